@@ -15,7 +15,7 @@ Value = bool | int | float | str | list[str] | list[int]
 class Tensor(NamedTuple):
     name: str
     shape: list[int]  # the fastest-changing dimension first
-    data: bytes
+    data: bytes | memoryview
     kind: int = F32
 
 
@@ -53,6 +53,7 @@ def write_gguf(path: Path, meta: Mapping[str, Value], tensors: Sequence[Tensor])
 
     unfinished = path.with_suffix(".part")
     with unfinished.open("wb") as file:
-        for block in [head, *(tensor.data for tensor in tensors)]:
-            file.write(block + padding(len(block)))
+        for block in (head, *(tensor.data for tensor in tensors)):
+            file.write(block)
+            file.write(padding(len(block)))
     unfinished.replace(path)
