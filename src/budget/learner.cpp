@@ -57,6 +57,8 @@ FirstGrant Learner::first_grant(const Subject& subject, const ThinkingSettings& 
 }
 
 void Learner::observe(const Subject& subject, Tokens granted, Tokens thought_tokens, bool ended) {
+  // A model that skips its thought says nothing about how long its thoughts are.
+  if (thought_tokens == 0) return;
   change({subject.upstream}).observe(thought_tokens, ended, model_half_life);
   change(subject).observe(thought_tokens, ended, user_half_life);
   Lengths& user = change({subject.upstream, subject.user});

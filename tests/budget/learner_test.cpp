@@ -73,5 +73,13 @@ TEST(Learner, GivesTheSameGrantAfterBeingStored) {
   EXPECT_TRUE(learner.take_changes().empty());
 }
 
+TEST(Learner, AnEmptyThoughtLeavesTheGrantAlone) {
+  Learner learner;
+  const Subject subject{"m", "ann", "a"};
+  const ThinkingSettings thinking{.budget = 40, .max = 160, .min = 10};
+  learner.observe(subject, 40, 0, true);
+  EXPECT_EQ(learner.first_grant(subject, thinking).tokens, 40);
+}
+
 }  // namespace
 }  // namespace tazuna
