@@ -1,6 +1,6 @@
 #include "guard/objection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -59,9 +59,18 @@ std::optional<Objection> object_to_form(std::string_view what, const Json& schem
   return std::nullopt;
 }
 
-Objection forbidden(const std::string& name, std::string_view problem) {
+Objection forbidden(const std::string& name, std::string_view explanation) {
   return {false, fmt::format("a call to {} with arguments that the profile forbids", name),
-          fmt::format("That call to {} is not allowed: {}. I must do without it.", name, problem)};
+          fmt::format("That call to {} is not allowed: {}", name, explanation)};
+}
+
+// Told only that a host is not allowed, a model gives up on the tool altogether.
+std::string explain_hosts(const Hosts& allowed) {
+  if (allowed.empty()) return "it may reach no host. I must answer without it.";
+  return fmt::format(
+      "the tool works, but only for these hosts: {}. I can call it again with one of them, or tell "
+      "the user that only those are allowed.",
+      excerpt(fmt::format("{}", fmt::join(allowed, ", ")), max_correction_detail_bytes));
 }
 
 }  // namespace
@@ -86,11 +95,11 @@ std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& ca
 
   const OutputRules& rules = guards.rules;
   if (matches_json(rules.filters, arguments) || matches_json(rules.denied_arguments, arguments)) {
-    return forbidden(name, "its arguments hold forbidden text");
+    return forbidden(name, "its arguments hold forbidden text. I must do without it.");
   }
   if (tool->tool_class == ToolClass::network && rules.allowed_hosts &&
       !stays_within(*rules.allowed_hosts, arguments)) {
-    return forbidden(name, "that host is not available");
+    return forbidden(name, explain_hosts(*rules.allowed_hosts));
   }
   return std::nullopt;
 }
