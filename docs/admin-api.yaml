@@ -269,6 +269,9 @@ components:
         suggested_max:
           type: [integer, "null"]
           description: Twice the profile's thinking.max, if over a tenth of the thoughts reached it
+        generated_tokens: {type: integer, description: "All that engines generated, kept or not"}
+        cached_tokens: &known_sum {type: [integer, "null"], description: Of the turns that have one}
+        reread_tokens: *known_sum
     Thinking:
       type: object
       properties:
@@ -383,6 +386,20 @@ components:
               about: {type: string, description: "Such as model, priority, thinking or network tools"}
               choice: *text
               reason: *text
+        generated_tokens:
+          type: [integer, "null"]
+          description: >-
+            All that engines generated for it, with discarded text, the intent model and the judge.
+            Null in a row that a release without this field wrote
+        cached_tokens:
+          type: [integer, "null"]
+          description: Of the first leg's prompt. Null where the engine does not say
+        reread_tokens:
+          type: [integer, "null"]
+          description: Of later legs' prompts, what was not cached. Null where the engine does not say
+        ceiling_reason:
+          enum: [profile, context, client, null]
+          description: What set the ceiling. Null for a turn that does not think
     Text:
       type: object
       description: Each part loses its middle past 64 KiB

@@ -32,7 +32,8 @@ void sift(const std::string& text) {
   in_pieces.feed(text, true);
   require(in_pieces.text() == at_once.text(), "a filter's result is the same however it is fed",
           text);
-  for (const ToolCall& call : calls.calls_in(text, {})) {
+  for (const auto& [call, markup] : calls.calls_in(text, {})) {
+    require(!markup || markup->end <= text.size(), "a call's markup lies inside its text", text);
     object_to_call({.callable = {{call.name}}}, call);
   }
 }

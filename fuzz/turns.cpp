@@ -150,7 +150,7 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
     const auto script = adapter.leg(job, std::move(leg));
     answer_calls(*script, status, input, piece_bytes);
     if (script->next_call()) break;
-    if (const auto tokens = script->prompt_tokens()) turn.on_prompt_counted(*tokens);
+    turn.on_usage(script->usage());
     for (Delta& delta : script->take_deltas()) turn.on_delta(std::move(delta));
     turn.on_ending(script->ending());
   }

@@ -21,8 +21,6 @@ from gguf_file import CONTROL_TOKEN, NORMAL_TOKEN, USER_DEFINED_TOKEN, Tensor, V
 
 DIM, HEADS = 256, 4
 
-TEMPLATE = Path(__file__).with_name("reciter.jinja").read_text().strip()
-
 
 def byte_alphabet() -> list[str]:
     """Byte-level BPE spells each byte as one printable character."""
@@ -84,7 +82,12 @@ def build_script(v: Vocabulary, args: argparse.Namespace) -> tuple[dict[int, int
         answer = [v.ids["<tool_call>"], *map(v.piece, parts), v.ids["</tool_call>"]]
     else:
         answer = [v.word("Answer")] + [v.word(" an" + label(i)) for i in range(args.answer)]
-    opening = [v.word("So")] if args.opens_think else [v.ids["<think>"], v.piece("\nSo")]
+    if args.opens_think:
+        opening = [v.word("So")]
+    else:
+        # One token, since a plain newline leads to <think>. Being user-defined, it comes back when
+        # its text is tokenized again.
+        opening = [v.ids["<think>"], v.add("\nSo", USER_DEFINED_TOKEN)]
     chain = [
         v.word("\n"),
         *opening,
@@ -143,10 +146,12 @@ def main() -> None:
         "--ffn", type=int, default=32, help="feed-forward width; raise it to slow the model down"
     )
     p.add_argument("--context", type=int, default=8192)
+    p.add_argument("--template", choices=["reciter", "forgetful"], default="reciter")
     args = p.parse_args()
     if not 1 <= args.think <= 26**3 or not 0 <= args.answer <= 26**3:
         p.error("--think needs 1 to 17576 words, --answer 0 to 17576")
 
+    template = Path(__file__).with_name(f"{args.template}.jinja").read_text().strip()
     v = Vocabulary()
     table, fallback = build_script(v, args)
     size, head_dim = len(v.kinds), DIM // HEADS
@@ -186,7 +191,7 @@ def main() -> None:
         "tokenizer.ggml.add_bos_token": False,
         "tokenizer.ggml.bos_token_id": v.ids["<|endoftext|>"],
         "tokenizer.ggml.eos_token_id": v.ids["<|im_end|>"],
-        "tokenizer.chat_template": TEMPLATE.replace(
+        "tokenizer.chat_template": template.replace(
             "OPENER", r"<think>\n" if args.opens_think else ""
         ),
     }

@@ -23,6 +23,12 @@ Tokens Tally::new_answer_tokens() const {
   return std::clamp<Tokens>(thinking_tokens + answer_tokens - resumed_tokens, 0, answer_tokens);
 }
 
+Tokens LedgerRow::generated_tokens() const {
+  Tokens generated = tally.generated_tokens;
+  for (const InternalRecord& call : internal) generated += call.generated_tokens;
+  return generated;
+}
+
 std::string_view name_of(Status status) {
   return status_names.of(status);
 }

@@ -17,11 +17,14 @@ namespace tazuna {
 enum class Status : std::uint8_t { ok, cancelled, rejected, blocked, failed };
 enum class Finish : std::uint8_t { stop, length, tool_calls, content_filter };
 enum class ThoughtEnd : std::uint8_t { none, natural, ceiling, busy, loop, unfinished };
+enum class CeilingReason : std::uint8_t { profile, context, client };
 
 inline constexpr Spelling<Status, 5> status_names = {
     {"ok", "cancelled", "rejected", "blocked", "failed"}};
 inline constexpr Spelling<ThoughtEnd, 6> thought_end_names = {
     {"none", "natural", "ceiling", "busy", "loop", "unfinished"}};
+inline constexpr Spelling<CeilingReason, 3> ceiling_reason_names = {
+    {"profile", "context", "client"}};
 
 enum class LegEnd : std::uint8_t {
   finished,
@@ -57,6 +60,7 @@ struct InternalRecord {
   Tokens tokens = 0;
   Duration start = {};
   Duration took = {};
+  Tokens generated_tokens = 0;  // the part of `tokens` that is not its prompt
 };
 
 // What a turn did and used. The client gets it at the end of the reply, and the ledger keeps it.
@@ -75,6 +79,11 @@ struct Tally {
   int redactions = 0;
   std::optional<Duration> first_token = {};  // from the turn's arrival
   std::string stop_string = {};              // that ended the answer. The ledger does not keep it
+  std::optional<CeilingReason> ceiling_reason = {};  // none, in a turn that does not think
+  // What the turn cost its engines. The last two are missing where no engine gave them.
+  Tokens generated_tokens = 0;               // whether kept or not
+  std::optional<Tokens> cached_tokens = {};  // of the first leg's prompt
+  std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
   // for, and less what a preemption or a failure threw away.
@@ -110,6 +119,9 @@ struct LedgerRow {
   std::vector<InternalRecord> internal = {};
   Decisions decisions = {};
   std::optional<TurnText> text = {};  // only if the operator asked for it
+
+  // With what the intent model and the judge generated for the turn.
+  Tokens generated_tokens() const;
 };
 
 std::string_view name_of(Status status);

@@ -21,11 +21,18 @@ struct Reach {
   bool continues_answer = false;
   bool trims_thought = false;  // its parser drops the blanks at the end of one
   std::optional<Tokens> context = {};
+  bool opens_thought = false;  // its template does, so the model cannot leave the tag out
+  // The blanks after the opening tag that it does not report: its template's, or its parser's.
+  std::string unreported_lead = {};
+  bool closes_cleanly = false;  // lately the model has not thought on after a close
 };
+
+// The most of a second thought that is discarded in a turn that has no ceiling to hold it to.
+inline constexpr Tokens max_second_thought_tokens = 16'384;
 
 enum class Goal : std::uint8_t {
   start,
-  continue_thought,
+  continue_thought,   // from the open thought, which may be only its opening tag
   answer,             // from the closed thought, and from the answer so far if there is one
   answer_from_notes,  // ask again with thinking off, the thought attached to the last message
 };
@@ -40,7 +47,18 @@ struct Leg {
   bool redo = false;                      // the leg before ended well, yet gave nothing usable
   // The answer so far is the client's, so the model may yet open a thought.
   bool only_leads_in = false;
-  std::string correction = {};  // of rejected output, where there is no thought to add it to
+  std::string correction = {};    // of rejected output, where there is no thought to add it to
+  std::string thought_lead = {};  // these two as in Transcript
+  std::string answer_lead = {};
+  // How much the model may think, unseen, if it begins another thought when it should answer.
+  Tokens second_thought_limit = max_second_thought_tokens;
+};
+
+// What an engine counted for one call that generates.
+struct CallUsage {
+  std::optional<Tokens> prompt_tokens = {};
+  std::optional<Tokens> cached_tokens = {};  // of those
+  Tokens generated_tokens = 0;
 };
 
 // What a leg newly produced. A tool call's tokens come without text, since calls are held.
@@ -66,6 +84,7 @@ struct Ending {
     too_long,     // the prompt does not fit the context
     shed,         // the same, but it is shorter now, for want of what a session had added
     unsupported,  // this kind of engine cannot do what the request asks
+    overthought,  // told to answer, the model thought on past the leg's second_thought_limit
     refused,      // the engine calls the request invalid
     failed,
   };

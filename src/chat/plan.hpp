@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "chat/guards.hpp"
+#include "chat/ledger.hpp"
 #include "chat/priority.hpp"
 #include "chat/units.hpp"
 
@@ -37,6 +38,8 @@ struct Plan {
   std::string thinking_reason = {};  // why it thinks this much, for the ledger
   std::vector<std::string> dropped_fields = {};
   Guards guards = {};
+  bool opens_thought = false;  // the gateway does, so that the model cannot skip it
+  CeilingReason ceiling_reason = CeilingReason::profile;
 };
 
 }  // namespace tazuna

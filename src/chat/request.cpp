@@ -33,6 +33,12 @@ std::string Message::text() const {
   return joined;
 }
 
+void Message::surround_text(std::string_view before, std::string_view after) {
+  auto first = std::ranges::find(parts, Part::Kind::text, &Part::kind);
+  if (first == parts.end()) first = parts.insert(first, Part());
+  first->value = Json::of(std::string(before).append(first->value.text()).append(after));
+}
+
 std::optional<std::string_view> Message::text_result_of() const {
   static const Pattern opening(R"(\A\s*Tool output for (\S*))");
   if (role != Role::user || parts.empty()) return std::nullopt;

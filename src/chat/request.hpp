@@ -49,6 +49,8 @@ struct Message {
   bool kept = false;  // it is from the kept history, not from this request
 
   std::string text() const;
+  // Adds to its first text, since some templates refuse two messages of one role in a row.
+  void surround_text(std::string_view before, std::string_view after);
   // If it is a tool's result in the form of a user's message, as Continue writes: the tool's name.
   std::optional<std::string_view> text_result_of() const;
 };

@@ -38,6 +38,10 @@ struct Transcript {
   Tokens markup_tokens = 0;  // tags and blank lines, which count against no limit
   std::vector<Logprob> logprobs = {};
   std::string document = {};  // the whole reply, on a route that generates no text
+  // The blank lines between the opening tag and the thought, and before the answer. No client gets
+  // them, but the next leg's prompt must have them, or the engine reads all that follows again.
+  std::string thought_lead = {};
+  std::string answer_lead = {};
 };
 
 // The part of a transcript that a client is about to get.

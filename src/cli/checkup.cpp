@@ -78,14 +78,15 @@ std::optional<TrialResult> try_continuing(EngineLine& line, const Job& job) {
                    {.goal = Goal::continue_thought,
                     .thinks = true,
                     .thought = std::string(half_thought),
-                    .max_tokens = max_continuation_tokens});
+                    .max_tokens = max_continuation_tokens,
+                    .thought_lead = "\n"});
 }
 
 TrialResult try_calling(EngineLine& line, const Job& job) {
   const Request request = tool_request();
   const Job with_tool = job_with(job, request);
   TrialResult first = run_trial(line, with_tool, {.max_tokens = max_trial_tokens});
-  if (first.failure || made_trial_call(first)) return first;
+  if (first.failure || made_trial_call(first) || wrote_trial_call(first)) return first;
   // A turn gets this second try too, since a streaming parser can damage a call.
   return run_trial(line, with_tool, {.max_tokens = max_trial_tokens, .redo = true});
 }
@@ -121,7 +122,8 @@ bool check_model(EngineLine& line, Job& job, const ModelSettings& model, const E
   if (!asked.thought.empty()) {
     report(model.name, "continuation", judge_continuation(job, try_continuing(line, job)));
   }
-  report(model.name, "tools", judge_tools(job, needs, try_calling(line, job)));
+  report(model.name, "tools",
+         judge_tools(job, needs, try_calling(line, job), !asked.thought.empty()));
   report(model.name, "context", judge_context(job, needs));
   return true;
 }

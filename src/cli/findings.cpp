@@ -1,11 +1,12 @@
 #include "cli/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "chat/tags.hpp"
 #include "config/nearest.hpp"
+#include "guard/text_calls.hpp"
 #include "wire/pattern.hpp"
 #include "wire/text.hpp"
 
@@ -46,6 +47,38 @@ bool holds_call_markup(std::string_view answer) {
   return markup.found_in(answer);
 }
 
+bool is_trial_call(const ToolCall& call) {
+  return call.name == trial_tool && Json::parse_or_absent(call.arguments).is(Json::Kind::object);
+}
+
+// As in "calls and thoughts".
+std::string parts_in_form(const HistoryForms& forms, HistoryForm form) {
+  std::vector<std::string_view> parts;
+  if (forms.calls == form) parts.emplace_back("calls");
+  if (forms.results == form) parts.emplace_back("results");
+  if (forms.thoughts == form) parts.emplace_back("thoughts");
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+// For a model whose call reaches the client: what it will see of that call in the next round.
+Finding with_history(Finding finding, const Job& job, bool model_thinks) {
+  HistoryForms forms = job.abilities.history;
+  if (!model_thinks) forms.thoughts = HistoryForm::fields;
+  if (const std::string parts = parts_in_form(forms, HistoryForm::inline_text); !parts.empty()) {
+    finding.detail += fmt::format(
+        " Its template drops earlier {}, so the gateway writes them into the messages' text.",
+        parts);
+  }
+  if (const std::string parts = parts_in_form(forms, HistoryForm::dropped); !parts.empty()) {
+    finding.status = warning;
+    finding.detail +=
+        fmt::format(" Its template drops earlier {}, even when they are written as text.", parts);
+    finding.fix =
+        fmt::format("{} that renders {} in a tool loop.", fixes_for(job).own_template, parts);
+  }
+  return finding;
+}
+
 bool refused_for_key(const TrialResult& trial) {
   return trial.failure && trial.failure->code == ErrorCode::engine_refused_key;
 }
@@ -69,8 +102,12 @@ ModelNeeds needs_of(const Settings& settings, const std::string& model) {
 }
 
 bool made_trial_call(const TrialResult& trial) {
-  return std::ranges::any_of(trial.calls, [](const ToolCall& call) {
-    return call.name == trial_tool && Json::parse_or_absent(call.arguments).is(Json::Kind::object);
+  return std::ranges::any_of(trial.calls, is_trial_call);
+}
+
+bool wrote_trial_call(const TrialResult& trial) {
+  return std::ranges::any_of(TextCalls(false).calls_in(trial.answer, {}), [](const TextCall& it) {
+    return it.markup && is_trial_call(it.call);
   });
 }
 
@@ -129,8 +166,18 @@ Finding judge_continuation(const Job& job, const std::optional<TrialResult>& tri
   return {ok, "It continues a thought."};
 }
 
-Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial) {
-  if (made_trial_call(trial)) return {ok, "It makes tool calls."};
+Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial,
+                    bool model_thinks) {
+  if (made_trial_call(trial)) return with_history({ok, "It makes tool calls."}, job, model_thinks);
+  if (wrote_trial_call(trial)) {
+    Finding as_text{
+        ok, "Its tool calls arrive as answer text, and the gateway makes real calls of them."};
+    // An engine can have a parser only for calls that the template knows.
+    if (job.abilities.history.calls == HistoryForm::fields) {
+      as_text = {warning, as_text.detail, std::string(fixes_for(job).tools)};
+    }
+    return with_history(std::move(as_text), job, model_thinks);
+  }
   Finding finding{broken, {}, std::string(fixes_for(job).tools)};
   if (trial.failure) {
     const bool too_long = trial.failure->code == ErrorCode::context_length_exceeded;

@@ -38,6 +38,8 @@ struct ModelNeeds {
 ModelNeeds needs_of(const Settings& settings, const std::string& model);
 // Whether the reply has a whole call to `trial_tool`.
 bool made_trial_call(const TrialResult& trial);
+// Whether its answer has one as text, in a form that the gateway turns into a real call.
+bool wrote_trial_call(const TrialResult& trial);
 
 Finding judge_survey(const EngineSettings& engine, const Result<EngineFacts>& facts);
 Finding judge_answer(const Job& job, const ModelSettings& model, const EngineFacts& facts,
@@ -47,7 +49,8 @@ Finding judge_other_route(Route route, const Error& chat_failure);
 Finding judge_reasoning(const Job& job, const TrialResult& trial);
 // There is no trial where the probe found that it cannot work.
 Finding judge_continuation(const Job& job, const std::optional<TrialResult>& trial);
-Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial);
+Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial,
+                    bool model_thinks);
 Finding judge_context(const Job& job, const ModelNeeds& needs);
 // Both trials were sent with no key. The second, to /invocations, is for vLLM only.
 Finding judge_key(const Job& job, const TrialResult& usual,

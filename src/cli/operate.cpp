@@ -118,9 +118,10 @@ Printed stats_command(const Settings& settings, const std::string& since, Format
   const auto length = parse_duration(since);
   if (!length) return bad_option(invalid_field("since", length.error()));
   return with_store(settings, [&](Database& database) {
-    return spell(settings, report_users(database, Period(*length, unix_ms_now()), settings), format,
-                 {"user", "requests", "errors", "prompt_tokens", "thinking_tokens", "answer_tokens",
-                  "mean_wait_ms", "at_ceiling", "suggested_max"});
+    return spell(
+        settings, report_users(database, Period(*length, unix_ms_now()), settings), format,
+        {"user", "requests", "errors", "prompt_tokens", "thinking_tokens", "answer_tokens",
+         "mean_wait_ms", "at_ceiling", "suggested_max", "generated_tokens", "reread_tokens"});
   });
 }
 
@@ -150,6 +151,9 @@ Printed request_command(const Settings& settings, const std::string& id, Format 
     return report->table({"arrived", "user", "model", "status", "error", "waited_ms", "took_ms"}) +
            '\n' +
            report->table({"prompt_tokens", "thinking_tokens", "answer_tokens", "thought_end"}) +
+           '\n' +
+           report->table({"generated_tokens", "cached_tokens", "reread_tokens", "ceiling",
+                          "ceiling_reason"}) +
            table_of(std::string(row["decisions"].raw()), {"about", "choice", "reason"}) +
            table_of(std::string(row["internal"].raw()),
                     {"purpose", "model", "start_ms", "took_ms", "outcome"}) +

@@ -16,9 +16,10 @@ constexpr Tokens max_tokens_per_day = 1000 * max_token_count;
 
 std::expected<ThinkingMode, std::string> parse_mode(const std::string& text) {
   if (lowercase(text) == "auto") return ThinkingMode::automatic;
+  if (lowercase(text) == "always") return ThinkingMode::always;
   if (const auto on = parse_flag(text)) return *on ? ThinkingMode::on : ThinkingMode::off;
-  return std::unexpected(
-      fmt::format("unknown mode {}; {}", cite(text), suggest(text, {"off", "on", "auto"})));
+  return std::unexpected(fmt::format("unknown mode {}; {}", cite(text),
+                                     suggest(text, {"off", "on", "auto", "always"})));
 }
 
 ThinkingSettings read_thinking(const Entry& entry) {
@@ -48,9 +49,11 @@ ThinkingSettings read_thinking(const Entry& entry) {
 }
 
 SessionSettings read_session(const Entry& entry) {
-  entry.expect_keys({"carry_thinking", "keep_history", "expire_after"});
+  entry.expect_keys({"carry_thinking", "carry_hidden_thinking", "keep_history", "expire_after"});
   const SessionSettings usual;
   return {.carry_thinking = entry["carry_thinking"].flag().value_or(usual.carry_thinking),
+          .carry_hidden_thinking =
+              entry["carry_hidden_thinking"].flag().value_or(usual.carry_hidden_thinking),
           .keep_history = entry["keep_history"].flag().value_or(usual.keep_history),
           .expire_after = entry["expire_after"].duration().value_or(usual.expire_after)};
 }

@@ -60,7 +60,7 @@ struct ModelSettings {
   bool is_router() const { return !default_model.empty(); }
 };
 
-enum class ThinkingMode : std::uint8_t { off, on, automatic };
+enum class ThinkingMode : std::uint8_t { off, on, automatic, always };
 
 inline constexpr Tokens default_budget = 8000;
 inline constexpr Tokens default_ceiling_in_budgets = 4;
@@ -78,6 +78,7 @@ struct ThinkingSettings {
 
 struct SessionSettings {
   bool carry_thinking = true;
+  bool carry_hidden_thinking = false;
   bool keep_history = false;
   Duration expire_after = std::chrono::hours(24);
 };

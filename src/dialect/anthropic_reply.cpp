@@ -19,13 +19,15 @@ std::string_view error_type(int status) {
   }
 }
 
+// In this dialect `input_tokens` leaves the cached ones out, and clients add the two.
 std::string usage_json(const Tally& tally) {
-  return JsonObject()
-      .number("input_tokens", tally.prompt_tokens)
+  JsonObject usage;
+  usage.number("input_tokens", tally.prompt_tokens - tally.cached_tokens.value_or(0))
       .number("output_tokens", tally.thinking_tokens + tally.answer_tokens)
       .raw("output_tokens_details",
-           JsonObject().number("thinking_tokens", tally.thinking_tokens).close())
-      .close();
+           JsonObject().number("thinking_tokens", tally.thinking_tokens).close());
+  if (tally.cached_tokens) usage.number("cache_read_input_tokens", *tally.cached_tokens);
+  return usage.close();
 }
 
 JsonObject& add_stop(JsonObject& object, Finish finish, const Tally& tally) {

@@ -13,13 +13,17 @@ constexpr std::string_view done_event = "data: [DONE]\n\n";
 
 std::string usage_json(const Tally& tally) {
   const Tokens generated = tally.thinking_tokens + tally.answer_tokens;
-  return JsonObject()
-      .number("prompt_tokens", tally.prompt_tokens)
+  JsonObject usage;
+  usage.number("prompt_tokens", tally.prompt_tokens)
       .number("completion_tokens", generated)
       .number("total_tokens", tally.prompt_tokens + generated)
       .raw("completion_tokens_details",
-           JsonObject().number("reasoning_tokens", tally.thinking_tokens).close())
-      .close();
+           JsonObject().number("reasoning_tokens", tally.thinking_tokens).close());
+  if (tally.cached_tokens) {
+    usage.raw("prompt_tokens_details",
+              JsonObject().number("cached_tokens", *tally.cached_tokens).close());
+  }
+  return usage.close();
 }
 
 std::string_view error_type(const Error& error) {

@@ -42,11 +42,13 @@ std::string part_json(const TextKind& kind, std::string_view text) {
   return part.close();
 }
 
+// This dialect requires a number of cached tokens, even where the engine gave none.
 std::string usage_json(const Tally& tally) {
   const Tokens generated = tally.thinking_tokens + tally.answer_tokens;
   return JsonObject()
       .number("input_tokens", tally.prompt_tokens)
-      .raw("input_tokens_details", R"({"cached_tokens":0})")
+      .raw("input_tokens_details",
+           JsonObject().number("cached_tokens", tally.cached_tokens.value_or(0)).close())
       .number("output_tokens", generated)
       .raw("output_tokens_details",
            JsonObject().number("reasoning_tokens", tally.thinking_tokens).close())

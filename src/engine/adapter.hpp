@@ -4,13 +4,16 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "chat/leg.hpp"
 #include "chat/request.hpp"
 #include "config/settings.hpp"
+#include "engine/history_forms.hpp"
 #include "engine/script.hpp"
+#include "engine/thought_blanks.hpp"
 
 namespace tazuna {
 
@@ -26,6 +29,8 @@ struct Abilities {
   bool opens_thought_when_off = false;  // even with thinking switched off
   bool thinks = false;                  // where an engine must not be asked to otherwise
   std::optional<Tokens> context;        // where only a loaded model shows it
+  ThoughtBlanks blanks = {};
+  HistoryForms history = {};
 };
 
 // What every leg of a turn has in common on one engine.
@@ -43,7 +48,9 @@ struct Job {
 class Probe : public Script {
  public:
   void on_reply(const CallReply& reply) final {
-    worst_status_ = std::max(worst_status_, reply.status);
+    if (reply.status > 500 || !may_be_refused()) {
+      worst_status_ = std::max(worst_status_, reply.status);
+    }
     learn(reply);
   }
   const Abilities& abilities() const { return found; }
@@ -51,6 +58,8 @@ class Probe : public Script {
 
  protected:
   virtual void learn(const CallReply& reply) = 0;
+  // Whether the template may rightly refuse the last question. Engines report that as a 500.
+  virtual bool may_be_refused() const { return false; }
 
   Abilities found;
 
@@ -62,12 +71,13 @@ class LegScript : public Script {
  public:
   // What the engine produced since this was last asked.
   virtual std::vector<Delta> take_deltas() = 0;
-  virtual std::optional<Tokens> prompt_tokens() const = 0;
+  // One for each call that generates, so far.
+  virtual std::span<const CallUsage> usage() const = 0;
   // Valid once next_call() has nothing more.
   virtual Ending ending() const = 0;
 };
 
-// Has an engine count a prompt's tokens, which takes no slot.
+// Has an engine count something, such as a prompt's tokens. It takes no slot.
 class Counting : public Script {
  public:
   std::optional<Tokens> count() const { return counted; }
@@ -83,6 +93,7 @@ struct Fixes {
   std::string_view tools;
   std::string_view context;
   std::string_view key;
+  std::string_view own_template = {};  // how to give one; "that renders …" follows
 };
 
 // A raw completion, in OpenAI's format.
@@ -100,6 +111,8 @@ struct Adapter {
   // For an engine that can get stuck while it looks healthy: the call to make after a stall.
   Call (*revive)(std::string_view upstream) = nullptr;
   bool takes_cache_salt = false;
+  // For an engine whose cache belongs to a slot, which stays busy for a moment after a hang-up.
+  std::unique_ptr<Counting> (*count_busy_slots)(std::string_view upstream) = nullptr;
 };
 
 extern const Adapter vllm_adapter;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "chat/control_tokens.hpp"
-#include "chat/tags.hpp"
 #include "wire/json_strings.hpp"
 
 namespace tazuna {
@@ -61,13 +60,6 @@ std::string message_json(const Message& message) {
   return object.forward("tool_call_id", message.call_id).forward("name", message.author).close();
 }
 
-// Into a message's own text, since some templates refuse two user messages in a row.
-void surround_text(Message& message, std::string_view before, std::string_view after) {
-  auto text = std::ranges::find(message.parts, Part::Kind::text, &Part::kind);
-  if (text == message.parts.end()) text = message.parts.insert(text, Part());
-  text->value = Json::of(fmt::format("{}{}{}", before, text->value.text(), after));
-}
-
 void defuse_in_place(Json& text, Defuse what) {
   if (needs_defusing(text.text(), what)) text = Json::of(defuse(text.text(), what));
 }
@@ -119,24 +111,11 @@ void merge_system(std::vector<Message>& messages, bool also_later) {
 
 void add_notice(std::vector<Message>& messages, const std::string& notice) {
   if (messages.front().role == Role::system) {
-    surround_text(messages.front(), "", "\n\n" + notice);
+    messages.front().surround_text("", "\n\n" + notice);
   } else {
     messages.insert(messages.begin(),
                     {.role = Role::system, .parts = {{.value = Json::of(notice)}}});
   }
-}
-
-// A thought of the running tool loop, in the form that reaches this engine's prompt.
-void place_thought(Message& message, PrefillForm form) {
-  if (message.recalled.given()) message.thought = message.recalled;
-  if (form != PrefillForm::inline_tags || message.thought.text().empty() ||
-      message.text().contains(think_close)) {
-    return;
-  }
-  const Json thought = std::exchange(message.thought, {});
-  surround_text(message,
-                fmt::format("{}\n{}\n{}\n\n", think_open, trim(thought.text(), "\n"), think_close),
-                "");
 }
 
 }  // namespace
@@ -149,20 +128,24 @@ std::vector<Message> prompt_messages(const Job& job, const Leg& leg) {
 
   auto message = messages.rbegin();
   for (; message != messages.rend() && message->role != Role::user; ++message) {
-    if (message->role == Role::assistant) place_thought(*message, job.abilities.form);
+    if (message->recalled.given()) message->thought = message->recalled;
   }
   // Templates strip the thoughts before the latest user message, so this one goes in as text.
   if (message != messages.rend() && message->recalled.given()) {
-    surround_text(*message,
-                  fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n",
-                              trim(message->recalled.text())),
-                  "");
+    message->surround_text(
+        fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n",
+                    trim(message->recalled.text())),
+        "");
   }
+  HistoryForms forms = job.abilities.history;
+  // With thinking off, a template may put an empty thought of its own before each answer.
+  if (!leg.thinks) forms.thoughts = HistoryForm::fields;
+  write_history_inline(messages, forms);
   if (leg.goal == Goal::answer_from_notes && !leg.thought.empty()) {
-    surround_text(messages.back(), "", fmt::format("\n\n<notes>\n{}\n</notes>", leg.thought));
+    messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.thought));
   }
   if (!leg.correction.empty()) {
-    surround_text(messages.back(), "", fmt::format("\n\n<notes>\n{}\n</notes>", leg.correction));
+    messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.correction));
   }
   return messages;
 }

@@ -29,6 +29,12 @@ std::optional<Error> ChatLeg::unsupported() const {
       "regex, choice and grammar need a model on vLLM; send a JSON schema instead");
 }
 
+void ChatLeg::expect(Expectation expectation) {
+  expectation.second_thought_limit = leg_.second_thought_limit;
+  reader_.emplace(std::move(expectation));
+  usage_.emplace_back();
+}
+
 Call ChatLeg::generate(std::string path, JsonObject& body, Expectation expectation, bool streamed) {
   expect(std::move(expectation));
   if (streamed) add_streaming(body);
@@ -44,13 +50,6 @@ Expectation ChatLeg::usual_expectation() const {
 
 bool ChatLeg::prefills_answer() const {
   return leg_.goal == Goal::answer && (!leg_.thought.empty() || !leg_.answer.empty());
-}
-
-// Templates trim the message, so the model may write its last blanks again.
-std::string_view ChatLeg::trimmed_answer(Expectation& expectation) const {
-  const std::string_view answer = trim_end(leg_.answer);
-  expectation.seam = leg_.answer.substr(answer.size());
-  return answer;
 }
 
 void ChatLeg::turn_to_answer(const Reach& reach) {
@@ -105,10 +104,11 @@ void ChatLeg::on_stream_end() {
 
 // Engines say "length" for every limit.
 void ChatLeg::name_the_limit(Ending& cut) const {
-  const Tokens generated = reader_->generated_tokens();
+  const CallUsage usage = reader_->usage();
+  const Tokens generated = usage.generated_tokens;
   if (generated >= leg_.max_tokens.value_or(max_token_count)) {
     cut.kind = Ending::Kind::spent;
-  } else if (job_.context && reader_->prompt_tokens().value_or(0) + generated >= *job_.context) {
+  } else if (job_.context && usage.prompt_tokens.value_or(0) + generated >= *job_.context) {
     cut.kind = Ending::Kind::too_long;
     cut.error = prompt_too_long(job_.context).error;
   }
@@ -132,7 +132,7 @@ bool ChatLeg::may_quote() const {
 }
 
 void ChatLeg::collect() {
-  if (!prompt_tokens_) prompt_tokens_ = reader_->prompt_tokens();
+  usage_.back() = reader_->usage();
   std::vector<Delta> fresh = reader_->take_deltas();
   for (const Delta& delta : fresh) leg_.thought += delta.thought;
   if (deltas_.empty()) deltas_.swap(fresh);

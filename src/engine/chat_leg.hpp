@@ -24,7 +24,7 @@ class ChatLeg : public LegScript {
   bool left_engine_running() const override { return reader_ && !reader_->saw_finish(); }
 
   std::vector<Delta> take_deltas() override;
-  std::optional<Tokens> prompt_tokens() const override { return prompt_tokens_; }
+  std::span<const CallUsage> usage() const override { return usage_; }
   Ending ending() const override { return ending_.value_or(Ending()); }
 
  protected:
@@ -35,15 +35,14 @@ class ChatLeg : public LegScript {
   virtual void on_output_end(const StreamReader& reader);
 
   // The next call generates, and its output is read with this expectation.
-  void expect(Expectation expectation) { reader_.emplace(std::move(expectation)); }
+  void expect(Expectation expectation);
   // The same, making a call to an OpenAI-style route.
   Call generate(std::string path, JsonObject& body, Expectation expectation, bool streamed = true);
   // Where a chat call for the leg's goal leaves the model.
   Expectation usual_expectation() const;
   void add_max_tokens(JsonObject& body);
-  // Whether a chat call needs a final assistant message, and the answer so far for it.
+  // Whether a chat call needs a final assistant message.
   bool prefills_answer() const;
-  std::string_view trimmed_answer(Expectation& expectation) const;
   // The thought has ended on a raw route, and the answer needs a call of its own.
   void turn_to_answer(const Reach& reach);
   void end(Ending ending) { ending_ = std::move(ending); }
@@ -62,7 +61,7 @@ class ChatLeg : public LegScript {
   Leg leg_;
   std::optional<StreamReader> reader_;
   std::vector<Delta> deltas_;
-  std::optional<Tokens> prompt_tokens_;
+  std::vector<CallUsage> usage_;
   std::optional<Ending> ending_;
   bool sent_max_tokens_ = false;
 };

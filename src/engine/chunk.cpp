@@ -88,11 +88,13 @@ Chunk read_openai_chunk(const Json& event) {
   }
   if (const Json usage = event["usage"]; usage.given()) {
     chunk.prompt_tokens = token_count(usage["prompt_tokens"]);
+    chunk.cached_tokens = token_count(usage["prompt_tokens_details"]["cached_tokens"]);
     chunk.generated_tokens = token_count(usage["completion_tokens"]);
     chunk.reasoning_tokens = token_count(usage["completion_tokens_details"]["reasoning_tokens"]);
   } else if (const Json timings = event["timings"]; timings.given()) {  // llama.cpp
+    chunk.cached_tokens = token_count(timings["cache_n"]);
     chunk.prompt_tokens =
-        token_count(timings["prompt_n"]).value_or(0) + token_count(timings["cache_n"]).value_or(0);
+        token_count(timings["prompt_n"]).value_or(0) + chunk.cached_tokens.value_or(0);
     chunk.generated_tokens = token_count(timings["predicted_n"]);
   }
   return chunk;

@@ -24,6 +24,7 @@ struct Chunk {
   std::vector<CallFragment> call_fragments;
   std::string_view finish_reason;
   std::optional<Tokens> prompt_tokens;
+  std::optional<Tokens> cached_tokens;     // of those
   std::optional<Tokens> generated_tokens;  // so far
   std::optional<Tokens> reasoning_tokens;
   std::vector<Logprob> logprobs;

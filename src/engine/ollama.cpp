@@ -1,8 +1,6 @@
 // Ollama, on its native API: /v1 hides errors, and shortens a prompt that is too long. Its chat
 // route always closes a thought, so a continued leg goes over the raw route, as on vLLM.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -26,47 +24,86 @@ class OllamaProbe final : public Probe {
     switch (question_) {
       case Question::capabilities:
         return Call{"/api/show", JsonObject().text("model", upstream_).close()};
-      case Question::prompt: return render("");
-      case Question::prefill: return render("," + ollama::prefill(thought, "\n"));
+      case Question::prompt: return render(ollama::messages_json(first_message()), found.thinks);
+      case Question::prefill:
+        return render(ollama::messages_json(first_message(), ollama::prefill(thought, "\n")),
+                      found.thinks);
+      case Question::thinking_off: return render(ollama::messages_json(first_message()), false);
+      case Question::history:
+        return render(ollama::messages_json(history_->conversation()), found.thinks);
       case Question::context: return Call{"/api/ps"};  // Rendering has loaded the model.
       case Question::none_left: return std::nullopt;
     }
     std::unreachable();
   }
 
+ private:
+  enum class Question : std::uint8_t {
+    capabilities,
+    prompt,
+    prefill,
+    thinking_off,
+    history,
+    context,
+    none_left
+  };
+
+  static constexpr std::string_view thought = "ProbeThought";
+
+  static std::vector<Message> first_message() { return {{.parts = {{.value = Json::of("?")}}}}; }
+
+  bool may_be_refused() const override { return question_ == Question::history; }
+
   void learn(const CallReply& reply) override {
     const Json body = Json::parse_or_absent(reply.body);
     switch (question_) {
       case Question::capabilities:
         found.thinks = body["capabilities"].raw().contains(R"("thinking")");
+        takes_tools_ = body["capabilities"].raw().contains(R"("tools")");
+        question_ = Question::prompt;
         break;
-      case Question::prompt: learn_prompt(ollama::rendered_prompt(reply)); break;
-      case Question::prefill: learn_prefill(ollama::rendered_prompt(reply)); break;
-      default: learn_context(body["models"]);
+      case Question::prompt:
+        learn_prompt(ollama::rendered_prompt(reply));
+        question_ = Question::prefill;
+        break;
+      case Question::prefill:
+        learn_prefill(ollama::rendered_prompt(reply));
+        question_ = Question::thinking_off;
+        break;
+      case Question::thinking_off:
+        found.blanks.learn_empty_thought(ollama::rendered_prompt(reply));
+        history_.emplace(found.continues_thought);
+        question_ = takes_tools_ ? Question::history : Question::context;
+        break;
+      case Question::history:
+        history_->learn(ollama::rendered_prompt(reply));
+        if (!history_->is_done()) break;
+        found.history = history_->forms();
+        question_ = Question::context;
+        break;
+      case Question::context:
+      case Question::none_left: learn_context(body["models"]); question_ = Question::none_left;
     }
-    question_ = static_cast<Question>(std::to_underlying(question_) + 1);
   }
 
- private:
-  enum class Question : std::uint8_t { capabilities, prompt, prefill, context, none_left };
-
-  static constexpr std::string_view thought = "ProbeThought";
-
-  Call render(std::string_view more_messages) const {
+  Call render(std::string_view messages, bool thinks) const {
     JsonObject body = ollama::base_body(upstream_);
-    body.raw("messages", fmt::format(R"([{{"role":"user","content":"?"}}{}])", more_messages))
-        .boolean("think", found.thinks);
+    body.raw("messages", messages).boolean("think", thinks);
+    if (question_ == Question::history) body.raw("tools", HistoryProbe::tools_json);
     return ollama::render_call(body);
   }
 
   void learn_prompt(std::string_view prompt) {
     found.continues_answer = !prompt.empty();
-    found.continues_thought = opens_thought(prompt);
+    found.continues_thought = found.opens_thought = opens_thought(prompt);
+    if (found.opens_thought) found.blanks.after_open = trailing_blanks(prompt);
   }
 
   void learn_prefill(std::string_view prompt) {
     if (!ends_in_closed_thought(prompt, thought)) return;
     found.continues_thought = true;
+    // Its parser drops what the model writes after the tag, so take the template's word for it.
+    found.blanks.after_open = trailing_blanks(prompt.substr(0, prompt.rfind(thought)));
     // Renderers that trim the content have parsers that need some, or they take the answer for
     // thought.
     found.form = prompt.ends_with("\n\n\n") ? PrefillForm::fields : PrefillForm::fields_and_blank;
@@ -82,6 +119,8 @@ class OllamaProbe final : public Probe {
 
   std::string upstream_;
   Question question_ = Question::capabilities;
+  bool takes_tools_ = false;
+  std::optional<HistoryProbe> history_;
 };
 
 // The raw route enforces a format too, but it parses no calls and places no images.
@@ -136,7 +175,7 @@ class OllamaLeg final : public ChatLeg {
   }
 
   void write_raw(JsonObject& body, Expectation& expectation) {
-    const std::string prompt = raw_prompt(rendered_, leg());
+    const std::string prompt = raw_prompt(rendered_, leg(), job().abilities.blanks);
     body.boolean("raw", true).text("prompt", prompt);
     if (leg().goal == Goal::answer) {
       ollama::add_format(body, request());
@@ -151,7 +190,8 @@ class OllamaLeg final : public ChatLeg {
   void write_chat(JsonObject& body, Expectation& expectation) {
     std::string final_message;
     if (prefills_answer()) {
-      const std::string_view answer = trimmed_answer(expectation);
+      const std::string_view answer = trim_end(leg().answer);
+      expectation.seam = trailing_blanks(leg().answer);
       const bool blank = answer.empty() && job().abilities.form == PrefillForm::fields_and_blank;
       final_message = ollama::prefill(trim(leg().thought), blank ? "\n" : answer);
     }
@@ -206,7 +246,8 @@ constexpr Fixes ollama_fixes = {
     .context = "Raise OLLAMA_CONTEXT_LENGTH, or num_ctx if the Modelfile sets it.",
     .key =
         "Ollama has no key. Keep it at OLLAMA_HOST=127.0.0.1, on a machine that users cannot "
-        "log in to."};
+        "log in to.",
+    .own_template = "Give its Modelfile a TEMPLATE"};
 
 }  // namespace
 

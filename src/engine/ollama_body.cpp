@@ -55,13 +55,18 @@ JsonObject base_body(std::string_view upstream) {
   return body;
 }
 
+std::string messages_json(const std::vector<Message>& messages, std::string_view final_message) {
+  JsonArray array;
+  for (const Message& message : messages) array.raw(message_json(message));
+  if (!final_message.empty()) array.raw(final_message);
+  return array.close();
+}
+
 void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
                       std::string_view final_message) {
-  JsonArray messages;
-  for (const Message& message : prompt_messages(job, leg)) messages.raw(message_json(message));
-  if (!final_message.empty()) messages.raw(final_message);
+  body.raw("messages", ollama::messages_json(prompt_messages(job, leg), final_message));
   // Asking a model that cannot think to do so is a 400.
-  body.raw("messages", messages.close()).boolean("think", leg.thinks && job.abilities.thinks);
+  body.boolean("think", leg.thinks && job.abilities.thinks);
   add_offered_tools(body, job.request);
 }
 

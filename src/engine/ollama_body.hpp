@@ -14,6 +14,8 @@ namespace tazuna::ollama {
 // The model, and the fields that keep Ollama from shortening a prompt in silence.
 JsonObject base_body(std::string_view upstream);
 
+std::string messages_json(const std::vector<Message>& messages,
+                          std::string_view final_message = {});
 // Adds the messages, then `final_message` if given, the tools and the thinking switch.
 void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
                       std::string_view final_message = {});

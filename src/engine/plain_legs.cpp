@@ -59,7 +59,7 @@ class DocumentLeg final : public LegScript {
     static const Pattern result(R"re("(?:embedding|relevance_score)"\s*:)re");
     static const Pattern count(R"re("(?:prompt|total)_tokens"\s*:\s*(\d{1,9}))re");
     if (reply.status == 200 && result.found_in(reply.body)) {
-      prompt_tokens_ = parse_integer(count.capture(reply.body).value_or(""));
+      usage_.prompt_tokens = parse_integer(count.capture(reply.body).value_or(""));
       ending_ = {.kind = Ending::Kind::finished, .document = reply.body};
       return;
     }
@@ -77,14 +77,14 @@ class DocumentLeg final : public LegScript {
   }
 
   std::vector<Delta> take_deltas() override { return {}; }
-  std::optional<Tokens> prompt_tokens() const override { return prompt_tokens_; }
+  std::span<const CallUsage> usage() const override { return {&usage_, 1}; }
   Ending ending() const override { return ending_.value_or(Ending()); }
 
  private:
   std::string_view route() const { return route_names.of(job_.request.route); }
 
   Job job_;
-  std::optional<Tokens> prompt_tokens_;
+  CallUsage usage_;
   std::optional<Ending> ending_;
 };
 

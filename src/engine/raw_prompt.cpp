@@ -7,13 +7,18 @@
 
 namespace tazuna {
 
-std::string raw_prompt(std::string rendered, const Leg& leg) {
-  if (!leg.thought.empty() && !opens_thought(rendered)) rendered += fmt::format("{}\n", think_open);
-  if (leg.goal != Goal::answer) return rendered + leg.thought;
+std::string raw_prompt(std::string rendered, const Leg& leg, const ThoughtBlanks& blanks) {
   if (opens_thought(rendered)) {
-    rendered += fmt::format("{}\n{}\n\n", trim_end(leg.thought, "\n"), think_close);
+    if (leg.goal == Goal::start) return rendered;
+    rendered.resize(trim_end(rendered).size());
+  } else if (leg.thought.empty() && leg.thought_lead.empty()) {
+    return rendered + leg.answer_lead + leg.answer;
+  } else {
+    rendered += think_open;
   }
-  return rendered + leg.answer;
+  if (leg.goal != Goal::answer) return rendered + open_thought_text(leg, blanks);
+  return fmt::format("{}{}{}{}", rendered, closed_thought_text(leg, blanks), think_close,
+                     answer_text(leg, blanks));
 }
 
 Reach reach_with_raw_route(const Job& job, bool answer_needs_chat) {
@@ -22,7 +27,9 @@ Reach reach_with_raw_route(const Job& job, bool answer_needs_chat) {
       .continues_thought = can.continues_thought && !job.request.has_images(),
       .closes_thought = answer_needs_chat ? can.form != PrefillForm::none : can.continues_thought,
       .continues_answer = can.continues_answer,
-      .context = job.context};
+      .context = job.context,
+      .opens_thought = can.opens_thought,
+      .unreported_lead = can.blanks.after_open};
 }
 
 bool opens_thought(std::string_view prompt) {

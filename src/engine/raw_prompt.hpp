@@ -12,7 +12,7 @@ namespace tazuna {
 
 // The engine's own rendering of the request, and then the leg's text as the model would have
 // written it.
-std::string raw_prompt(std::string rendered, const Leg& leg);
+std::string raw_prompt(std::string rendered, const Leg& leg, const ThoughtBlanks& blanks);
 
 Reach reach_with_raw_route(const Job& job, bool answer_needs_chat);
 

@@ -33,6 +33,13 @@ Ending ending_for(std::string_view reason) {
   return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
 }
 
+// Takes off the text's start what it repeats of the seam, and leaves in `seam` what may yet come.
+void skip_seam(std::string& text, std::string& seam) {
+  const auto repeated = std::ranges::mismatch(text, seam).in1 - text.begin();
+  text.erase(text.begin(), text.begin() + repeated);
+  seam.erase(seam.begin(), text.empty() ? seam.begin() + repeated : seam.end());
+}
+
 }  // namespace
 
 StreamReader::StreamReader(Expectation expectation)
@@ -48,12 +55,10 @@ bool StreamReader::feed(std::string_view bytes) {
     if (!data) break;
     done = trim(*data) == "[DONE]";
     if (!done) read_event(*std::move(data));
-    done = done || halted_ || !garbage_.empty() || error_frame_.given();
+    overthought_ = second_thought_is_too_long();
+    done = done || halted_ || overthought_ || !garbage_.empty() || error_frame_.given();
   }
   if (!done && sse_.overflowed()) garbage_ = "sent an event that is too large";
-  if (second_thought_.thought_tokens > max_second_thought_tokens) {
-    garbage_ = "went on thinking when told to answer";
-  }
   if (done || !garbage_.empty()) finish();
   return !over_;
 }
@@ -140,7 +145,8 @@ void StreamReader::emit(TagSplitter::Split split, bool calling) {
     halted_ = true;
     split.answer.clear();
   }
-  skip_seam(split.answer);
+  skip_seam(split.thought, expectation_.thought_seam);
+  skip_seam(split.answer, expectation_.seam);
   if (split.thought.empty() && split.answer.empty() && !calling) return;
 
   saw_answer_ = saw_answer_ || !split.answer.empty() || calling;
@@ -155,15 +161,17 @@ void StreamReader::emit(TagSplitter::Split split, bool calling) {
   deltas_.push_back(std::move(delta));
 }
 
-void StreamReader::skip_seam(std::string& answer) {
-  std::string& seam = expectation_.seam;
-  const auto repeated = std::ranges::mismatch(answer, seam).in1 - answer.begin();
-  answer.erase(answer.begin(), answer.begin() + repeated);
-  seam.erase(seam.begin(), answer.empty() ? seam.begin() + repeated : seam.end());
+// Once the engine has finished, there is nothing left to save by giving up its answer.
+bool StreamReader::second_thought_is_too_long() const {
+  const bool may_be_answer = expectation_.labels_may_lie && !saw_inline_thought_;
+  const Tokens limit =
+      may_be_answer ? max_second_thought_tokens : expectation_.second_thought_limit;
+  return second_thought_.thought_tokens > limit && !saw_finish();
 }
 
 Ending StreamReader::ending() const {
   Ending ending = garbage_.empty() ? ending_for(finish_reason_) : broken(garbage_);
+  if (overthought_) ending = {.kind = Ending::Kind::overthought};
   if (ending.kind == Ending::Kind::finished) ending.calls = calls_;
   meter_.settle(ending);
   ending.discarded_tokens = second_thought_.thought_tokens;

@@ -15,7 +15,6 @@
 
 namespace tazuna {
 
-inline constexpr Tokens max_second_thought_tokens = 16'384;
 inline constexpr std::size_t max_calls_per_turn = 128;
 inline constexpr std::size_t max_call_bytes = std::size_t{8} << 20;
 
@@ -34,9 +33,11 @@ struct Expectation {
 
   Start start = Start::anywhere;
   Halt halt = Halt::never;
-  bool labels_may_lie = false;  // the whole answer may come labelled as thought
-  std::string seam = {};        // whitespace that the prompt left off, so may be written again
+  bool labels_may_lie = false;    // the whole answer may come labelled as thought
+  std::string seam = {};          // blanks that a template trims off, so may be written again
+  std::string thought_seam = {};  // the same for the thought
   Wire wire = Wire::openai;
+  Tokens second_thought_limit = max_second_thought_tokens;  // after a closed thought
 };
 
 // Turns the stream of one call into deltas and an ending.
@@ -51,8 +52,7 @@ class StreamReader {
   void finish();
 
   std::vector<Delta> take_deltas() { return std::exchange(deltas_, {}); }
-  std::optional<Tokens> prompt_tokens() const { return meter_.prompt_tokens(); }
-  Tokens generated_tokens() const { return meter_.generated_tokens(); }
+  CallUsage usage() const { return meter_.usage(); }
   // Whether it stopped short of the answer, as the expectation asked.
   bool halted() const { return halted_; }
   // The frame in which the engine reported an error, if it did.
@@ -68,7 +68,7 @@ class StreamReader {
   void read_calls(const std::vector<CallFragment>& fragments);
   std::string_view labelled_thought(std::string_view text);
   void emit(TagSplitter::Split split, bool calling);
-  void skip_seam(std::string& answer);
+  bool second_thought_is_too_long() const;
 
   Expectation expectation_;
   SseReader sse_;
@@ -89,6 +89,7 @@ class StreamReader {
   bool saw_answer_ = false;
   bool finished_inside_call_ = false;
   bool halted_ = false;
+  bool overthought_ = false;
   bool over_ = false;
 };
 

@@ -18,6 +18,9 @@ Tokens estimate_chunk(std::size_t bytes) {
 
 void TokenMeter::observe(const Chunk& chunk) {
   if (chunk.prompt_tokens > 0) prompt_tokens_ = chunk.prompt_tokens;
+  if (chunk.cached_tokens && chunk.cached_tokens <= prompt_tokens_) {
+    cached_tokens_ = chunk.cached_tokens;
+  }
   if (chunk.reasoning_tokens > 0) reasoning_tokens_ = chunk.reasoning_tokens;
   if (chunk.generated_tokens > 0) {
     generated_ = *chunk.generated_tokens;

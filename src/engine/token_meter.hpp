@@ -15,11 +15,11 @@ class TokenMeter {
   // Gives the delta all tokens that were observed and not yet shared out.
   void charge(Delta& delta);
   void settle(Ending& ending) const;
-  std::optional<Tokens> prompt_tokens() const { return prompt_tokens_; }
-  Tokens generated_tokens() const { return generated_; }
+  CallUsage usage() const { return {prompt_tokens_, cached_tokens_, generated_}; }
 
  private:
   std::optional<Tokens> prompt_tokens_;
+  std::optional<Tokens> cached_tokens_;
   std::optional<Tokens> reasoning_tokens_;
   Tokens generated_ = 0;
   Tokens charged_ = 0;

@@ -18,6 +18,9 @@ namespace {
 using Start = Expectation::Start;
 using Halt = Expectation::Halt;
 
+// An answer that is labelled as thought can be told for one only if it reaches its own end.
+constexpr Tokens mislabelled_answer_allowance = 2048;
+
 bool answer_needs_chat(const Request& request) {
   return !request.tools.empty() || request.is_bound() || request.has_images();
 }
@@ -83,10 +86,11 @@ class VllmLeg final : public ChatLeg {
     Expectation expectation = usual_expectation();
     std::string final_message;
     if (prefills_answer()) {
-      const std::string_view answer = trimmed_answer(expectation);
+      expectation.seam = trailing_blanks(leg().answer);
       // The deepseek_r1 parser does not look at the prompt.
       expectation.labels_may_lie = streamed_;
-      final_message = vllm::prefill(job().abilities.form, leg().thought, answer);
+      if (streamed_ && leg().max_tokens) *leg().max_tokens += mislabelled_answer_allowance;
+      final_message = vllm::prefill(job().abilities.form, leg(), job().abilities.blanks);
       vllm::add_continuation(body);
     } else if (labels_lie_) {
       expectation.start = Start::open_thought;
@@ -112,7 +116,8 @@ class VllmLeg final : public ChatLeg {
   bool may_mislabel_thought() {
     const Abilities& can = job().abilities;
     if (!leg().thinks) return can.opens_thought_when_off;
-    const bool inlines_thoughts = can.form == PrefillForm::inline_tags && request().is_tool_round();
+    const bool inlines_thoughts =
+        can.history.thoughts == HistoryForm::inline_text && request().is_tool_round();
     return can.opens_thought || (can.continues_thought && !request().tools.empty() &&
                                  (inlines_thoughts || request().mentions(think_close)));
   }
@@ -129,7 +134,7 @@ class VllmLeg final : public ChatLeg {
       end(read_refusal(400, Json::parse_or_absent(reply.body), job(), false));
       return;
     }
-    raw_prompt_ = raw_prompt(*rendering_->prompt(), leg());
+    raw_prompt_ = raw_prompt(*rendering_->prompt(), leg(), job().abilities.blanks);
     in_thought_ = !leg().thought.empty() || opens_thought(raw_prompt_);
     stage_ = Stage::count;
   }
@@ -224,7 +229,8 @@ constexpr Fixes vllm_fixes = {
         "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser, such "
         "as hermes.",
     .context = "Raise vLLM's --max-model-len.",
-    .key = "Start vLLM with --api-key and --host 127.0.0.1, or with --uds."};
+    .key = "Start vLLM with --api-key and --host 127.0.0.1, or with --uds.",
+    .own_template = "Give vLLM a --chat-template"};
 
 }  // namespace
 

@@ -39,10 +39,28 @@ class VllmProbe final : public Probe {
     thinking_off,
     fields,
     inline_tags,
+    history,
     none_left
   };
 
   static constexpr std::string_view thought = "ProbeThought";
+
+  bool may_be_refused() const override { return question_ == Question::history; }
+
+  void ask_about_history() {
+    if (!history_) history_.emplace(has_think_tags_);
+    JsonObject body;
+    body.raw("messages", messages_json(history_->conversation()))
+        .raw("tools", HistoryProbe::tools_json)
+        .raw("chat_template_kwargs", template_options_json({}, {.thinks = true}));
+    question_ = Question::history;
+    rendering_.emplace(upstream_, std::move(body));
+  }
+
+  void ask_about_prefill(Question question, PrefillForm form) {
+    const Leg leg{.thought = std::string(thought), .thought_lead = "\n"};
+    ask(question, true, prefill(form, leg, found.blanks));
+  }
 
   void ask(Question question, bool thinks, std::string_view final_message) {
     JsonArray messages;
@@ -65,27 +83,44 @@ class VllmProbe final : public Probe {
         found.continues_answer = true;
         found.continues_thought = has_think_tags_;
         found.opens_thought = opens_thought(prompt);
-        if (has_think_tags_) ask(Question::thinking_off, false, "");
+        if (found.opens_thought) found.blanks.after_open = trailing_blanks(prompt);
+        if (has_think_tags_) {
+          ask(Question::thinking_off, false, "");
+        } else {
+          ask_about_history();
+        }
         return;
       case Question::thinking_off:
         found.opens_thought_when_off = opens_thought(prompt);
-        ask(Question::fields, true, prefill(PrefillForm::fields, thought, ""));
+        found.blanks.learn_empty_thought(prompt);
+        ask_about_prefill(Question::fields, PrefillForm::fields);
         return;
       case Question::fields:
         if (ends_in_closed_thought(prompt, thought)) {
           found.form = PrefillForm::fields;
+          ask_about_history();
         } else {
-          ask(Question::inline_tags, true, prefill(PrefillForm::inline_tags, thought, ""));
+          ask_about_prefill(Question::inline_tags, PrefillForm::inline_tags);
         }
         return;
-      default:
+      case Question::inline_tags:
         if (ends_in_closed_thought(prompt, thought)) found.form = PrefillForm::inline_tags;
+        ask_about_history();
+        return;
+      default:
+        history_->learn(prompt);
+        if (history_->is_done()) {
+          found.history = history_->forms();
+        } else {
+          ask_about_history();
+        }
     }
   }
 
   std::string upstream_;
   Question question_ = Question::tags;
   std::optional<Rendering> rendering_;
+  std::optional<HistoryProbe> history_;
   bool has_think_tags_ = false;
 };
 
@@ -118,15 +153,15 @@ Call tokenize_text(std::string_view upstream, std::string_view text) {
                            .close()};
 }
 
-std::string prefill(PrefillForm form, std::string_view thought, std::string_view answer) {
-  thought = trim(thought, "\n");
-  if (form != PrefillForm::inline_tags || thought.empty()) {
-    return prefill_in_fields(thought, answer);
+std::string prefill(PrefillForm form, const Leg& leg, const ThoughtBlanks& blanks) {
+  if (form != PrefillForm::inline_tags || leg.thought.empty()) {
+    return prefill_in_fields(trim(leg.thought, "\n"), trim_end(leg.answer));
   }
   // With no answer yet it ends right at the tag: vLLM 0.10.2 keeps the first chunk from its tool
   // parser, and this way that chunk is the blank line.
-  return prefill_in_fields("", fmt::format("{}\n{}\n{}{}{}", think_open, thought, think_close,
-                                           answer.empty() ? "" : "\n\n", answer));
+  const std::string answer = answer_text(leg, blanks);
+  return prefill_in_fields("", fmt::format("{}{}{}{}", think_open, closed_thought_text(leg, blanks),
+                                           think_close, trim_end(answer)));
 }
 
 void add_continuation(JsonObject& body) {

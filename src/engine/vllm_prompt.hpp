@@ -32,7 +32,7 @@ Call tokenize_text(std::string_view upstream, std::string_view text);
 
 // A final assistant message with a closed thought, and the fields that make the model go on from
 // it.
-std::string prefill(PrefillForm form, std::string_view thought, std::string_view answer);
+std::string prefill(PrefillForm form, const Leg& leg, const ThoughtBlanks& blanks);
 void add_continuation(JsonObject& body);
 
 std::unique_ptr<Probe> probe(const std::string& upstream);

@@ -26,6 +26,7 @@ void log_turn(const LedgerRow& row) {
       .with("prompt_tokens", tally.prompt_tokens)
       .with("thinking_tokens", tally.thinking_tokens)
       .with("answer_tokens", tally.answer_tokens)
+      .with("generated_tokens", row.generated_tokens())
       .with("first_grant", tally.first_grant)
       .with("extensions", tally.extensions)
       .with("thought_end", name_of(tally.thought_end))

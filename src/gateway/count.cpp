@@ -15,7 +15,11 @@ net::Task<Tokens> count_prompt(Fleet& fleet, const ModelSettings& model, const R
     Engine& engine = fleet[fleet.id_of(name)];
     const auto count = engine.facts() ? adapter_for(engine.facts()->kind).count : nullptr;
     if (!count) continue;
-    const auto counting = count({request, engine.settings(), model.upstream}, {.thinks = thinks});
+    Job job{request, engine.settings(), model.upstream};
+    if (const auto probed = engine.probed().find(model.upstream); probed != engine.probed().end()) {
+      job.abilities = probed->second.abilities;
+    }
+    const auto counting = count(job, {.thinks = thinks});
     net::Client client(engine.pool(), max_counting_time);
     co_await run_calls(*counting, client);
     if (const auto tokens = counting->count()) co_return *tokens;

@@ -38,6 +38,7 @@ void Engine::reconfigure(const EngineSettings& settings) {
     pool_ = std::make_unique<net::Pool>(loop_, settings.url, settings.key);
     facts_ = std::unexpected(engine_unavailable(settings, "no reply yet"));
     was_checked_ = false;
+    closes_.clear();
     doubt_abilities();
   }
   settings_ = settings;
@@ -84,7 +85,7 @@ net::Task<> Engine::check() {
   client_.reset();
   // An engine that is working may be slow to say so. Its legs have their own time limit.
   const bool busy =
-      fault && fault->kind == net::Fault::Kind::stalled && facts_ && breaker_.has_legs();
+      fault && fault->kind == net::Fault::Kind::stalled && facts_ && breaker_.legs_running() > 0;
   if (stopped_ || was_reconfigured_ || busy) co_return;
 
   Result<EngineFacts> found = survey.facts();
@@ -94,6 +95,7 @@ net::Task<> Engine::check() {
   if (facts_ && !found) breaker_.trip();
   was_ever_up_ = was_ever_up_ || found.has_value();
   facts_ = std::move(found);
+  closes_.clear();  // It may have come back with other weights.
   doubt_abilities();
 }
 

@@ -8,6 +8,7 @@
 #include "config/settings.hpp"
 #include "engine/adapter.hpp"
 #include "engine/survey.hpp"
+#include "guard/leftover.hpp"
 #include "net/client.hpp"
 #include "schedule/breaker.hpp"
 
@@ -35,6 +36,7 @@ class Engine {
     bool stale = false;
   };
   ByName<Probed>& probed() { return probed_; }
+  CloseHistory& closes_of(const std::string& upstream) { return closes_[upstream]; }
   std::optional<Tokens> context_of(std::string_view upstream) const;
 
   bool was_checked() const { return was_checked_; }
@@ -74,6 +76,7 @@ class Engine {
   std::optional<net::Alarm> alarm_;
   Result<EngineFacts> facts_;
   ByName<Probed> probed_;
+  ByName<CloseHistory> closes_;
   std::optional<int> lease_;
   Breaker breaker_;
   bool was_checked_ = false;

@@ -50,7 +50,9 @@ net::Task<Result<std::string>> InternalTurn::run(const Settings& settings, Durat
 
 void InternalTurn::record(InternalRecord& record, std::string_view outcome) const {
   record.outcome = outcome;
-  record.tokens = live_.turn.tally().served_tokens();
+  const Tally tally = live_.turn.tally();
+  record.tokens = tally.served_tokens();
+  record.generated_tokens = tally.generated_tokens;
   record.took = watch_.elapsed();
 }
 

@@ -4,6 +4,7 @@
 
 #include "gateway/calls.hpp"
 #include "gateway/slot.hpp"
+#include "gateway/slot_release.hpp"
 #include "log/log.hpp"
 #include "session/session.hpp"
 #include "wire/text.hpp"
@@ -12,6 +13,12 @@ namespace tazuna {
 namespace {
 
 constexpr Duration max_revival_time = std::chrono::seconds(5);
+
+enum class LegOutcome : std::uint8_t {
+  ended,
+  hung_up,  // while the engine was still generating
+  engine_failed,
+};
 
 // One leg of a turn, in a slot.
 class LegRun {
@@ -37,13 +44,12 @@ class LegRun {
     live_.running_on = nullptr;
   }
 
-  // Returns whether the engine held up.
-  net::Task<bool> run() {
+  net::Task<LegOutcome> run() {
     Turn& turn = live_.turn;
     const Route route = live_.request.route;
     Result<Abilities> abilities;
     if (route == Route::chat) abilities = co_await probe();
-    if (turn.over() || !seat_.engine()) co_return true;
+    if (turn.over() || !seat_.engine()) co_return LegOutcome::ended;
     live_.prefix_holder = &engine_;
     if (!abilities) {
       turn.open_leg(engine_.settings().name);
@@ -57,17 +63,19 @@ class LegRun {
                   turn.plan().priority,
                   live_.owner.cache_salt,
                   kind_};
-    Leg leg = turn.begin_leg(engine_.settings().name, model_.name,
-                             route == Route::chat
-                                 ? adapter_.reach(job)
-                                 : Reach{.continues_answer = true, .context = job.context});
-    if (turn.over()) co_return true;
+    Reach reach = route == Route::chat ? adapter_.reach(job)
+                                       : Reach{.continues_answer = true, .context = job.context};
+    reach.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
+    Leg leg = turn.begin_leg(engine_.settings().name, model_.name, reach);
+    if (turn.over()) co_return LegOutcome::ended;
 
     const auto script = leg_script(job, std::move(leg));
     const auto fault = co_await run_calls(
         *script, client_, [&](bool is_mid_stream) { pass_on_output(*script, is_mid_stream); });
     if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
-    if (turn.state() != Turn::State::in_leg) co_return true;
+    if (turn.state() != Turn::State::in_leg) {
+      co_return script->left_engine_running() ? LegOutcome::hung_up : LegOutcome::ended;
+    }
     Ending ending = script->ending();
     if (fault && ending.kind == Ending::Kind::failed) {
       ending.error = describe(*fault, engine_.settings());
@@ -113,13 +121,14 @@ class LegRun {
 
   void pass_on_output(LegScript& script, bool is_mid_stream) {
     Turn& turn = live_.turn;
-    if (const auto tokens = script.prompt_tokens()) turn.on_prompt_counted(*tokens);
+    turn.on_usage(script.usage());
     turn.set_busy(seat_.holds_up_others());
     Progress progress{.got_further = false};
     for (Delta& delta : script.take_deltas()) {
       progress.tokens += delta.tokens();
       progress.got_further |= turn.on_delta(std::move(delta));
     }
+    note_close();
     progress.stake = turn.stake();
     seat_.report(progress);
     if (progress.got_further) {
@@ -132,7 +141,13 @@ class LegRun {
     is_mid_stream && !turn.over() ? live_.reply_wake.notify_now() : live_.reply_wake.notify();
   }
 
-  bool end(Ending ending) {
+  void note_close() {
+    if (const auto outcome = live_.turn.take_close_outcome()) {
+      engine_.closes_of(model_.upstream).add(*outcome);
+    }
+  }
+
+  LegOutcome end(Ending ending) {
     // What one engine is not set up for, another of the model's may be.
     if (is_misconfiguration(ending.error.code) && model_.engines.size() > 1) {
       ending.error.code = ErrorCode::engine_failed;
@@ -152,8 +167,11 @@ class LegRun {
       ending.kind = Ending::Kind::shed;
     }
     ending.ran_alone = engine_.breaker().ran_alone(pass_);
+    const bool hung_up = ending.kind == Ending::Kind::overthought;
     live_.turn.on_ending(std::move(ending));
-    return !failed;
+    note_close();
+    if (failed) return LegOutcome::engine_failed;
+    return hung_up ? LegOutcome::hung_up : LegOutcome::ended;
   }
 
   LiveTurn& live_;
@@ -166,6 +184,12 @@ class LegRun {
   Breaker::Pass pass_;
 };
 
+net::Task<LegOutcome> run_leg(LiveTurn& live, Queue::Seat& seat, Engine& engine,
+                              const ModelSettings& model) {
+  LegRun leg(live, seat, engine, model);
+  co_return co_await leg.run();
+}
+
 }  // namespace
 
 net::Task<> run_legs(const Services& services, const Settings& settings, LiveTurn& live,
@@ -177,8 +201,12 @@ net::Task<> run_legs(const Services& services, const Settings& settings, LiveTur
     // A leg that follows at once keeps the slot, and with it the engine's cache of the prompt.
     while (needs_leg() && seat.engine() && fleet[*seat.engine()].slots() > 0 &&
            placement.as_of == fleet.settings()) {
-      LegRun leg(live, seat, fleet[*seat.engine()], *placement.model);
-      if (!co_await leg.run()) break;
+      Engine& engine = fleet[*seat.engine()];
+      const LegOutcome outcome = co_await run_leg(live, seat, engine, *placement.model);
+      if (outcome == LegOutcome::engine_failed) break;
+      if (outcome == LegOutcome::hung_up && needs_leg() && seat.engine()) {
+        co_await until_slot_is_released(services.loop, live, engine, placement.model->upstream);
+      }
     }
   }
 }

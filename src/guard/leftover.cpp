@@ -28,13 +28,25 @@ std::vector<Delta> LeftoverGuard::feed(Delta delta) {
   if (const auto start = after_leftover(text_); start != std::string::npos) {
     held_.erase(held_.begin(), held_.end() - 1);
     held_[0].answer = text_.substr(start);
+    outcome_ = CloseOutcome::leftover;
     return release();
   }
-  return calling || text_.size() >= window_bytes_ ? release() : std::vector<Delta>();
+  if (calling || text_.size() >= window_bytes_) return finish();
+  if (mode_ == Mode::only_watch) return std::exchange(held_, {});
+  held_tokens_ += held_.back().answer_tokens;
+  return {};
+}
+
+std::vector<Delta> LeftoverGuard::finish() {
+  if (window_bytes_ > 0) outcome_ = CloseOutcome::clean;
+  return release();
 }
 
 std::vector<Delta> LeftoverGuard::release() {
-  return std::exchange(*this, LeftoverGuard()).held_;
+  window_bytes_ = 0;
+  held_tokens_ = 0;
+  text_.clear();
+  return std::exchange(held_, {});
 }
 
 }  // namespace tazuna

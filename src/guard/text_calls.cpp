@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "chat/control_tokens.hpp"
 #include "wire/json_writer.hpp"
 #include "wire/text.hpp"
 
@@ -158,17 +159,17 @@ void TextCalls::cut_held(std::string& answer) {
   released_ = kept;
 }
 
-std::vector<ToolCall> TextCalls::calls_in(std::string_view written, const Guards& guards) const {
+std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards& guards) const {
   const std::string whole = joined_.substr(0, lead_in_bytes_).append(written);
   const std::string_view answer = whole;
-  std::vector<ToolCall> calls;
+  std::vector<TextCall> calls;
   CodeWatch code;
   std::size_t end_of_calls = 0;
   std::size_t from = std::min(clear_, answer.size());
   for (std::size_t seen = 0;; ++seen) {
     const auto match = opening(in_continue_syntax_).find(answer, from, true).match;
     if (!match) return calls;
-    if (seen == max_call_openings) return {{"(too many)", ""}};
+    if (seen == max_call_openings) return {{.call = {"(too many)", ""}}};
     from = match->start + 1;
     std::string_view rest = answer.substr(match->start);
     const bool markup = is_markup(rest);
@@ -182,9 +183,16 @@ std::vector<ToolCall> TextCalls::calls_in(std::string_view written, const Guards
     const bool is_field = answer[match->start] != '`' && call.arguments == "{}" &&
                           !before.empty() && !before.ends_with('\n');
     const bool is_example = markup ? is_mid_sentence(before, rest) : is_field;
-    end_of_calls = std::max(end_of_calls, answer.size() - rest.size());
-    if ((!is_inside && !is_example) || client_has(guards, call.name)) {
-      calls.push_back(std::move(call));
+    const std::size_t end = answer.size() - rest.size();
+    end_of_calls = std::max(end_of_calls, end);
+    if ((is_inside || is_example) && !client_has(guards, call.name)) continue;
+
+    calls.push_back({std::move(call)});
+    // Defused markup was copied from a message, so it is a quotation.
+    const bool is_quoted = match->of(answer).contains(defuser);
+    const bool is_unsent = match->start >= lead_in_bytes_ + released_;
+    if (markup && is_unsent && !is_inside && !is_example && !is_quoted) {
+      calls.back().markup = Span{match->start - lead_in_bytes_, end - lead_in_bytes_};
     }
   }
 }

@@ -11,6 +11,12 @@
 
 namespace tazuna {
 
+struct TextCall {
+  ToolCall call;  // a malformed one has no arguments
+  // Where it stands in the answer, if it is the model's own markup and is plainly meant as a call.
+  std::optional<Span> markup = {};
+};
+
 // Finds tool calls that an answer writes as text, for a client that would run them: Continue's
 // blocks, and a model's own markup where the engine let it through.
 class TextCalls {
@@ -23,8 +29,8 @@ class TextCalls {
 
   // How much of the answer so far can be sent. From a call's start on, all is held.
   std::size_t clear_bytes(std::string_view answer);
-  // The calls in the held part of a whole answer. A malformed one has no arguments.
-  std::vector<ToolCall> calls_in(std::string_view written, const Guards& guards) const;
+  // The calls in the held part of a whole answer.
+  std::vector<TextCall> calls_in(std::string_view written, const Guards& guards) const;
 
   void cut_held(std::string& answer);
   void clear() { *this = TextCalls(in_continue_syntax_, joined_.substr(0, lead_in_bytes_)); }

@@ -86,6 +86,9 @@ struct Metrics::State {
     Counter& prompt;
     Counter& thinking;
     Counter& answer;
+    Counter& generated;
+    Counter& cached;
+    Counter& reread;
   };
 
   Series& series_of(std::string_view user, std::string_view model, Status status) {
@@ -100,14 +103,29 @@ struct Metrics::State {
                          {"model", std::string(model)},
                          {label, std::string(value)}});
     };
-    const Series fresh{add(turns, "status", name_of(status)), add(tokens, "kind", "prompt"),
-                       add(tokens, "kind", "thinking"), add(tokens, "kind", "answer")};
+    const prometheus::Labels whose = {{"user", std::string(user)}, {"model", std::string(model)}};
+    const Series fresh{add(turns, "status", name_of(status)),
+                       add(tokens, "kind", "prompt"),
+                       add(tokens, "kind", "thinking"),
+                       add(tokens, "kind", "answer"),
+                       generated.Add(whose),
+                       cached.Add(whose),
+                       reread.Add(whose)};
     return series.emplace(std::tuple(user, model, status), fresh).first->second;
   }
 
   Registry registry;
   Family<Counter>& turns = counter(registry, "turns", "Turns that ended, by status");
   Family<Counter>& tokens = counter(registry, "tokens", "Tokens of those turns, by kind");
+  // These three overlap with `tokens`, so as further kinds they would spoil its sum.
+  Family<Counter>& generated =
+      counter(registry, "generated_tokens", "All that engines generated for them, kept or not");
+  Family<Counter>& cached =
+      counter(registry, "cached_tokens", "Tokens of their prompts that were in an engine's cache");
+  Family<Counter>& reread =
+      counter(registry, "reread_tokens", "Tokens that their later legs had to read");
+  Family<Counter>& ceilings =
+      counter(registry, "ceilings", "Thoughts that reached their ceiling, by what set it");
   Family<Counter>& legs = counter(registry, "legs", "Their legs, by what ended each");
   Family<Counter>& refusals =
       counter(registry, "failed_authentications", "Requests with no valid key");
@@ -125,6 +143,9 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   // An alert sees no increase in a series that has only just appeared.
   for (const char* listener : {"client", "admin"}) state_->refusals.Add({{"listener", listener}});
   for (const char* outcome : {"ok", "failed"}) state_->reloads.Add({{"outcome", outcome}});
+  for (const std::string& reason : names_of(ceiling_reason_names)) {
+    state_->ceilings.Add({{"ceiling_reason", reason}});
+  }
 }
 
 Metrics::~Metrics() = default;
@@ -137,6 +158,13 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
   series.prompt.Increment(static_cast<double>(tally.prompt_tokens));
   series.thinking.Increment(static_cast<double>(tally.new_thinking_tokens()));
   series.answer.Increment(static_cast<double>(tally.new_answer_tokens()));
+  series.generated.Increment(static_cast<double>(row.generated_tokens()));
+  series.cached.Increment(static_cast<double>(tally.cached_tokens.value_or(0)));
+  series.reread.Increment(static_cast<double>(tally.reread_tokens.value_or(0)));
+  if (tally.thought_end == ThoughtEnd::ceiling && tally.ceiling_reason) {
+    const std::string reason(ceiling_reason_names.of(*tally.ceiling_reason));
+    state_->ceilings.Add({{"ceiling_reason", reason}}).Increment();
+  }
   for (const LegRecord& leg : tally.legs) {
     state_->legs.Add({{"engine", leg.engine}, {"end", std::string(name_of(leg.end))}}).Increment();
   }

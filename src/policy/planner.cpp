@@ -17,6 +17,7 @@ constexpr Tokens typical_answer_tokens = 400;
 void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
                    Plan& plan) {
   plan.thinks = true;
+  plan.opens_thought = profile.mode == ThinkingMode::always;
   plan.shows_thought = profile.show && !wish.hidden;
   plan.breaks_loops = profile.break_loops;
   plan.ceiling =
@@ -25,7 +26,10 @@ void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, Fi
   plan.concludes_when_busy = profile.concludes_when_busy;
   plan.expected_tokens += std::min(grant.typical, plan.ceiling);
   plan.thinking_reason = std::move(grant.reason);
-  if (plan.ceiling < profile.max) plan.thinking_reason += "; the client lowered the ceiling";
+  if (plan.ceiling < profile.max) {
+    plan.ceiling_reason = CeilingReason::client;
+    plan.thinking_reason += "; the client lowered the ceiling";
+  }
 }
 
 std::vector<ModelChoice> choose_models(const Settings& settings,

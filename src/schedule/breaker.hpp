@@ -29,7 +29,7 @@ class Breaker {
   void close() { open_ = false; }
 
   bool is_open() const { return open_; }
-  bool has_legs() const { return legs_running_ > 0; }
+  int legs_running() const { return legs_running_; }
   // Trying again has not helped, so turns should look elsewhere.
   bool keeps_failing() const { return open_ && trips_without_progress_ > 1; }
   Duration back_off() const;

@@ -21,9 +21,10 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
               id, arrived_unix_ms, username, profile, path, client, trace_id, model, priority, status,
               error, prompt_tokens, thinking_tokens, answer_tokens, resumed_tokens, saved_tokens,
               first_grant, ceiling, extensions, thinking_reason, thought_end, redactions, waited_ms,
-              first_token_ms, took_ms, legs, internal, intent, withheld_tools, decisions)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-                    ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              first_token_ms, took_ms, legs, internal, intent, withheld_tools, decisions,
+              generated_tokens, cached_tokens, reread_tokens, ceiling_reason)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+                    ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING RETURNING 1)sql",
       {row.id,
        row.arrived_unix_ms,
@@ -54,7 +55,11 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
        to_json(row.internal),
        to_json(row.intent),
        to_json(tally.withheld_tools),
-       to_json(row.decisions)});
+       to_json(row.decisions),
+       row.generated_tokens(),
+       tally.cached_tokens,
+       tally.reread_tokens,
+       tally.ceiling_reason ? ceiling_reason_names.of(*tally.ceiling_reason) : ""});
 }
 
 }  // namespace

@@ -177,6 +177,18 @@ constexpr std::array all_steps = {
         value TEXT NOT NULL
       ) STRICT;
     )sql",
+    // Older totals start from the tokens that were kept, which is the least that was generated.
+    R"sql(
+      ALTER TABLE ledger ADD generated_tokens INTEGER;
+      ALTER TABLE ledger ADD cached_tokens INTEGER;
+      ALTER TABLE ledger ADD reread_tokens INTEGER;
+      ALTER TABLE ledger ADD ceiling_reason TEXT NOT NULL DEFAULT '';
+
+      ALTER TABLE totals ADD generated_tokens INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD cached_tokens INTEGER;
+      ALTER TABLE totals ADD reread_tokens INTEGER;
+      UPDATE totals SET generated_tokens = thinking_tokens + answer_tokens
+    )sql",
 };
 
 Stored<std::size_t> version_of(Database& database, Migrations steps) {

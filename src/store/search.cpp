@@ -50,7 +50,11 @@ const Report& ledger_report() {
                              {"internal", json},
                              {"intent", json},
                              {"withheld_tools", json},
-                             {"decisions", json}}};
+                             {"decisions", json},
+                             {"generated_tokens"},
+                             {"cached_tokens"},
+                             {"reread_tokens"},
+                             {"ceiling_reason", optional_text}}};
   return empty;
 }
 

@@ -36,20 +36,20 @@ Report usage_report(std::vector<Report::Column> columns) {
 // How many of each user's thoughts reached which ceiling.
 using Ceilings = std::map<Tokens, std::int64_t>;
 
-void add_ceilings(Report::Row& row, const Ceilings& ceilings, const Settings& settings) {
+// The two cells that follow a user's count of thoughts.
+Report::Row about_ceilings(const Report::Row& row, std::int64_t thoughts, const Ceilings& ceilings,
+                           const Settings& settings) {
   const auto profile = settings.profiles.find(row[1]);
   const Tokens max =
       profile == settings.profiles.end() ? max_token_count : profile->second.thinking.max;
-  const std::int64_t thoughts = number_in(row.back());
   std::int64_t at_ceiling = 0;
   std::int64_t at_max = 0;  // Raising it would not help with a client's ceiling, or an earlier one.
   for (const auto& [ceiling, count] : ceilings) {
     at_ceiling += count;
     at_max += ceiling >= max ? count : 0;
   }
-  row.insert(row.end(),
-             {std::to_string(at_ceiling),
-              at_max * thoughts_per_tolerated_cut > thoughts ? std::to_string(2 * max) : ""});
+  return {std::to_string(at_ceiling),
+          at_max * thoughts_per_tolerated_cut > thoughts ? std::to_string(2 * max) : ""};
 }
 
 }  // namespace
@@ -60,7 +60,8 @@ Stored<Report> report_users(Database& database, const Period& period, const Sett
   auto users = database.query(
       fmt::format(
           R"sql(SELECT username, substr(max(last_id || profile), length(max(last_id)) + 1), {},
-                               sum(CASE WHEN thought_end = 'none' THEN 0 ELSE requests END)
+                               sum(CASE WHEN thought_end = 'none' THEN 0 ELSE requests END),
+                               sum(generated_tokens), sum(cached_tokens), sum(reread_tokens)
                         FROM totals WHERE {} GROUP BY username
                         ORDER BY sum(prompt_tokens + thinking_tokens + answer_tokens) DESC, username)sql",
           usage_sums, in_period()),
@@ -78,9 +79,20 @@ Stored<Report> report_users(Database& database, const Period& period, const Sett
   }
 
   Report report = usage_report({{"user", Report::Kind::text}, {"profile", Report::Kind::text}});
-  report.columns.insert(report.columns.end(), {{"thoughts"}, {"at_ceiling"}, {"suggested_max"}});
+  const auto thoughts_column = std::ssize(report.columns);
+  report.columns.insert(report.columns.end(), {{"thoughts"},
+                                               {"at_ceiling"},
+                                               {"suggested_max"},
+                                               {"generated_tokens"},
+                                               {"cached_tokens"},
+                                               {"reread_tokens"}});
   report.rows = *std::move(users);
-  for (Report::Row& row : report.rows) add_ceilings(row, ceilings[row[0]], settings);
+  for (Report::Row& row : report.rows) {
+    const auto thought_count = row.begin() + thoughts_column;
+    const Report::Row cells =
+        about_ceilings(row, number_in(*thought_count), ceilings[row[0]], settings);
+    row.insert(thought_count + 1, cells.begin(), cells.end());
+  }
   return report;
 }
 

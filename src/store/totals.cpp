@@ -25,6 +25,9 @@ struct Sums {
     answer_tokens += row.tally.new_answer_tokens();
     resumes += row.tally.saved_tokens > 0 ? 1 : 0;
     saved_tokens += row.tally.saved_tokens;
+    generated_tokens += row.generated_tokens();
+    add_if_known(cached_tokens, row.tally.cached_tokens);
+    add_if_known(reread_tokens, row.tally.reread_tokens);
     waited += row.waited;
     max_waited = std::max(max_waited, row.waited);
     max_took = std::max(max_took, row.took);
@@ -38,6 +41,9 @@ struct Sums {
   Tokens answer_tokens = 0;
   std::int64_t resumes = 0;
   Tokens saved_tokens = 0;
+  Tokens generated_tokens = 0;
+  std::optional<Tokens> cached_tokens;
+  std::optional<Tokens> reread_tokens;
   Duration waited = {};
   Duration max_waited = {};
   Duration max_took = {};
@@ -52,12 +58,17 @@ using ThoughtGroup = std::tuple<std::int64_t, Text, std::int64_t, Tokens>;
 const std::string& add_sums_sql() {
   static const std::string sql = [] {
     std::string text = R"sql(
-        INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        INSERT INTO totals
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (span_ms, start_unix_ms, username, profile, model, client, status, error,
                      thought_end) DO UPDATE SET requests = totals.requests + excluded.requests)sql";
     for (const char* sum : {"prompt_tokens", "thinking_tokens", "answer_tokens", "resumes",
-                            "saved_tokens", "waited_ms"}) {
+                            "saved_tokens", "waited_ms", "generated_tokens"}) {
       text += fmt::format(", {0} = totals.{0} + excluded.{0}", sum);
+    }
+    for (const char* maybe_null : {"cached_tokens", "reread_tokens"}) {
+      text += fmt::format(", {0} = coalesce(totals.{0} + excluded.{0}, totals.{0}, excluded.{0})",
+                          maybe_null);
     }
     for (const std::string_view bound : {"max_waited_ms", "max_took_ms", "first_id", "last_id"}) {
       text += fmt::format(
@@ -90,7 +101,10 @@ Stored<> add_sums(Database& database, Duration span, const Group& group, const S
                                           sums.max_waited.count(),
                                           sums.max_took.count(),
                                           sums.first_id,
-                                          sums.last_id});
+                                          sums.last_id,
+                                          sums.generated_tokens,
+                                          sums.cached_tokens,
+                                          sums.reread_tokens});
 }
 
 Stored<> add_thoughts(Database& database, Duration span, const ThoughtGroup& group,

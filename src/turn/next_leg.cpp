@@ -2,13 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "wire/text.hpp"
 
 namespace tazuna {
 namespace {
 
 constexpr Tokens tag_allowance = 16;
-constexpr Tokens leftover_allowance = 2048;
+// A model that is told to answer may still write an empty thought first.
+constexpr Tokens min_second_thought_tokens = 8;
 
 // Its start holds the plan and its end the findings, so the middle goes.
 std::string shortened(std::string_view thought, int shortenings) {
@@ -19,11 +23,32 @@ std::string shortened(std::string_view thought, int shortenings) {
                      utf8_tail(thought, kept - (kept / 3)));
 }
 
-Goal goal_for(const Transcript& transcript, const Standing& standing, const Reach& reach) {
-  if (!standing.answering) return transcript.thought.empty() ? Goal::start : Goal::continue_thought;
-  const bool can_prefill =
-      transcript.thought.empty() ? reach.continues_answer : reach.closes_thought;
-  return can_prefill ? Goal::answer : Goal::answer_from_notes;
+// What is written stays as it is, so that the engine's cache still holds it.
+void add_paragraph(std::string& thought, std::string_view paragraph) {
+  while (!thought.empty() && !thought.ends_with("\n\n")) thought += '\n';
+  thought += paragraph;
+}
+
+Goal goal_for(const Plan& plan, const Transcript& transcript, const Standing& standing,
+              const Reach& reach) {
+  if (standing.answering) {
+    const bool can_prefill =
+        transcript.thought.empty() ? reach.continues_answer : reach.closes_thought;
+    return can_prefill ? Goal::answer : Goal::answer_from_notes;
+  }
+  const bool must_open = plan.opens_thought && reach.continues_thought && !reach.opens_thought;
+  return must_open || !transcript.thought.empty() ? Goal::continue_thought : Goal::start;
+}
+
+// The model skipped its thought, and must now begin or mend its answer. Asked the same again it
+// could think after all, so it is given a closed thought, or else thinking is switched off.
+void keep_from_thinking(Leg& leg, std::string_view wrap_up, const Reach& reach) {
+  if (!reach.closes_thought) {
+    leg.thinks = false;
+    return;
+  }
+  leg.thought = leg.correction.empty() ? std::string(wrap_up) : std::exchange(leg.correction, {});
+  leg.thought_lead = "\n";
 }
 
 std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcript, const Leg& leg) {
@@ -31,7 +56,7 @@ std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcrip
   if (!plan.answer_limit || leg.goal == Goal::answer_from_notes) return std::nullopt;
   const Tokens answer_left = *plan.answer_limit - transcript.answer_tokens;
   if (leg.goal == Goal::answer) {
-    return answer_left + (transcript.answer_tokens == 0 ? leftover_allowance : 0);
+    return answer_left + (transcript.answer_tokens == 0 ? min_second_thought_tokens : 0);
   }
   if (!plan.thinks) return answer_left;
   return plan.ceiling - transcript.thought_tokens + tag_allowance + answer_left;
@@ -39,23 +64,32 @@ std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcrip
 
 }  // namespace
 
-Leg next_leg(const Plan& plan, std::string_view wrap_up, const Transcript& transcript,
-             const Standing& standing, const Reach& reach) {
-  Leg leg{.goal = goal_for(transcript, standing, reach),
+Leg next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
+             const Transcript& transcript, const Standing& standing, const Reach& reach) {
+  Leg leg{.goal = goal_for(plan, transcript, standing, reach),
           .answer = transcript.answer,
-          .redo = standing.redo};
+          .redo = standing.redo,
+          .thought_lead = transcript.thought_lead,
+          .answer_lead = transcript.answer_lead};
   leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes;
   if (!transcript.thought.empty()) {
     leg.thought = shortened(transcript.thought, standing.shortenings);
     if (standing.was_closed() && standing.shortenings < max_shortenings) {
-      leg.thought = fmt::format("{}\n\n{}", trim_end(leg.thought), wrap_up);
+      add_paragraph(leg.thought, wrap_up);
     }
-  }
-  // A model heeds its own thought best.
-  if (leg.thought.empty()) {
+    // A model heeds its own thought best.
+    if (!standing.correction.empty()) add_paragraph(leg.thought, standing.correction);
+  } else if (leg.goal == Goal::continue_thought) {
+    leg.thought_lead = reach.unreported_lead.empty() ? "\n" : reach.unreported_lead;
+  } else {
     leg.correction = standing.correction;
-  } else if (!standing.correction.empty()) {
-    leg.thought = fmt::format("{}\n\n{}", trim_end(leg.thought), standing.correction);
+    const bool has_new_start = leg.answer.empty() || !leg.correction.empty();
+    if (leg.thinks && standing.answering && has_new_start) keep_from_thinking(leg, wrap_up, reach);
+  }
+  if (plan.thinks) {
+    leg.second_thought_limit =
+        std::max(ceiling - transcript.thought_tokens - standing.discarded_thought_tokens,
+                 min_second_thought_tokens);
   }
   leg.max_tokens = engine_limit(plan, transcript, leg);
   return leg;

@@ -16,14 +16,15 @@ struct Standing {
   ThoughtEnd thought_end = ThoughtEnd::none;
   int shortenings = 0;
   bool redo = false;
-  std::string correction = {};  // why its last output was rejected
+  std::string correction = {};          // why its last output was rejected
+  Tokens discarded_thought_tokens = 0;  // of second thoughts, which count against the ceiling too
 
   // By the gateway, not by the model.
   bool was_closed() const { return thought_end > ThoughtEnd::natural; }
 };
 
 // The order that takes a turn on from its transcript, on an engine of this reach.
-Leg next_leg(const Plan& plan, std::string_view wrap_up, const Transcript& transcript,
-             const Standing& standing, const Reach& reach);
+Leg next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
+             const Transcript& transcript, const Standing& standing, const Reach& reach);
 
 }  // namespace tazuna

@@ -23,16 +23,21 @@ Outlet::Outlet(const Guards& guards, const Request& request)
     : thought_(guards.rules.filters),
       answer_(guards.rules.filters, request.prefill),
       text_calls_(guards.runs_text_calls, request.prefill),
-      finds_calls_(request.route == Route::chat &&
-                   (!request.is_bound() || guards.runs_text_calls)) {}
+      finds_calls_(request.route == Route::chat && (!request.is_bound() || guards.runs_text_calls)),
+      client_takes_calls_(!request.tools.empty()) {}
 
 void Outlet::pass_answer(std::string_view answer, bool whole) {
   if (finds_calls_ && !whole) answer = answer.substr(0, text_calls_.clear_bytes(answer));
   answer_.feed(answer, whole);
 }
 
-std::vector<ToolCall> Outlet::text_calls(std::string_view answer, const Guards& guards) const {
-  return finds_calls_ ? text_calls_.calls_in(answer, guards) : std::vector<ToolCall>();
+std::vector<TextCall> Outlet::text_calls(std::string_view answer, const Guards& guards) const {
+  if (!finds_calls_) return {};
+  std::vector<TextCall> calls = text_calls_.calls_in(answer, guards);
+  if (!client_takes_calls_) {
+    for (TextCall& call : calls) call.markup.reset();
+  }
+  return calls;
 }
 
 void Outlet::drop_text_calls(std::string& answer) {

@@ -23,7 +23,9 @@ class Outlet {
   void pass_thought(std::string_view thought, bool whole) { thought_.feed(thought, whole); }
   void pass_answer(std::string_view answer, bool whole);
 
-  std::vector<ToolCall> text_calls(std::string_view answer, const Guards& guards) const;
+  // The calls that a whole answer writes as text. They have their `markup` only if the client
+  // declared `tools`, and so can take them as real calls.
+  std::vector<TextCall> text_calls(std::string_view answer, const Guards& guards) const;
   // Cuts off the answer's part that is held for looking like a call.
   void drop_text_calls(std::string& answer);
   // Only while none of it has been sent.
@@ -44,6 +46,7 @@ class Outlet {
   Sieve answer_;
   TextCalls text_calls_;
   bool finds_calls_;
+  bool client_takes_calls_;
   std::size_t sent_thought_bytes_ = 0;
   std::size_t sent_answer_bytes_ = 0;
   std::size_t sent_logprobs_ = 0;

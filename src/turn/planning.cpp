@@ -35,8 +35,9 @@ Decision about_model(const Plan& plan, const Request& request) {
 Decision about_thinking(const Plan& plan) {
   if (!plan.thinks) return {"thinking", "off", plan.thinking_reason};
   return {"thinking",
-          fmt::format("{} tokens at first, {} at most, {}", plan.first_grant, plan.ceiling,
-                      plan.shows_thought ? "shown" : "hidden"),
+          fmt::format("{} tokens at first, {} at most, {}{}", plan.first_grant, plan.ceiling,
+                      plan.shows_thought ? "shown" : "hidden",
+                      plan.opens_thought ? ", opened by the gateway" : ""),
           plan.thinking_reason};
 }
 

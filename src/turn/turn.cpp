@@ -14,16 +14,16 @@ namespace {
 constexpr std::size_t max_leftover_bytes_streamed = 2048;
 constexpr std::size_t max_leftover_bytes_whole = 16'384;
 
-// Appends to a thought or an answer, less the blank lines that templates put before each. The
-// indent of the first line stays. Returns what it added.
-std::string_view append_text(std::string& text, std::string& blank, std::string_view more) {
+// Appends to a thought or an answer. The blank lines before it go to its `lead`, but the indent of
+// the first line stays. Returns what it added to the text.
+std::string_view append_text(std::string& text, std::string& lead, std::string_view more) {
   const std::size_t before = text.size();
   if (!text.empty()) {
     text += more;
-  } else if (const auto first = blank.append(more).find_first_not_of(whitespace);
+  } else if (const auto first = lead.append(more).find_first_not_of(whitespace);
              first != std::string::npos) {
-    text = blank.substr(blank.rfind('\n', first) + 1);
-    blank.clear();
+    text = lead.substr(lead.rfind('\n', first) + 1);
+    lead.resize(lead.size() - text.size());
   }
   return std::string_view(text).substr(before);
 }
@@ -49,13 +49,19 @@ Turn::Turn(Plan plan, const Request& request, Age age)
       schema_(request.answer_schema()),
       constraint_(request.constraint),
       streams_answer_(request.stream && !plan_.guards.rules.judge),
+      takes_one_call_(request.parallel_tool_calls.boolean() == false),
       age_(std::move(age)),
       grant_(plan_.first_grant, plan_.ceiling),
       outlet_(plan_.guards, request),
       estimated_prompt_tokens_(request.estimated_tokens()) {}
 
 void Turn::enter(State state) {
-  if (state_ == State::in_leg) legs_.back().took = age_() - legs_.back().start;
+  if (state_ == State::in_leg) {
+    LegRecord& leg = legs_.back();
+    leg.took = age_() - leg.start;
+    // The engine's count also has the tokens that never became text.
+    leg.tokens = std::max(leg.tokens, cost_.generated_in_leg());
+  }
   state_ = state;
 }
 
@@ -63,9 +69,6 @@ void Turn::resume(Unfinished kept) {
   transcript_ = std::move(kept.transcript);
   prompt_tokens_ = kept.prompt_tokens;
   choose_model(kept.model);
-  if (kept.standing.was_closed() && transcript_.answer.empty()) {
-    close_thought(kept.standing.thought_end);
-  }
   standing_ = kept.standing;
   drop_held_output();
   resumed_tokens_ = transcript_.thought_tokens + transcript_.answer_tokens;
@@ -114,18 +117,23 @@ Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& rea
     saved_tokens_ = std::max(saved_tokens_, transcript_.thought_tokens + transcript_.answer_tokens);
   }
 
-  Transcript so_far{transcript_.thought,
-                    transcript_.answer,
-                    {},
-                    transcript_.thought_tokens,
-                    transcript_.answer_tokens};
-  so_far.answer += trim_start(leftover_.held_text(), "\n");
-  so_far.answer.insert(0, prefill_);
+  Transcript so_far{.thought = transcript_.thought,
+                    .answer = prefill_ + transcript_.answer,
+                    .calls = {},
+                    .thought_tokens = transcript_.thought_tokens,
+                    .answer_tokens = transcript_.answer_tokens,
+                    .thought_lead = transcript_.thought_lead,
+                    .answer_lead = transcript_.answer_lead};
+  if (has_answer()) append_text(so_far.answer, so_far.answer_lead, leftover_.held_text());
   Standing standing = standing_;
   standing.answering = standing.answering || !prefill_.empty();
-  Leg leg = next_leg(plan_, plan_.models[model_].wrap_up, so_far, standing, reach_);
+  Leg leg =
+      next_leg(plan_, grant_.ceiling(), plan_.models[model_].wrap_up, so_far, standing, reach_);
   leg.only_leads_in = !has_answer();
   goal_ = leg.goal;
+  if (goal_ == Goal::continue_thought) transcript_.thought_lead = leg.thought_lead;
+  const bool gateway_ends_thought = leg.thought != transcript_.thought;
+  if (gateway_ends_thought && !has_answer()) watch_for_leftover();
   bytes_before_leg_ = kept_bytes();
   prefilled_tokens_ =
       transcript_.thought_tokens + transcript_.answer_tokens +
@@ -136,15 +144,27 @@ Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& rea
 }
 
 void Turn::open_leg(std::string engine) {
-  blank_.clear();
+  dropped_leftover_ = false;
+  cost_.begin_leg();
   enter(State::in_leg);
   legs_.push_back({.engine = std::move(engine), .start = age_()});
 }
 
+void Turn::watch_for_leftover() {
+  using enum LeftoverGuard::Mode;
+  leftover_ = streams_answer_ ? LeftoverGuard(max_leftover_bytes_streamed,
+                                              reach_.closes_cleanly ? only_watch : hold)
+                              : LeftoverGuard(max_leftover_bytes_whole, hold);
+}
+
 // Some engines count only at a leg's end, so the first count may be of a later leg's prompt.
-void Turn::on_prompt_counted(Tokens tokens) {
+void Turn::on_usage(std::span<const CallUsage> calls) {
+  cost_.update(calls);
   if (prompt_tokens_ || standing_.shortenings > 0) return;
-  prompt_tokens_ = std::max<Tokens>(tokens - prefilled_tokens_, 1);
+  const auto counted = std::ranges::find_if(
+      calls, [](const CallUsage& call) { return call.prompt_tokens.has_value(); });
+  if (counted == calls.end()) return;
+  prompt_tokens_ = std::max<Tokens>(*counted->prompt_tokens - prefilled_tokens_, 1);
 }
 
 void Turn::fit_ceiling_to_context() {
@@ -161,13 +181,22 @@ bool Turn::on_delta(Delta delta) {
   const bool answers = !delta.answer.empty() || delta.calling;
   if (!delta.thought.empty()) add_thought(delta);
   if (answers && state_ == State::in_leg) add_answer(leftover_.feed(std::move(delta)));
-  if (state_ == State::in_leg && blank_.size() > max_blank_bytes) on_finished({});
+  // Held text is most likely answer, so the engine must not write on past the limit.
+  if (leftover_.held_tokens() >= answer_tokens_left()) add_answer(leftover_.release());
+  const std::size_t blank_bytes =
+      (transcript_.thought.empty() ? transcript_.thought_lead.size() : 0) +
+      transcript_.answer_lead.size();
+  if (state_ == State::in_leg && !has_answer() && blank_bytes > max_blank_bytes) on_finished({});
   pass_output();
   return strikes_.note_progress(kept_bytes() + static_cast<std::size_t>(call_tokens_));
 }
 
 void Turn::add_thought(const Delta& delta) {
-  const std::string_view added = append_text(transcript_.thought, blank_, delta.thought);
+  if (transcript_.thought.empty() && transcript_.thought_lead.empty()) {
+    transcript_.thought_lead = reach_.unreported_lead;
+  }
+  const std::string_view added =
+      append_text(transcript_.thought, transcript_.thought_lead, delta.thought);
   transcript_.thought_tokens += delta.thought_tokens;
   thinks_late_ = standing_.answering;
   fit_ceiling_to_context();
@@ -190,15 +219,23 @@ void Turn::add_thought(const Delta& delta) {
   }
 }
 
+Tokens Turn::answer_tokens_left() const {
+  return plan_.answer_limit.value_or(max_token_count) - transcript_.answer_tokens - call_tokens_;
+}
+
+// With what the leftover guard has let through.
 void Turn::add_answer(std::vector<Delta> deltas) {
+  if (const auto outcome = leftover_.take_outcome()) {
+    close_outcome_ = outcome;
+    dropped_leftover_ = outcome == CloseOutcome::leftover;
+  }
   for (Delta& delta : deltas) {
     if (state_ == State::in_leg) add_answer(std::move(delta));
   }
 }
 
 void Turn::add_answer(Delta delta) {
-  const Tokens left =
-      plan_.answer_limit.value_or(max_token_count) - transcript_.answer_tokens - call_tokens_;
+  const Tokens left = answer_tokens_left();
   if (delta.answer_tokens > left && !delta.calling) {
     delta.answer = std::string(first_tokens(delta.answer, left, delta.answer_tokens));
     delta.answer_tokens = left;
@@ -209,7 +246,7 @@ void Turn::add_answer(Delta delta) {
   if (goes_on_from_client_) {
     text += delta.answer;
   } else {
-    append_text(text, blank_, delta.answer);
+    append_text(text, transcript_.answer_lead, delta.answer);
   }
   add_logprobs(std::move(delta.logprobs), text.size() - searched);
   if (text.size() == searched && !delta.calling) {
@@ -277,15 +314,14 @@ void Turn::close_thought(ThoughtEnd end) {
   if (!is_thinking()) return;
   standing_.thought_end = end;
   standing_.answering = true;
-  leftover_ =
-      LeftoverGuard(streams_answer_ ? max_leftover_bytes_streamed : max_leftover_bytes_whole);
 }
 
 void Turn::drop_answer() {
   transcript_.answer.clear();
+  transcript_.answer_lead.clear();
   transcript_.logprobs.clear();
   transcript_.answer_tokens = transcript_.markup_tokens = 0;
-  leftover_.clear();
+  leftover_ = LeftoverGuard();
   outlet_.drop_answer();
 }
 
@@ -296,7 +332,11 @@ bool Turn::can_continue_answer() const {
 Tally Turn::tally() const {
   const bool was_read =
       has_begun() || state_ == State::answered || (state_ == State::cancelled && has_had_leg());
-  return {.prompt_tokens = prompt_tokens_.value_or(was_read ? estimated_prompt_tokens_ : 0),
+  const Tokens prompt_tokens = prompt_tokens_.value_or(was_read ? estimated_prompt_tokens_ : 0);
+  const EngineCost::Totals cost = cost_.totals();
+  const bool is_context_bound = grant_.ceiling() < plan_.ceiling || standing_.shortenings > 0;
+  const CeilingReason reason = is_context_bound ? CeilingReason::context : plan_.ceiling_reason;
+  return {.prompt_tokens = prompt_tokens,
           .thinking_tokens = transcript_.thought_tokens,
           .answer_tokens = std::max<Tokens>(
               transcript_.answer_tokens + transcript_.markup_tokens + call_tokens_, 0),
@@ -310,7 +350,12 @@ Tally Turn::tally() const {
           .withheld_tools = plan_.guards.withheld_tools,
           .redactions = outlet_.redactions(),
           .first_token = first_token_,
-          .stop_string = stop_string_};
+          .stop_string = stop_string_,
+          .ceiling_reason = plan_.thinks ? std::optional(reason) : std::nullopt,
+          .generated_tokens = cost.generated,
+          // The first prompt of a resumed turn also holds the transcript.
+          .cached_tokens = std::min(cost.cached, std::optional(prompt_tokens)),
+          .reread_tokens = cost.reread};
 }
 
 // Client libraries time out on a long thought, and ask again. A person who watched the reply and

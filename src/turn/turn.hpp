@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "budget/grant.hpp"
@@ -19,6 +20,7 @@
 #include "guard/judge.hpp"
 #include "guard/leftover.hpp"
 #include "guard/objection.hpp"
+#include "turn/engine_cost.hpp"
 #include "turn/next_leg.hpp"
 #include "turn/outlet.hpp"
 #include "turn/strikes.hpp"
@@ -59,7 +61,8 @@ class Turn {
   Leg begin_leg(std::string engine, std::string_view model, const Reach& reach);
   // Instead, for a leg whose engine failed before its reach was known. Its ending follows.
   void open_leg(std::string engine);
-  void on_prompt_counted(Tokens tokens);
+  // What the engine has counted for this leg so far.
+  void on_usage(std::span<const CallUsage> calls);
   // Returns whether the turn is further than it has ever been.
   bool on_delta(Delta delta);
   void on_ending(Ending ending);
@@ -74,6 +77,8 @@ class Turn {
 
   // What the client has not had yet and may have now.
   Output take_output(std::size_t max_bytes);
+  // How the model took the closing of its thought. Given once, as soon as it is known.
+  std::optional<CloseOutcome> take_close_outcome() { return std::exchange(close_outcome_, {}); }
 
   State state() const { return state_; }
   bool over() const { return state_ > State::needs_judge; }
@@ -104,6 +109,8 @@ class Turn {
   void add_answer(Delta delta);
   void add_logprobs(std::vector<Logprob> logprobs, std::size_t added_bytes);
   void fit_ceiling_to_context();
+  void watch_for_leftover();
+  Tokens answer_tokens_left() const;
   bool is_thinking() const { return !standing_.answering && !transcript_.thought.empty(); }
   bool has_answer() const;
   std::optional<LegEnd> last_leg_end() const;
@@ -119,6 +126,8 @@ class Turn {
   void on_finished(std::vector<ToolCall> calls);
   bool answer_must_end() const;
   void on_cut();
+  void on_spent(bool had_second_thought);
+  void on_overthought();
   void on_too_long(Error error);
   void on_refused(Error error);
   void on_failed(Error error, bool ran_alone);
@@ -130,7 +139,8 @@ class Turn {
   // turn_output.cpp: what reaches the client.
   void pass_output();
   void conclude(LegEnd end, Finish finish);
-  std::optional<Objection> object_to_calls(std::vector<ToolCall>& calls) const;
+  std::optional<Objection> object_to_calls(std::vector<TextCall>& text_calls);
+  void take_calls_from_text(std::vector<TextCall> text_calls);
   void reject(const Objection& objection);
   bool holds_answer() const { return is_bound_ || plan_.guards.rules.judge; }
 
@@ -147,6 +157,7 @@ class Turn {
   Json schema_;
   std::optional<Constraint> constraint_;
   bool streams_answer_;
+  bool takes_one_call_;
   Age age_;
 
   State state_ = State::needs_leg;
@@ -156,6 +167,8 @@ class Turn {
   Grant grant_;
   LoopDetector loops_;
   LeftoverGuard leftover_;
+  std::optional<CloseOutcome> close_outcome_;
+  EngineCost cost_;
   Outlet outlet_;
   std::string stop_string_;
   Finish finish_ = Finish::stop;
@@ -179,7 +192,7 @@ class Turn {
   std::size_t bytes_before_leg_ = 0;
   Tokens prefilled_tokens_ = 0;
   Tokens call_tokens_ = 0;
-  std::string blank_;  // whitespace before a thought or an answer
+  bool dropped_leftover_ = false;
 };
 
 }  // namespace tazuna

@@ -35,6 +35,7 @@ void Turn::take_ending(Ending ending) {
     grant_.cover(transcript_.thought_tokens);
   }
   transcript_.markup_tokens += ending.markup_tokens;
+  standing_.discarded_thought_tokens += ending.discarded_tokens;
   standing_.redo = ending.kind == Ending::Kind::finished;
 
   using enum Ending::Kind;
@@ -47,10 +48,8 @@ void Turn::take_ending(Ending ending) {
       break;
     case unsupported: give_up(LegEnd::refused, std::move(ending.error)); break;
     case cut: on_cut(); break;
-    case spent:
-      is_thinking() ? on_cut()
-                    : cut_answer(LegEnd::answer_limit, Finish::length, limit_leaves_nothing());
-      break;
+    case spent: on_spent(ending.discarded_tokens > 0); break;
+    case overthought: on_overthought(); break;
     case too_long: on_too_long(std::move(ending.error)); break;
     case shed: go_on(LegEnd::context_full); break;
     case refused: on_refused(std::move(ending.error)); break;
@@ -63,7 +62,7 @@ void Turn::take_ending(Ending ending) {
 }
 
 void Turn::on_finished(std::vector<ToolCall> calls) {
-  if (!trim(leftover_.held_text()).empty()) add_answer(leftover_.release());
+  if (has_answer()) add_answer(leftover_.finish());
   if (state_ != State::in_leg) return;
   if (calls.empty() && transcript_.answer.empty() && !goes_on_from_client_) {
     close_thought(ThoughtEnd::unfinished);
@@ -92,6 +91,29 @@ void Turn::on_cut() {
   try_again(LegEnd::cut);
 }
 
+// The leg's own limit was meant for the answer, but thought may have used it up.
+void Turn::on_spent(bool had_second_thought) {
+  if (is_thinking() || dropped_leftover_ || had_second_thought) {
+    on_cut();
+  } else {
+    cut_answer(LegEnd::answer_limit, Finish::length, limit_leaves_nothing());
+  }
+}
+
+// A closed thought in the prompt did not stop the model, so try switching thinking off.
+void Turn::on_overthought() {
+  if (goal_ == Goal::answer && !has_answer() && plan_.thinks) {
+    prefill_refused_ = true;
+    go_on(LegEnd::ceiling);
+    return;
+  }
+  give_up(LegEnd::ceiling,
+          {.code = ErrorCode::no_answer,
+           .message = "The model went on thinking past its ceiling when it was told to answer. The "
+                      "operator must raise thinking.max, or check the model with `tazuna doctor`.",
+           .is_final = true});
+}
+
 void Turn::on_too_long(Error error) {
   if (transcript_.thought.empty() || standing_.shortenings == max_shortenings) {
     cut_answer(LegEnd::context_full, Finish::length, std::move(error));
@@ -106,7 +128,9 @@ void Turn::on_too_long(Error error) {
 // A first request is the client's own mistake. A later one that is refused has the gateway's
 // prefill in it, so the turn goes on without prefills.
 void Turn::on_refused(Error error) {
-  if ((goal_ != Goal::continue_thought && goal_ != Goal::answer) || !has_begun()) {
+  const bool has_prefill =
+      goal_ == Goal::continue_thought || (goal_ == Goal::answer && has_begun());
+  if (!has_prefill) {
     give_up(LegEnd::refused, std::move(error));
     return;
   }
@@ -141,6 +165,7 @@ void Turn::drop_held_output() {
   call_tokens_ = 0;
   if (is_bound_ || !has_answer()) drop_answer();
   if (transcript_.thought.empty()) transcript_.thought_tokens = 0;
+  if (transcript_.thought.empty() && !has_answer()) transcript_.thought_lead.clear();
 }
 
 void Turn::cut_answer(LegEnd end, Finish finish, Error if_empty) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "chat/control_tokens.hpp"
 #include "guard/stop.hpp"
 #include "turn/turn.hpp"
@@ -40,16 +42,20 @@ void Turn::conclude(LegEnd end, Finish finish) {
   if (over()) return;
 
   const bool was_cut = finish == Finish::length || finish == Finish::content_filter;
-  std::vector<ToolCall> text_calls = outlet_.text_calls(transcript_.answer, plan_.guards);
-  auto objection = object_to_calls(transcript_.calls);
-  if (!objection) objection = object_to_calls(text_calls);
-  if (objection && was_cut) {
+  std::vector<TextCall> text_calls = outlet_.text_calls(transcript_.answer, plan_.guards);
+  const bool has_markup =
+      std::ranges::any_of(text_calls, [](const TextCall& it) { return it.markup.has_value(); });
+  auto objection = object_to_calls(text_calls);
+  if (was_cut && (objection || has_markup)) {
     outlet_.drop_text_calls(transcript_.answer);
     if (trim(transcript_.answer).empty()) {
       give_up(end, limit_leaves_nothing());
       return;
     }
     objection.reset();
+  } else if (!objection && has_markup) {
+    take_calls_from_text(std::move(text_calls));
+    finish = Finish::tool_calls;
   }
 
   if (!objection) outlet_.pass_answer(transcript_.answer, true);
@@ -71,13 +77,40 @@ void Turn::conclude(LegEnd end, Finish finish) {
 }
 
 // The arguments are checked as the client will get them, with their control tokens restored.
-std::optional<Objection> Turn::object_to_calls(std::vector<ToolCall>& calls) const {
-  for (ToolCall& call : calls) {
+std::optional<Objection> Turn::object_to_calls(std::vector<TextCall>& text_calls) {
+  const auto object_to = [&](ToolCall& call) {
     call.arguments =
         change_strings(call.arguments, [](std::string_view it) { return restore(it); });
-    if (auto objection = object_to_call(plan_.guards, call)) return objection;
+    return object_to_call(plan_.guards, call);
+  };
+  for (ToolCall& call : transcript_.calls) {
+    if (auto objection = object_to(call)) return objection;
+  }
+  for (TextCall& written : text_calls) {
+    if (auto objection = object_to(written.call)) return objection;
   }
   return std::nullopt;
+}
+
+// An engine lets a model's markup through when it has no parser for it. What stands before the
+// first call may have been sent, so only the text after that is tidied.
+void Turn::take_calls_from_text(std::vector<TextCall> text_calls) {
+  std::erase_if(text_calls, [](const TextCall& it) { return !it.markup; });
+  std::string& text = transcript_.answer;
+  const std::size_t start = text_calls.front().markup->start;
+  std::string rest;
+  std::size_t copied = start;
+  for (TextCall& written : text_calls) {
+    rest += Span{copied, written.markup->start}.of(text);
+    copied = written.markup->end;
+    if (!takes_one_call_ || transcript_.calls.empty()) {
+      transcript_.calls.push_back(std::move(written.call));
+    }
+  }
+  rest.append(text, copied);
+  text.resize(start);
+  text += trim(rest);
+  std::erase_if(transcript_.logprobs, [&](const Logprob& it) { return it.end > start; });
 }
 
 void Turn::on_judgement(const Judgement& judgement) {

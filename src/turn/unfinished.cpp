@@ -34,6 +34,8 @@ std::string Unfinished::to_json() const {
   return JsonObject()
       .text("thought", transcript.thought)
       .text("answer", transcript.answer)
+      .text("thought_lead", transcript.thought_lead)
+      .text("answer_lead", transcript.answer_lead)
       .raw("calls", calls.close())
       .number("thought_tokens", transcript.thought_tokens)
       .number("answer_tokens", transcript.answer_tokens)
@@ -67,6 +69,10 @@ std::optional<Unfinished> Unfinished::from_json(std::string text) {
                              .correction = text_in(json["correction"])},
                 .model = text_in(json["model"]),
                 .prompt_tokens = json["prompt_tokens"].integer()};
+  // Store version 1 kept no leads, and always wrote one newline before a thought.
+  const Json lead = json["thought_lead"];
+  it.transcript.thought_lead = lead.given() || it.transcript.thought.empty() ? lead.text() : "\n";
+  it.transcript.answer_lead = text_in(json["answer_lead"]);
   for (const Json& call : json["calls"].children()) {
     it.transcript.calls.push_back({text_in(call["name"]), text_in(call["arguments"])});
   }

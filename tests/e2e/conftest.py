@@ -5,6 +5,7 @@ import pytest
 from dialects import Chat, Messages, Responses
 from engines import VLLM_VARIABLES, LlamaCpp, Ollama, Vllm
 from fakes import FakeEngine, Tap
+from postgres import Postgres, find_programs
 from processes import Gateway
 
 pytest.register_assert_rewrite("day")
@@ -36,6 +37,13 @@ def serve(tmp_path):
 @pytest.fixture
 def fake(stopping):
     return stopping(FakeEngine())
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    server = Postgres(find_programs() or pytest.skip("PostgreSQL is not installed"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture(scope="session")
@@ -85,9 +93,20 @@ def vllm_kind(request):
 @pytest.fixture
 def recite(engines, stopping):
     def start(
-        kind, think=8, answer=4, tool=0, endless=0, context=8192, opens=0, flags=(), slow=0, **vllm
+        kind,
+        think=8,
+        answer=4,
+        tool=0,
+        endless=0,
+        context=8192,
+        opens=0,
+        flags=(),
+        slow=0,
+        template="reciter",
+        **vllm,
     ):
         shape = ("--context", str(context)) + ("--opens-think",) * opens
+        shape += ("--template", template) * (template != "reciter")
         if kind not in VLLM_VARIABLES:
             script = ("--think", str(think), "--answer", str(answer), *shape)
             script += (

@@ -85,7 +85,9 @@ class Messages(Chat):
             if block.type == "tool_use":
                 reply.calls.append((block.name, block.input))
         reply.finish = self.FINISHES.get(self.last.stop_reason, self.last.stop_reason)
-        reply.tokens = (self.last.usage.input_tokens, self.last.usage.output_tokens)
+        usage = self.last.usage
+        prompt_tokens = usage.input_tokens + (usage.cache_read_input_tokens or 0)
+        reply.tokens = (prompt_tokens, usage.output_tokens)
         return reply
 
     def answer_call(self, result):

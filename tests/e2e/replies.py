@@ -60,6 +60,20 @@ def says(text):
     return [{"role": "user", "content": text}]
 
 
+def next_round(messages, reply, result):
+    """The conversation after a reply's calls, as an editor sends it: without the thought."""
+    calls = [
+        {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(values)}}
+        for id, (name, values) in zip(reply.call_ids, reply.calls, strict=True)
+    ]
+    results = [{"role": "tool", "tool_call_id": id, "content": result} for id in reply.call_ids]
+    return [
+        *messages,
+        {"role": "assistant", "content": reply.answer, "tool_calls": calls},
+        *results,
+    ]
+
+
 def tool(name, **properties):
     parameters = {"type": "object", "properties": properties}
     return {"type": "function", "function": {"name": name, "parameters": parameters}}

@@ -11,18 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fakes import FakeReciter, Held, answering, chunk, read_until
-from postgres import Postgres, find_programs
 from processes import ROOT, Gateway, bearer, eventually, fetch, tazuna
 from replies import LOOKUP, ask, recited, recited_answer, recited_thought, says
 
 SLOW = ("--think", "200", "--answer", "4", "--ffn", "16384")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    server = Postgres(find_programs() or pytest.skip("PostgreSQL is not installed"))
-    yield server
-    server.stop()
 
 
 @pytest.fixture

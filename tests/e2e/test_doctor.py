@@ -110,7 +110,7 @@ def test_vllm_with_parsers_for_another_model(caller, doctor):
     url = caller("vllm", "--opens-think", "--tool-call-parser", "pythonic").url
     report = doctor(url)
     assert report.says("reasoning", "warning", "deepseek_r1")
-    assert report.says("tools", "broken", "--tool-call-parser")
+    assert report.says("tools", "warning", "--tool-call-parser")
     assert "answer text" in report["tools"]["detail"]
 
 

@@ -1,4 +1,4 @@
-"""Puts a scripted forward pass under the vLLM of requirements-vllm.txt, with no KV cache."""
+"""Puts another forward pass under the vLLM of requirements-vllm.txt."""
 
 import os
 from concurrent.futures import Future
@@ -12,7 +12,6 @@ def install_platform():
         @classmethod
         def check_and_update_config(cls, vllm_config):
             vllm_config.scheduler_config.async_scheduling = False
-            vllm_config.cache_config.enable_prefix_caching = False
             os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "fork"  # the engine inherits these classes
 
         @classmethod
@@ -22,12 +21,15 @@ def install_platform():
     vllm.platforms._current_platform = Platform()
 
 
-def serve(forward_pass, _kv_tokens, flags):
+def serve(forward_pass, kv_tokens, flags):
+    import torch
     import uvloop
     from vllm.entrypoints.common import cli_args
     from vllm.entrypoints.launchers.api_server.entry import run_server
     from vllm.utils.argparse_utils import FlexibleArgumentParser
+    from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
     from vllm.v1.executor.abstract import Executor
+    from vllm.v1.kv_cache_interface import AttentionSpec
     from vllm.v1.outputs import ModelRunnerOutput
 
     class ScriptedExecutor(Executor):
@@ -41,9 +43,13 @@ def serve(forward_pass, _kv_tokens, flags):
             return []
 
         def collective_rpc(self, method, timeout=None, args=(), kwargs=None, non_block=False):
+            # No memory stands behind these blocks, but the scheduler's prefix cache counts them.
+            size = self.cache_config.block_size
+            spec = AttentionSpec(block_size=size, num_kv_heads=1, head_size=64, dtype=torch.float32)
             replies = {
                 "get_supported_tasks": ("generate",),
-                "get_kv_cache_layer_configs": {},
+                "get_kv_cache_layer_configs": {"layer": FullAttentionManager.layer_config(spec)},
+                "determine_available_memory": kv_tokens // size * spec.page_size_bytes,
                 "get_supported_kv_cache_layouts": ["LBHNC"],
             }
             return [replies.get(method)]

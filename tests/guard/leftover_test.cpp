@@ -28,5 +28,34 @@ RC_GTEST_PROP(LeftoverGuard, KeepsAnAnswerThatOnlySpeaksOfTags, ()) {
   }
 }
 
+TEST(LeftoverGuard, WhileItOnlyWatchesTextPassesAtOnceAndALeftoverIsStillSeen) {
+  LeftoverGuard guard(40, LeftoverGuard::Mode::only_watch);
+  EXPECT_EQ(guard.feed({.answer = "and so"}).size(), 1U);
+  EXPECT_EQ(guard.take_outcome(), std::nullopt);
+  EXPECT_EQ(guard.feed({.answer = "</think>Four"}).at(0).answer, "Four");
+  EXPECT_EQ(guard.take_outcome(), CloseOutcome::leftover);
+}
+
+TEST(LeftoverGuard, OnlyAnAnswerThatWasSeenThroughCountsAsClean) {
+  LeftoverGuard cut(40);
+  LeftoverGuard finished(40);
+  for (LeftoverGuard* guard : {&cut, &finished}) guard->feed({.answer = "Four"});
+  cut.release();
+  finished.finish();
+  EXPECT_EQ(cut.take_outcome(), std::nullopt);
+  EXPECT_EQ(finished.take_outcome(), CloseOutcome::clean);
+}
+
+TEST(CloseHistory, TrustTakesTwentyCleanClosesAndEndsWithOneLeftover) {
+  CloseHistory history;
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_FALSE(history.closes_cleanly());
+    history.add(CloseOutcome::clean);
+  }
+  EXPECT_TRUE(history.closes_cleanly());
+  history.add(CloseOutcome::leftover);
+  EXPECT_FALSE(history.closes_cleanly());
+}
+
 }  // namespace
 }  // namespace tazuna

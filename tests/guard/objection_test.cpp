@@ -51,6 +51,13 @@ TEST(Schema, AnEndlessOneEndsAndALongStringIsChecked) {
   EXPECT_TRUE(breach(R"({"pattern":"^(a|b)*$"})", '"' + std::string(200'000, 'a') + "c\""));
 }
 
+TEST(SecondLock, TellsTheModelWhichHostsAreAllowed) {
+  const Guards guards{.rules = {.allowed_hosts = Hosts{"a.com", "*.b.org"}},
+                      .callable = {{"get", ToolClass::network}}};
+  const auto objection = object_to_call(guards, {"get", R"({"url":"https://c.net"})"});
+  EXPECT_TRUE(objection.value().correction.contains("only for these hosts: a.com, *.b.org."));
+}
+
 TEST(SecondLock, HoldsArgumentsToTheProfilesRules) {
   const Guards guards{.rules = {.filters = {rule_for(RedactSet::emails)},
                                 .denied_arguments = {{parse_filter("rm -rf").value()}},
@@ -80,7 +87,11 @@ std::vector<ToolCall> calls_written_in(std::string_view answer, bool in_continue
       finder.clear_bytes(answer.substr(0, bytes));
     }
   }
-  return finder.calls_in(answer, {.withheld_tools = {"web"}});
+  std::vector<ToolCall> calls;
+  for (const TextCall& it : finder.calls_in(answer, {.withheld_tools = {"web"}})) {
+    calls.push_back(it.call);
+  }
+  return calls;
 }
 
 TEST(TextCalls, ReadsEachSyntax) {

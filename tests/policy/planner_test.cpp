@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "policy/wrap_up.hpp"
 #include "support/property.hpp"
 #include "support/requests.hpp"
 
@@ -20,7 +19,7 @@ Plan plan_for(const Profile& profile, std::string_view members) {
 // Promise 3.
 RC_GTEST_PROP(Planner, AClientCanAskForLessButNeverForMore, ()) {
   Profile profile;
-  profile.thinking = {static_cast<ThinkingMode>(pick(0, 2)), one_in(2), pick(1, 50), pick(50, 100)};
+  profile.thinking = {static_cast<ThinkingMode>(pick(0, 3)), one_in(2), pick(1, 50), pick(50, 100)};
   if (one_in(2)) profile.limits.answer_tokens = pick(1, 100);
   const int budget = pick(0, 200);
   const int max_tokens = pick(1, 200);
@@ -46,25 +45,6 @@ TEST(Planner, EachWishLowersTheCeilingAsDocumented) {
   EXPECT_EQ(plan_for({}, R"("thinking_token_budget":50)").ceiling, 50);
   EXPECT_FALSE(plan_for({}, R"("reasoning_effort":"none")").thinks);
   EXPECT_FALSE(plan_for({}, R"("thinking_token_budget":0)").thinks);
-}
-
-std::string wrap_up_after(std::initializer_list<std::string> texts) {
-  std::vector<Message> messages;
-  for (const std::string& text : texts) messages.push_back({.parts = {{.value = Json::of(text)}}});
-  return std::string(wrap_up_for(messages));
-}
-
-TEST(WrapUp, FollowsTheConversationsLanguage) {
-  using testing::HasSubstr;
-  const std::string code(5000, 'x');
-  EXPECT_THAT(wrap_up_after({"Why is the sky blue?"}), HasSubstr("thought enough"));
-  EXPECT_THAT(wrap_up_after({"为什么天空是蓝色的？"}), HasSubstr("思考到此"));
-  EXPECT_THAT(wrap_up_after({"空はなぜ青いの？", "OK"}), HasSubstr("回答します"));
-  EXPECT_THAT(wrap_up_after({code + "\nこのコードを直して"}), HasSubstr("回答します"));
-  EXPECT_THAT(wrap_up_after({"空はなぜ青いの？", "Let us go on in English now, please."}),
-              HasSubstr("thought enough"));
-  EXPECT_THAT(wrap_up_after({"What does the word 手綱 mean, and how is it used in ordinary life?"}),
-              HasSubstr("thought enough"));
 }
 
 }  // namespace

@@ -117,7 +117,9 @@ TEST_P(Reports, AHigherMaxIsSuggestedWhenOverATenthReachTheOneInForce) {
   const auto suggestion = [&](Tokens max) {
     settings.profiles["p"].thinking.max = max;
     const Report report = report_users(*opened, Period(1h, now), settings).value();
-    return std::ranges::find(report.rows, "ann", [](const auto& it) { return it[0]; })->back();
+    const auto column = std::ranges::find(report.columns, "suggested_max", &Report::Column::name);
+    return std::ranges::find(report.rows, "ann", [](const auto& it) { return it[0]; })
+        ->at(static_cast<std::size_t>(column - report.columns.begin()));
   };
   const auto think = [&](int serial, ThoughtEnd end) {
     LedgerRow row = turn_at(1s, "ann", serial);

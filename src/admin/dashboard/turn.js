@@ -68,7 +68,12 @@ function details(row) {
     Intent: intent && `${intent.task}${intent.web ? ", needs the web" : ""} (by ${intent.by})`,
     "First grant":
       row.ceiling > 0 && `${count(row.first_grant)}, with ${counted(row.extensions, "extension")}`,
-    Ceiling: row.ceiling > 0 && count(row.ceiling),
+    Ceiling: row.ceiling > 0 &&
+      [count(row.ceiling), row.ceiling_reason && `, set by the ${row.ceiling_reason}`],
+    "Generated in all": row.generated_tokens !== null && counted(row.generated_tokens, "token"),
+    "Cached of the prompt": row.cached_tokens !== null && counted(row.cached_tokens, "token"),
+    "Read by later legs": row.reread_tokens !== null && row.legs.length > 1 &&
+      counted(row.reread_tokens, "token"),
     "Not generated again": row.saved_tokens > 0 && counted(row.saved_tokens, "token"),
     "From an earlier try": row.resumed_tokens > 0 && counted(row.resumed_tokens, "token"),
     "Withheld tools": row.withheld_tools.join(", "),

@@ -83,6 +83,10 @@ declare namespace Api {
     error: string | null;
     resumed_tokens: number;
     saved_tokens: number;
+    generated_tokens: number | null;
+    cached_tokens: number | null;
+    reread_tokens: number | null;
+    ceiling_reason: string | null;
     first_grant: number;
     ceiling: number;
     extensions: number;
