@@ -155,7 +155,7 @@ void Session::remember(const Request& request, std::string_view turn_id,
   if (!transcript.thought.empty()) {
     const Memory thought{transcript.thought, transcript.thought_tokens};
     if (!transcript.calls.empty()) put({user_, fmt::format("calls::{}", turn_id)}, thought);
-    if (has_own_id()) {
+    if (has_own_id() && carries_across_messages()) {
       const Memory ending = ending_of(thought, max_carried_tokens);
       put(key("latest"), ending);
       put(key("latest", instructions_of(request.messages)), ending);

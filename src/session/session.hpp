@@ -47,8 +47,10 @@ class Session {
 
   bool keeps_history() const { return settings_.keep_history && ids_.is_own_header; }
   bool has_own_id() const { return !ids_.id.empty() && !ids_.may_be_shared; }
-  // A hidden thought is given back only to someone who can name its conversation.
-  bool carries_across_messages() const { return shows_thought_ || !ids_.id.empty(); }
+  // There the thought is text in the user's message, so the user can have the model quote it.
+  bool carries_across_messages() const {
+    return shows_thought_ || (settings_.carry_hidden_thinking && !ids_.id.empty());
+  }
   ShelfKey key(std::string_view kind, std::string_view what = {}) const;
   const Memory* find(const ShelfKey& key) const { return sessions_.find(key, now_unix_ms_); }
   void put(const ShelfKey& key, Memory memory);

@@ -12,6 +12,7 @@ from replies import LOOKUP, ask, recited_answer, recited_thought
 
 THOUGHT = recited_thought(8)
 HIDDEN = {"quiet": {"thinking": {"show": False}}}
+HIDDEN_BUT_CARRIED = {"quiet": HIDDEN["quiet"] | {"session": {"carry_hidden_thinking": True}}}
 SESSION = {"X-Session-Id": "s1"}
 
 
@@ -91,7 +92,7 @@ def follow_up(gateway, fake, who="editor", headers=None, first="Hello", **fields
     ["X-Session-Id", "session-id", "thread-id", "x-claude-code-session-id", "X-OpenWebUI-Chat-Id"],
 )
 def test_a_hidden_thought_crosses_only_under_its_own_id(fake, serve, header):
-    gateway = serve(fake.url, profiles=HIDDEN)
+    gateway = serve(fake.url, profiles=HIDDEN_BUT_CARRIED)
     think(fake, "Anonymous", "Named")
     gateway.post("quiet")
     gateway.post("quiet", {header: "a"})
@@ -102,8 +103,19 @@ def test_a_hidden_thought_crosses_only_under_its_own_id(fake, serve, header):
     assert "Named" in follow_up(gateway, fake, "quiet", {header: "a"})
 
 
+def test_a_hidden_thought_is_never_put_in_a_users_message_by_default(fake, serve):
+    gateway, session = serve(fake.url, profiles=HIDDEN), {"X-Session-Id": "a"}
+    think(fake, "Secret")
+    gateway.post("quiet", session)
+    assert "Secret" not in follow_up(gateway, fake, "quiet", session)
+
+    gateway.config["profiles"]["quiet"]["thinking"] = {"show": True}
+    assert gateway.reload()
+    assert "Secret" not in follow_up(gateway, fake, "quiet", session)
+
+
 def test_a_cache_key_needs_the_history_to_match_too(fake, serve):
-    gateway = serve(fake.url, profiles=HIDDEN)
+    gateway = serve(fake.url, profiles=HIDDEN_BUT_CARRIED)
     think(fake, "Mine")
     gateway.post("quiet", prompt_cache_key="k")
     assert "Mine" not in follow_up(gateway, fake, "quiet", first="Another", prompt_cache_key="k")
