@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "cli/engine_line.hpp"
 #include "config/nearest.hpp"
 #include "wire/text.hpp"
 
 namespace tazuna {
 namespace {
+
+constexpr Tokens assumed_context = 32'768;
 
 struct Recipe {
   std::string_view name;
@@ -128,6 +132,26 @@ std::expected<std::string, std::string> chosen_model(const ClientOptions& option
                                      suggest(options.model, names)));
 }
 
+// The smallest that an engine reports for the model, or for one that it routes to.
+std::optional<Tokens> ask_for_context(const Settings& settings, const std::string& name) {
+  const auto asked = settings.models.find(name);
+  if (asked == settings.models.end()) return std::nullopt;
+  std::set<std::string> served = {asked->second.is_router() ? asked->second.default_model : name};
+  for (const auto& [task, routed] : asked->second.by_task) served.insert(routed);
+
+  std::optional<Tokens> smallest;
+  for (const std::string& each : served) {
+    const ModelSettings& model = settings.models.at(each);
+    for (const std::string& engine : model.engines) {
+      EngineLine line(settings.engines.at(engine));
+      const auto facts = line.survey();
+      const auto context = facts ? line.context_of(*facts, model.upstream) : std::nullopt;
+      if (context) smallest = std::min(*context, smallest.value_or(*context));
+    }
+  }
+  return smallest;
+}
+
 }  // namespace
 
 std::vector<std::string> configurable_clients() {
@@ -146,15 +170,26 @@ std::expected<ClientConfig, std::string> client_config(const ClientOptions& opti
 
   const Recipe& recipe = *std::ranges::find(recipes, options.name, &Recipe::name);
   const auto quoted = recipe.is_shell ? shell_quoted : json_string;
-  const Tokens output = options.context / 4;
+  const bool needs_context = recipe.text.contains("{context}") || recipe.text.contains("{input}");
+  auto known_context = options.context;
+  if (!known_context && needs_context) known_context = ask_for_context(settings, *model);
+  const Tokens context = known_context.value_or(assumed_context);
+  const Tokens output = context / 4;
+  std::string advice(recipe.where);
+  if (!known_context && needs_context) {
+    advice += fmt::format(
+        "\nNo engine gave the model's context size, so this assumes {} tokens. Correct it with "
+        "--context.",
+        context);
+  }
   return ClientConfig{
-      std::string(recipe.where),
+      std::move(advice),
       fmt::format(fmt::runtime(recipe.text), fmt::arg("url", quoted(*url)),
                   fmt::arg("v1", quoted(*url + "/v1")),
                   fmt::arg("chat", quoted(*url + "/v1/chat/completions")),
                   fmt::arg("key", quoted(options.key)), fmt::arg("model", quoted(*model)),
                   fmt::arg("provided_model", quoted("tazuna/" + *model)),
-                  fmt::arg("context", options.context), fmt::arg("input", options.context - output),
+                  fmt::arg("context", context), fmt::arg("input", context - output),
                   fmt::arg("output", output))};
 }
 

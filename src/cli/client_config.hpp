@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,11 @@ struct ClientOptions {
   std::string url;    // else from `listen`
   std::string model;  // else the file's first
   std::string key = "YOUR_KEY";
-  Tokens context = 32'768;
+  std::optional<Tokens> context;  // else the engines are asked
 };
 
 struct ClientConfig {
-  std::string where;  // it goes
+  std::string advice;  // where the text goes, and what to check in it
   std::string text;
 };
 

@@ -9,6 +9,9 @@
 
 namespace tazuna {
 
+// What every command reads, or `init` writes, when it is given no --config.
+inline constexpr const char* usual_config = "tazuna.yaml";
+
 std::optional<std::string> environment(const std::string& name);
 
 // A file of under `max_bytes`, or the system's reason.

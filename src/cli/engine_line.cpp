@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "engine/adapter.hpp"
 #include "gateway/calls.hpp"
 
 namespace tazuna {
 namespace {
 
 constexpr Duration max_survey_time = std::chrono::seconds(10);
+constexpr Duration max_load_time = std::chrono::minutes(1);
 
 net::Task<> run_within(net::Loop& loop, net::Pool& pool, Script& script, Duration limit,
                        std::optional<net::Fault>& fault) {
@@ -50,6 +52,14 @@ Result<EngineFacts> EngineLine::survey() {
   Survey survey(engine_, std::nullopt);
   if (auto error = run(survey, max_survey_time)) return std::unexpected(*std::move(error));
   return survey.facts();
+}
+
+std::optional<Tokens> EngineLine::context_of(const EngineFacts& facts,
+                                             const std::string& upstream) {
+  if (const auto listed = facts.context_of(upstream)) return listed;
+  const auto probe = adapter_for(facts.kind).probe(upstream);
+  run(*probe, max_load_time);
+  return probe->abilities().context;
 }
 
 }  // namespace tazuna

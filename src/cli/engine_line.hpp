@@ -15,6 +15,8 @@ class EngineLine {
   // `limit` is for the whole script. If it runs out, the error's code is queue_timeout.
   std::optional<Error> run(Script& script, Duration limit);
   Result<EngineFacts> survey();
+  // Ollama knows a model's context size only once it is loaded, so there this loads it.
+  std::optional<Tokens> context_of(const EngineFacts& facts, const std::string& upstream);
 
  private:
   EngineSettings engine_;

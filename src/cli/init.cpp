@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "cli/config_file.hpp"
 #include "cli/engine_line.hpp"
 #include "config/load.hpp"
 #include "engine/adapter.hpp"
@@ -17,12 +18,16 @@
 namespace tazuna {
 namespace {
 
+constexpr std::string_view admin_listen = "127.0.0.1:8701";
+// Asking may load each of them, which on Ollama pushes out the one before.
+constexpr std::size_t max_models_loaded = 4;
+
 constexpr std::string_view first_configuration =
     R"(# Tazuna's configuration. It holds keys, so keep it private.
 listen: {listen}  # the client API
 
 admin:  # the dashboard, the admin API and metrics
-  listen: 127.0.0.1:8701
+  listen: {admin_listen}
   key: {admin_key}
 
 store: ./tazuna.db  # requests, sessions and what was learned
@@ -39,7 +44,7 @@ profiles:  # what a user may do
     priority: interactive
     routes: [chat, completions, embeddings, rerank]
     # In tokens. A thought that passes its budget gets twice as much, up to max.
-    thinking: {{mode: on, show: true, budget: 8000, max: 32000}}
+    thinking: {{mode: on, show: true, budget: {budget}, max: {max}}}
     # The web opens only when the user asks for it.
     tools: {{read: allow, write: allow, shell: allow, other: allow, network: on_request}}
 
@@ -56,8 +61,20 @@ std::string url_for_file(const EngineUrl& url) {
                      to_string(url.server), url.prefix);
 }
 
-std::string configuration_for(const EngineUrl& url, std::string_view key,
-                              const EngineFacts& facts) {
+// The usual ceiling, or half of the smallest context, so that a prompt and an answer fit beside it.
+Tokens ceiling_for(const EngineSettings& engine, const EngineFacts& facts) {
+  EngineLine line(engine);
+  Tokens ceiling = ThinkingSettings().max;
+  std::size_t loaded = 0;
+  for (auto [name, context] : facts.models) {
+    if (!context && ++loaded <= max_models_loaded) context = line.context_of(facts, name);
+    if (context) ceiling = std::min(ceiling, std::max<Tokens>(*context / 2, 1));
+  }
+  return ceiling;
+}
+
+std::string configuration_for(const EngineUrl& url, std::string_view key, const EngineFacts& facts,
+                              Tokens ceiling) {
   // A JSON string is a YAML one. Each name is a key, since ${...} is expanded only in values.
   std::string models;
   for (const auto& [name, context] : facts.models) {
@@ -69,7 +86,9 @@ std::string configuration_for(const EngineUrl& url, std::string_view key,
       fmt::arg("url", json_string(url_for_file(url))),
       fmt::arg("engine_key", key.empty() ? "" : fmt::format("    key: {}\n", json_string(key))),
       fmt::arg("slots", facts.slots), fmt::arg("models", models),
-      fmt::arg("user_key", new_secret()));
+      fmt::arg("user_key", new_secret()), fmt::arg("admin_listen", admin_listen),
+      fmt::arg("budget", std::max<Tokens>(ceiling / default_ceiling_in_budgets, 1)),
+      fmt::arg("max", ceiling));
 }
 
 // YAML limits the length of a key, for one.
@@ -126,7 +145,8 @@ std::expected<void, std::string> init(const EngineSettings& engine, bool key_fro
 
   const bool refers = key_from_environment && !engine.key.empty();
   const std::string text = configuration_for(
-      engine.url, refers ? fmt::format("${{{}}}", engine_key_variable) : engine.key, *facts);
+      engine.url, refers ? fmt::format("${{{}}}", engine_key_variable) : engine.key, *facts,
+      ceiling_for(engine, *facts));
   if (!reads_back(text, engine, *facts)) {
     return std::unexpected(
         "a model's name or the socket's path is too long for a configuration; shorten it");
@@ -141,11 +161,13 @@ std::expected<void, std::string> init(const EngineSettings& engine, bool key_fro
         fmt::format("cannot write {} ({}); name a file in a writable folder with --config", path,
                     error.message()));
   }
+  const std::string option = path == usual_config ? "" : " --config " + path;
   fmt::print(
       "Wrote {0} (kind: {1}, models: {2}). Your key and the admin key are in it.\n\n"
-      "  tazuna doctor --config {0}  # tests the engine\n"
-      "  tazuna serve --config {0}\n",
-      path, engine_kind_names.of(facts->kind), facts->models.size());
+      "  tazuna doctor{3}  # tests the engine\n"
+      "  tazuna serve{3}\n\n"
+      "The dashboard will be at http://{4}/ and asks for the admin key.\n",
+      path, engine_kind_names.of(facts->kind), facts->models.size(), option, admin_listen);
   return {};
 }
 

@@ -22,7 +22,6 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_mistake = 2;  // in the command line or the configuration
-constexpr const char* usual_config = "tazuna.yaml";
 
 int complain(int status, std::string_view message) {
   fmt::print(stderr, "tazuna: {}\n", message);
@@ -69,24 +68,43 @@ class CommandLine {
   }
 
   CLI::Option* config_option(CLI::App& command) {
-    return option(command, "--config", "FILE", config_, "The configuration");
+    return option(command, "--config", "FILE", config_, "The configuration")
+        ->default_str(usual_config);
+  }
+
+  // Takes ./tazuna.yaml if no file was named. Returns whether there is a file to read.
+  bool find_config() {
+    if (config_.empty() && std::filesystem::exists(usual_config)) config_ = usual_config;
+    return !config_.empty();
+  }
+
+  std::optional<Settings> required_settings() {
+    if (find_config()) return read_config_file(config_);
+    complain(exit_mistake,
+             fmt::format("there is no {} here; name a file with --config FILE, or write one with "
+                         "`tazuna init --engine URL`",
+                         usual_config));
+    return std::nullopt;
   }
 
   void add_serve() {
     CLI::App& command = add(app_, "serve", "Serve, from a configuration file or for one engine",
                             [this] { return run_serve(); });
     CLI::Option* file = config_option(command);
-    option(command, "--engine", "URL", quick_.engine_url,
-           "Offer this engine's models, with no configuration")
-        ->excludes(file);
-    option(command, "--engine-key", "KEY", quick_.engine_key,
-           "The engine's key; or set TAZUNA_ENGINE_KEY")
-        ->excludes(file);
-    option(command, "--listen", "HOST:PORT", quick_.listen, "Where to listen")->excludes(file);
-    option(command, "--store", "FILE", quick_.store, "The SQLite file, or a PostgreSQL URL")
-        ->excludes(file);
-    command.add_flag("--new-key", quick_.new_key, "Print another key; earlier ones go on working")
-        ->excludes(file);
+    CLI::Option* engine = option(command, "--engine", "URL", quick_.engine_url,
+                                 "Offer this engine's models, with no configuration");
+    engine->excludes(file);
+    for (CLI::Option* instead_of_file : {
+             option(command, "--engine-key", "KEY", quick_.engine_key,
+                    "The engine's key; or set TAZUNA_ENGINE_KEY"),
+             option(command, "--listen", "HOST:PORT", quick_.listen, "Where to listen"),
+             option(command, "--store", "FILE", quick_.store,
+                    "The SQLite file, or a PostgreSQL URL"),
+             command.add_flag("--new-key", quick_.new_key,
+                              "Print another key; earlier ones go on working"),
+         }) {
+      instead_of_file->needs(engine);
+    }
   }
 
   int run_serve() {
@@ -94,11 +112,9 @@ class CommandLine {
     if (quick_.engine_key.empty()) {
       quick_.engine_key = environment(engine_key_variable).value_or("");
     }
-    if (!config_.empty()) {
-      settings = read_config_file(config_);
+    if (quick_.engine_url.empty()) {
+      settings = required_settings();
       if (!settings) return exit_mistake;
-    } else if (quick_.engine_url.empty()) {
-      return complain(exit_mistake, "serve needs --config FILE or --engine URL");
     } else if (auto made = quick_settings(quick_)) {
       settings = *std::move(made);
     } else {
@@ -136,46 +152,53 @@ class CommandLine {
 
   void add_check() {
     CLI::App& command = add(app_, "check", "Report every mistake in a configuration file", [this] {
-      const auto settings = read_config_file(config_);
+      const auto settings = required_settings();
       if (!settings) return exit_mistake;
       fmt::print("{}: ok (engines: {}, models: {}, profiles: {}, users: {})\n", config_,
                  settings->engines.size(), settings->models.size(), settings->profiles.size(),
                  settings->users.size());
       return 0;
     });
-    config_option(command)->required();
+    config_option(command);
   }
 
   void add_doctor() {
     CLI::App& command = add(app_, "doctor", "Test each engine, and say how to fix it", [this] {
-      const auto settings = read_config_file(config_);
+      const auto settings = required_settings();
       return settings ? doctor(*settings, {.json = format_.json}) : exit_mistake;
     });
-    config_option(command)->required();
+    config_option(command);
     json_flag(command);
   }
 
   void add_client() {
-    CLI::App& command =
-        add(app_, "client", "Print a client's configuration, ready to paste", [this] {
-          const auto settings =
-              config_.empty() ? Settings() : read_config_file(config_, Keys::skipped);
-          if (!settings) return exit_mistake;
-          const auto made = client_config(client_, *settings);
-          if (!made) return complain(exit_mistake, made.error());
-          fmt::print(stderr, "{}\n\n", made->where);
-          fmt::print("{}", made->text);
-          return 0;
-        });
+    CLI::App& command = add(app_, "client", "Print a client's configuration, ready to paste",
+                            [this] { return run_client(); });
     command.add_option("name", client_.name, "The client")
         ->required()
         ->check(CLI::IsMember(configurable_clients()));
-    option(command, "--config", "FILE", config_, "Take the address and the model from this file");
+    option(command, "--config", "FILE", config_, "Take the address and the model from this file")
+        ->default_str(usual_config);
     option(command, "--url", "URL", client_.url, "Where the client reaches the gateway");
     option(command, "--model", "NAME", client_.model, "The model");
     option(command, "--key", "KEY", client_.key, "The user's key");
-    option(command, "--context", "TOKENS", client_.context, "The model's context size")
+    option(command, "--context", "TOKENS", client_.context,
+           "The model's context size, if not its engine's")
         ->check(CLI::Range(Tokens{1024}, max_token_count));
+  }
+
+  int run_client() {
+    const bool is_named = !config_.empty();
+    auto settings = find_config() ? read_config_file(config_, Keys::skipped) : Settings();
+    if (!settings) return exit_mistake;
+    // The file that happens to be here may be another gateway's than the one at --url.
+    const bool is_elsewhere = !is_named && !client_.url.empty() && !client_.model.empty() &&
+                              !settings->models.contains(client_.model);
+    const auto made = client_config(client_, is_elsewhere ? Settings() : *settings);
+    if (!made) return complain(exit_mistake, made.error());
+    fmt::print(stderr, "{}\n\n", made->advice);
+    fmt::print("{}", made->text);
+    return 0;
   }
 
   CLI::App& add_on_store(CLI::App& parent, const char* name, const char* help,
@@ -194,15 +217,14 @@ class CommandLine {
       fmt::print("{}", *printed);
       return 0;
     });
-    config_option(command)->default_str(usual_config);
+    config_option(command);
     option(command, "--store", "FILE", store_, "The store, if not the configuration's");
     return command;
   }
 
   // With no file at all, those of `serve --engine`.
   std::optional<Settings> settings_for_store() {
-    if (config_.empty() && std::filesystem::exists(usual_config)) config_ = usual_config;
-    auto settings = config_.empty() ? quick_profiles() : read_config_file(config_, Keys::skipped);
+    auto settings = find_config() ? read_config_file(config_, Keys::skipped) : quick_profiles();
     if (settings && !store_.empty()) settings->store = store_;
     return settings;
   }

@@ -101,7 +101,7 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
   announce("listening", listeners->client, settings.tls.has_value());
   if (settings.admin) {
     listeners->admin->start([&](net::Exchange& exchange) { return admin.handle(exchange); });
-    announce("admin API", *listeners->admin, settings.admin->tls.has_value());
+    announce("dashboard and admin API", *listeners->admin, settings.admin->tls.has_value());
   }
   if (lookups) {
     LogLine("sharing the store").with("gateway", gateway.services().remembered.gateway).info();

@@ -158,6 +158,14 @@ std::optional<std::string> Entry::key() const {
   return given() ? std::optional(path_) : std::nullopt;
 }
 
+std::optional<std::string> Entry::key_if_readable() const {
+  if (file_->keys == Keys::read) return key();
+  File unreported{file_->environment, Keys::read};
+  Entry copy = *this;
+  copy.file_ = &unreported;
+  return copy.key();
+}
+
 std::optional<bool> Entry::flag() const {
   return parsed([](const std::string& spelled) -> std::expected<bool, std::string> {
     if (const auto value = parse_flag(spelled)) return *value;

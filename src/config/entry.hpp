@@ -56,6 +56,8 @@ class Entry {
   Names references(const Names& defined, std::string_view what) const;
   std::optional<std::int64_t> count(std::int64_t max, std::int64_t min = 1) const;
   std::optional<std::string> key() const;
+  // Also read where keys are skipped, but then it is no mistake if its variable is not set.
+  std::optional<std::string> key_if_readable() const;
   std::optional<bool> flag() const;
   std::optional<Duration> duration() const;
   std::optional<std::size_t> size() const;

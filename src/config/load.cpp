@@ -40,7 +40,7 @@ EngineSettings read_engine(const Entry& entry, const std::string& folder) {
                  .required("the engine's address, as in http://127.0.0.1:8000")
                  .parsed(parse_engine_url)
                  .value_or(EngineUrl()),
-      .key = entry["key"].key().value_or(""),
+      .key = entry["key"].key_if_readable().value_or(""),
       .kind = entry["kind"].choice(engine_kind_names, "kind"),
   };
   if (engine.url.scheme == EngineUrl::Scheme::unix_socket) {

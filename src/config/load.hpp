@@ -22,7 +22,7 @@ struct Mistake {
 
 using Environment = std::function<std::optional<std::string>(const std::string& name)>;
 
-// A command that neither serves nor calls an engine runs without the variables that hold keys.
+// A command that neither serves nor tests an engine runs without the variables that hold keys.
 enum class Keys : std::uint8_t { read, skipped };
 
 // Returns the settings, or every mistake in the order of their lines. Relative paths start at

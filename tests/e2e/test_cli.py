@@ -11,12 +11,40 @@ from engines import program
 from processes import ROOT, TAZUNA, Process, bearer, fetch, free_port, tazuna
 
 
-def test_help_and_version():
+def test_help_and_version(tmp_path):
     assert re.fullmatch(r"tazuna \d+\.\d+\.\d+\n", tazuna("--version").stdout)
     assert "serve" in tazuna("--help").stdout
     for mistake in ([], ["serve"], ["check"], ["serve", "--engine", "gpu:8000"], ["nonsense"]):
-        result = tazuna(*mistake)
+        result = tazuna(*mistake, cwd=tmp_path)
         assert result.returncode == 2 and result.stderr
+
+
+@pytest.mark.parametrize("command", ["serve", "check", "doctor", "client codex", "stats"])
+def test_every_command_finds_the_file_in_its_folder(tmp_path, command):
+    (tmp_path / "tazuna.yaml").write_text("lisen: 127.0.0.1:0\n")
+    result = tazuna(*command.split(), cwd=tmp_path)
+    assert result.returncode == 2 and "tazuna.yaml:1: lisen: unknown key" in result.stderr
+
+
+def test_a_flag_that_a_file_would_override_is_refused(tmp_path):
+    (tmp_path / "tazuna.yaml").write_text("listen: 127.0.0.1:0\n")
+    result = tazuna("serve", "--listen", "127.0.0.1:0", cwd=tmp_path)
+    assert result.returncode == 2 and "--engine" in result.stderr
+
+
+def test_client_asks_the_engine_with_its_key_and_says_when_it_cannot(engines, tmp_path):
+    engine = engines("llama.cpp", flags=("--api-key", "sesame", "-c", "2048", "--parallel", "1"))
+    config = {
+        "engines": {"gpu": {"url": engine.url, "key": "${ENGINE_KEY}"}},
+        "models": {"m": {"engines": ["gpu"]}},
+        "profiles": {"editor": {}},
+        "users": {"ann": {"profile": "editor", "key": "${UNSET_KEY}"}},
+    }
+    (tmp_path / "tazuna.yaml").write_text(json.dumps(config))
+    asked = tazuna("client", "codex", cwd=tmp_path, env=os.environ | {"ENGINE_KEY": "sesame"})
+    assert "model_context_window = 2048\n" in asked.stdout and "--context" not in asked.stderr
+    refused = tazuna("client", "codex", cwd=tmp_path)
+    assert "model_context_window = 32768\n" in refused.stdout and "--context" in refused.stderr
 
 
 @pytest.mark.parametrize("command", ["check", "serve"])

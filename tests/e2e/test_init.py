@@ -74,8 +74,13 @@ class Served(Process):
 def test_the_file_serves_a_real_engine(kind, engines, init, tmp_path, stopping):
     result = init(engines(kind).url)
     assert result.returncode == 0 and f"kind: {kind.removeprefix('current-')}," in result.stdout
-    assert tazuna("doctor", "--config", tmp_path / "tazuna.yaml").returncode == 0
+    assert "dashboard will be at http://127.0.0.1:8701/" in result.stdout
+    doctor = tazuna("doctor", cwd=tmp_path)
+    assert doctor.returncode == 0 and "thinking.max" not in doctor.stdout, doctor.stdout
+    context = re.search(r"context +(\d+) tokens", doctor.stdout)[1]
+    assert f"model_context_window = {context}\n" in tazuna("client", "codex", cwd=tmp_path).stdout
     gateway = stopping(Served(tmp_path / "tazuna.yaml"))
+    gateway.logged(r"dashboard and admin API on http://127.0.0.1:\d+")
     (model,) = gateway.models()
     assert gateway.answer(model) == recited_answer(8)
 
