@@ -64,20 +64,12 @@ class Engine(Process):
 class LlamaCpp(Engine):
     def __init__(self, folder, script, flags):
         super().__init__(folder)
-        command = [program("TAZUNA_LLAMA_SERVER"), "-m", make_reciter(folder, script), "-t", "1"]
-        self.start(
-            [
-                *command,
-                "--alias",
-                "tiny",
-                "--host",
-                "127.0.0.1",
-                "--port",
-                self.port,
-                "--offline",
-                *flags,
-            ]
-        )
+        self.serve(program("TAZUNA_LLAMA_SERVER"), make_reciter(folder, script), flags)
+
+    def serve(self, server, model, flags):
+        # With two threads it crawls whenever anything else runs.
+        command = [server, "-m", model, "-t", "1", "--alias", "tiny", "--offline"]
+        self.start([*command, "--host", "127.0.0.1", "--port", self.port, *flags])
 
     def render(self, body):
         return self.call("/apply-template", body)["prompt"]
@@ -118,18 +110,21 @@ class Ollama(Engine):
 
     def __init__(self, folder, script, built_in):
         super().__init__(folder)
-        env = {"OLLAMA_HOST": f"127.0.0.1:{self.port}", "HOME": str(folder), "OLLAMA_NO_CLOUD": "1"}
-        self.start([program("TAZUNA_OLLAMA"), "serve"], env)
-        weights = make_reciter(folder, [*script, "--opens-think"]).read_bytes()
-        digest = "sha256:" + hashlib.sha256(weights).hexdigest()
-        self.call(f"/api/blobs/{digest}", weights)
-        model = {"model": "tiny", "files": {"m.gguf": digest}, "stream": False}
-        model["parameters"] = {"num_thread": 1, "repeat_penalty": 1}
+        model = {"parameters": {"num_thread": 1, "repeat_penalty": 1}}
         if built_in:
             model |= {"renderer": "qwen3.5", "parser": "qwen3.5"}
         else:
             model["template"] = (ROOT / "tests/engines/reciter.gotmpl").read_text().rstrip("\n")
-        self.call("/api/create", model)
+        self.serve(make_reciter(folder, [*script, "--opens-think"]), model)
+
+    def serve(self, weights, model):
+        env = {"OLLAMA_HOST": f"127.0.0.1:{self.port}", "OLLAMA_NO_CLOUD": "1"}
+        self.start([program("TAZUNA_OLLAMA"), "serve"], env | {"HOME": str(self.folder)})
+        with weights.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        (self.folder / f".ollama/models/blobs/sha256-{digest}").symlink_to(weights)
+        files = {"m.gguf": f"sha256:{digest}"}
+        self.call("/api/create", {"model": "tiny", "files": files, "stream": False} | model)
         self.slot = threading.Lock()
 
     @contextlib.contextmanager

@@ -49,10 +49,10 @@ def bearer(key):
     return {"Authorization": f"Bearer {key}"}
 
 
-def tazuna(*arguments, **options):
+def tazuna(*arguments, seconds=20, **options):
     """Runs a command that is expected to exit."""
     command = [TAZUNA, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=20, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=seconds, **options)
 
 
 class Process:
