@@ -45,28 +45,35 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Where CMAKE_UNITY_BUILD is on, each room is one translation unit. clang-tidy spends nearly all its
-# time in system headers, and so reads them once a room.
-function(add_rooms library)
+# Where CMAKE_UNITY_BUILD is on, each folder given is one translation unit. clang-tidy spends nearly
+# all its time in system headers, and so reads them once a folder.
+function(add_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+endfunction()
+
+function(add_layers library)
   add_library(${library} STATIC)
-  set_target_properties(${library} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_include_directories(${library} PUBLIC src)
-  foreach(room IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS src/${room}/*.cpp)
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${room})
-    target_sources(${library} PRIVATE ${sources})
+  foreach(layer IN LISTS ARGN)
+    file(GLOB rooms RELATIVE ${CMAKE_SOURCE_DIR} CONFIGURE_DEPENDS src/${layer}/*)
+    add_folders(${library} ${rooms})
   endforeach()
 endfunction()
 
 # Plain values: no sockets, clock or disk.
-add_rooms(tazuna_core wire chat config dialect engine policy intent budget guard session turn
-  schedule)
+add_layers(tazuna_core base formats core)
 target_link_libraries(tazuna_core PUBLIC fmt::fmt
   PRIVATE simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 ZLIB::ZLIB
           $<TARGET_NAME_IF_EXISTS:yaml-cpp::yaml-cpp> $<TARGET_NAME_IF_EXISTS:yaml-cpp>)
 
 # The intent rules are data, built in as one string literal for each file.
-file(GLOB rule_files CONFIGURE_DEPENDS src/intent/rules/*.rules)
+file(GLOB rule_files CONFIGURE_DEPENDS src/core/intent/rules/*.rules)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rule_files})
 foreach(file IN LISTS rule_files)
   file(READ ${file} text)
@@ -75,18 +82,15 @@ endforeach()
 file(CONFIGURE OUTPUT generated/intent_rules.inc CONTENT "@rule_literals@" @ONLY)
 target_include_directories(tazuna_core PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
-add_rooms(tazuna_store log store metrics)
-target_link_libraries(tazuna_store PUBLIC tazuna_core Threads::Threads
-  PRIVATE SQLite::SQLite3 PkgConfig::LIBPQ PkgConfig::PROMETHEUS)
-
-add_rooms(tazuna_server net gateway admin)
-target_link_libraries(tazuna_server PUBLIC tazuna_store Boost::headers PRIVATE OpenSSL::SSL)
+add_layers(tazuna_server io gateway)
+target_link_libraries(tazuna_server PUBLIC tazuna_core Threads::Threads Boost::headers
+  PRIVATE SQLite::SQLite3 PkgConfig::LIBPQ PkgConfig::PROMETHEUS OpenSSL::SSL)
 target_compile_definitions(tazuna_server PUBLIC TAZUNA_VERSION="${PROJECT_VERSION}")
-include(cmake/dashboard.cmake)
-target_include_directories(tazuna_server PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(tazuna ${cli_sources})
+add_executable(tazuna)
+add_folders(tazuna src/app/cli src/app/doctor src/app/admin)
+include(cmake/dashboard.cmake)
+target_include_directories(tazuna PRIVATE ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(tazuna PRIVATE tazuna_server CLI11::CLI11)
 if(NOT TAZUNA_SANITIZE)
   find_library(JEMALLOC jemalloc REQUIRED)
@@ -107,11 +111,12 @@ if(TAZUNA_TESTS)
 
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
-  file(GLOB test_sources CONFIGURE_DEPENDS tests/*/*.cpp)
-  add_executable(unit_tests ${test_sources})
+  add_executable(unit_tests)
+  file(GLOB test_folders RELATIVE ${CMAKE_SOURCE_DIR} CONFIGURE_DEPENDS tests/*)
+  add_folders(unit_tests ${test_folders})
   target_include_directories(unit_tests PRIVATE tests)
   target_link_libraries(unit_tests
-    PRIVATE tazuna_store GTest::gmock rapidcheck simdjson::simdjson SQLite::SQLite3)
+    PRIVATE tazuna_server GTest::gmock rapidcheck simdjson::simdjson SQLite::SQLite3)
 endif()
 
 include(cmake/packaging.cmake)

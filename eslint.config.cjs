@@ -10,7 +10,7 @@ module.exports = [
   configs.recommended,
   { files: ["tests/clients/*.cjs"], languageOptions: { globals } },
   {
-    files: ["src/admin/dashboard/*.js"],
+    files: ["src/app/admin/dashboard/*.js"],
     rules: {
       eqeqeq: ["error", "smart"],
       "no-restricted-properties": ["error", ...markup.map((property) => ({ property, message }))],

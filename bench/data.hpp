@@ -15,8 +15,8 @@
 #include <string>
 #include <vector>
 
-#include "config/settings.hpp"
-#include "wire/text.hpp"
+#include "base/util/text.hpp"
+#include "formats/config/settings.hpp"
 
 namespace tazuna {
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <random>
 
-#include "schedule/scheduler.hpp"
+#include "core/schedule/scheduler.hpp"
 
 namespace tazuna {
 namespace {

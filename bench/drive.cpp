@@ -11,8 +11,8 @@
 #include <iterator>
 #include <vector>
 
-#include "net/client.hpp"
-#include "wire/text.hpp"
+#include "base/util/text.hpp"
+#include "io/net/client.hpp"
 
 namespace tazuna {
 namespace {

@@ -8,11 +8,11 @@
 #include <chrono>
 #include <map>
 
-#include "chat/error.hpp"
+#include "base/chat/error.hpp"
+#include "core/intent/own_words.hpp"
+#include "core/intent/question.hpp"
 #include "data.hpp"
-#include "intent/own_words.hpp"
-#include "intent/question.hpp"
-#include "net/client.hpp"
+#include "io/net/client.hpp"
 
 namespace tazuna {
 namespace {

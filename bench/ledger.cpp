@@ -8,11 +8,11 @@
 #include <functional>
 #include <random>
 
-#include "gateway/clock.hpp"
-#include "store/ledger.hpp"
-#include "store/schema.hpp"
-#include "store/search.hpp"
-#include "store/statistics.hpp"
+#include "io/net/clock.hpp"
+#include "io/store/ledger.hpp"
+#include "io/store/schema.hpp"
+#include "io/store/search.hpp"
+#include "io/store/statistics.hpp"
 
 namespace tazuna {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <random>
 
-#include "net/server.hpp"
-#include "wire/text.hpp"
+#include "base/util/text.hpp"
+#include "io/net/server.hpp"
 
 namespace tazuna {
 namespace {

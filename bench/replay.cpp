@@ -12,8 +12,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "budget/learner.hpp"
-#include "budget/loop_detector.hpp"
+#include "core/budget/learner.hpp"
+#include "core/budget/loop_detector.hpp"
 #include "data.hpp"
 
 namespace tazuna {

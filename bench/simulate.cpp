@@ -9,9 +9,9 @@
 #include <numeric>
 #include <random>
 
-#include "budget/learner.hpp"
+#include "core/budget/learner.hpp"
+#include "core/schedule/scheduler.hpp"
 #include "data.hpp"
-#include "schedule/scheduler.hpp"
 
 namespace tazuna {
 namespace {

@@ -12,7 +12,7 @@ if(NOT EXISTS "${CHART_JS}")
 endif()
 
 block()
-  set(folder ${CMAKE_CURRENT_LIST_DIR}/../src/admin/dashboard)
+  set(folder ${CMAKE_CURRENT_LIST_DIR}/../src/app/admin/dashboard)
   # Modules, each after those that it imports. They are joined into one, so no two may share a name
   # at their top level.
   set(script_files dom.js api.js route.js format.js words.js parts.js dialog.js charts.js now.js

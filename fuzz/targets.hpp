@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "config/settings.hpp"
-#include "wire/json.hpp"
+#include "base/wire/json.hpp"
+#include "formats/config/settings.hpp"
 
 namespace tazuna::fuzz {
 

@@ -1,13 +1,13 @@
-#include "config/load.hpp"
-#include "dialect/dialect.hpp"
-#include "engine/adapter.hpp"
-#include "engine/survey.hpp"
-#include "policy/planner.hpp"
-#include "session/session.hpp"
+#include "base/wire/sse.hpp"
+#include "core/policy/planner.hpp"
+#include "core/session/session.hpp"
+#include "core/turn/planning.hpp"
+#include "core/turn/turn.hpp"
+#include "formats/config/load.hpp"
+#include "formats/dialect/dialect.hpp"
+#include "formats/engine/adapter.hpp"
+#include "formats/engine/survey.hpp"
 #include "targets.hpp"
-#include "turn/planning.hpp"
-#include "turn/turn.hpp"
-#include "wire/sse.hpp"
 
 namespace tazuna::fuzz {
 namespace {

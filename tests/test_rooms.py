@@ -1,37 +1,47 @@
-"""Holds the includes to the order of the rooms in docs/architecture.md."""
+"""Holds the includes to the order of the layers and rooms in docs/architecture.md."""
 
 import re
 from pathlib import Path
 
-SOURCE = Path(__file__).parents[1] / "src"
-OUTER_ROWS = [["cli"], ["admin"], ["gateway"], ["net", "store", "metrics"], ["log"]]
-INNER_ROWS = [
-    ["turn", "schedule"],
-    ["policy", "intent", "budget", "guard", "session"],
-    ["dialect", "engine"],
-    ["config"],
-    ["chat"],
-    ["wire"],
-]
-ROW = {room: row for row, rooms in enumerate(OUTER_ROWS + INNER_ROWS) for room in rooms}
-FILES = sorted(SOURCE.glob("*/*.?pp"))
+ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "src"
+OUTER_LAYERS = {
+    "app": ["cli", "doctor", "admin"],
+    "gateway": ["api", "pipeline", "fleet", "state"],
+    "io": ["net", "store", "telemetry"],
+}
+INNER_LAYERS = {
+    "core": ["turn", "schedule", "policy", "intent", "budget", "guard", "session"],
+    "formats": ["dialect", "engine", "clients", "reasoning", "config"],
+    "base": ["chat", "wire", "util"],
+}
+ROOMS = [f"{layer}/{it}" for layer, rooms in (OUTER_LAYERS | INNER_LAYERS).items() for it in rooms]
+FILES = sorted(SOURCE.rglob("*.?pp"))
+
+
+def room_of(file, top=SOURCE):
+    return "/".join(file.relative_to(top).parts[:2])
 
 
 def test_every_folder_is_a_room():
-    assert {file.parent.name for file in FILES} == set(ROW)
+    assert {room_of(file) for file in FILES} == set(ROOMS)
 
 
-def test_a_room_includes_only_from_rows_below_it():
+def test_the_unit_tests_mirror_the_rooms():
+    tests = ROOT / "tests"
+    assert {room_of(file, tests) for file in tests.rglob("*_test.cpp")} <= set(ROOMS)
+
+
+def test_a_room_includes_only_from_layers_below_it_and_rooms_to_its_right():
     for file in FILES:
-        room = file.parent.name
-        for other in re.findall(r'#include "([^/"]*)/', file.read_text()):
-            assert other == room or ROW[other] > ROW[room], f"{file} includes {other}/"
+        for other in re.findall(r'#include "(\w+/\w+)/', file.read_text()):
+            assert ROOMS.index(other) >= ROOMS.index(room_of(file)), f"{file} includes {other}/"
 
 
-def test_the_inner_rooms_have_no_sockets_clock_or_disk():
-    outside = re.compile(r"<boost/|<sqlite|<thread>|<fstream>|<unistd|_clock::now")
+def test_the_inner_layers_have_no_sockets_clock_or_disk():
+    outside = re.compile(r"<boost/(asio|beast)|<sqlite|<thread>|<fstream>|<unistd|_clock::now")
     for file in FILES:
-        if ROW[file.parent.name] >= len(OUTER_ROWS):
+        if room_of(file).split("/")[0] in INNER_LAYERS:
             assert not outside.search(file.read_text()), file
 
 

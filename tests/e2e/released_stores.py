@@ -1,4 +1,4 @@
-"""Stores as each release wrote them, kept as SQL in tests/store/released/.
+"""Stores as each release wrote them, kept as SQL in tests/io/store/released/.
 
 To add those of a new release, with its program built:
 
@@ -16,7 +16,7 @@ from fakes import FakeEngine, Held, answering, chunk
 from postgres import Postgres, find_programs
 from processes import ROOT, Gateway, eventually
 
-RELEASED = ROOT / "tests/store/released"
+RELEASED = ROOT / "tests/io/store/released"
 SESSION = {"X-Session-Id": "kept"}
 SETTINGS = {
     "ledger": {"keep": "3650d", "text": True},

@@ -78,7 +78,7 @@ def test_each_operation_answers_as_the_openapi_file_says(serve, fake, pool):
 
 
 def test_the_server_has_no_operation_that_the_file_lacks():
-    served = re.findall(r'\{"([A-Z]+)", "(/\S+)",', (ROOT / "src/admin/admin.cpp").read_text())
+    served = re.findall(r'\{"([A-Z]+)", "(/\S+)",', (ROOT / "src/app/admin/admin.cpp").read_text())
     assert {("GET", "/"), *served} == {(m, re.sub(r"\{\w+\}", "*", p)) for m, p in OPERATIONS}
 
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "dialect/openai_request.hpp"
+#include "formats/dialect/openai_request.hpp"
 
 namespace tazuna {
 

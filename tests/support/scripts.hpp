@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/script.hpp"
-#include "wire/json.hpp"
-#include "wire/text.hpp"
+#include "base/util/text.hpp"
+#include "base/wire/json.hpp"
+#include "formats/engine/script.hpp"
 
 namespace tazuna {
 

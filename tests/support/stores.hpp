@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "store/schema.hpp"
+#include "io/store/schema.hpp"
 
 namespace tazuna {
 

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "gateway/api/gateway.hpp"
+
+// The operations of docs/admin-api.yaml.
+
+namespace tazuna {
+
+struct AdminReply {
+  std::string body;
+  std::string_view type = "application/json";
+};
+
+using AdminResult = net::Task<Result<AdminReply>>;
+
+// One request to the admin API, from a caller who may make it.
+struct AdminCall {
+  Gateway& gateway;
+  Store& store;
+  Store& reports;  // a connection of its own, so that a long report holds up no write
+  net::Exchange& exchange;
+  std::string subject;  // what stands for the * in its route
+  ByName<std::string> query;
+  bool is_read_only;
+
+  net::Loop& loop() const { return gateway.services().loop; }
+};
+
+Error store_failed(std::string_view cause);
+
+// present.cpp: what goes on at this moment.
+AdminResult get_gateway(AdminCall& call);
+AdminResult get_now(AdminCall& call);
+AdminResult get_metrics(AdminCall& call);
+AdminResult cancel_turn(AdminCall& call);
+AdminResult drain_engine(AdminCall& call);
+AdminResult resume_engine(AdminCall& call);
+
+// past.cpp: what the ledger holds.
+AdminResult get_users(AdminCall& call);
+AdminResult get_thinking(AdminCall& call);
+AdminResult get_history(AdminCall& call);
+AdminResult get_savings(AdminCall& call);
+AdminResult get_requests(AdminCall& call);
+AdminResult export_requests(AdminCall& call);
+AdminResult get_request(AdminCall& call);
+AdminResult get_request_text(AdminCall& call);
+
+// keys.cpp
+AdminResult get_keys(AdminCall& call);
+AdminResult post_key(AdminCall& call);
+AdminResult delete_key(AdminCall& call);
+
+}  // namespace tazuna

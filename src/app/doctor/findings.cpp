@@ -1,0 +1,230 @@
+#include "app/doctor/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/util/nearest.hpp"
+#include "base/util/text.hpp"
+#include "base/wire/pattern.hpp"
+#include "core/guard/text_calls.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
+
+namespace tazuna {
+namespace {
+
+using enum Finding::Status;
+
+// Below this, an editor's system prompt and tools leave little room.
+constexpr Tokens min_useful_context = 8192;
+
+const Fixes& fixes_for(const Job& job) {
+  return adapter_for(job.kind).fixes;
+}
+
+// Two causes can strike any test, and have their own fix.
+Finding failed_test(const EngineSettings& engine, const Error& error, std::string_view usual_fix) {
+  if (error.code == ErrorCode::engine_refused_key) {
+    return {broken, engine.key.empty() ? "It wants a key." : "It refused the gateway's key.",
+            fmt::format("Set engines.{}.key to the engine's --api-key.", engine.name)};
+  }
+  if (error.code == ErrorCode::queue_timeout) {
+    return {broken, error.message,
+            "If it is loading or busy, test again later; otherwise restart it."};
+  }
+  return {broken, error.message, std::string(usual_fix)};
+}
+
+bool leads_to_model(const ModelSettings& from, const std::string& model) {
+  return from.name == model || from.default_model == model || lists(from.fallback, model) ||
+         std::ranges::any_of(from.by_task, [&](const auto& it) { return it.second == model; });
+}
+
+bool holds_call_markup(std::string_view answer) {
+  static const Pattern markup(R"(<tool_call>|<function=|\[TOOL_CALLS\]|tool.calls?.begin|)"
+                              R"("name"\s*:\s*")" +
+                              std::string(trial_tool));
+  return markup.found_in(answer);
+}
+
+bool is_trial_call(const ToolCall& call) {
+  return call.name == trial_tool && Json::parse_or_absent(call.arguments).is(Json::Kind::object);
+}
+
+// As in "calls and thoughts".
+std::string parts_in_form(const HistoryForms& forms, HistoryForm form) {
+  std::vector<std::string_view> parts;
+  if (forms.calls == form) parts.emplace_back("calls");
+  if (forms.results == form) parts.emplace_back("results");
+  if (forms.thoughts == form) parts.emplace_back("thoughts");
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+// For a model whose call reaches the client: what it will see of that call in the next round.
+Finding with_history(Finding finding, const Job& job, bool model_thinks) {
+  HistoryForms forms = job.abilities.history;
+  if (!model_thinks) forms.thoughts = HistoryForm::fields;
+  if (const std::string parts = parts_in_form(forms, HistoryForm::inline_text); !parts.empty()) {
+    finding.detail += fmt::format(
+        " Its template drops earlier {}, so the gateway writes them into the messages' text.",
+        parts);
+  }
+  if (const std::string parts = parts_in_form(forms, HistoryForm::dropped); !parts.empty()) {
+    finding.status = warning;
+    finding.detail +=
+        fmt::format(" Its template drops earlier {}, even when they are written as text.", parts);
+    finding.fix =
+        fmt::format("{} that renders {} in a tool loop.", fixes_for(job).own_template, parts);
+  }
+  return finding;
+}
+
+bool refused_for_key(const TrialResult& trial) {
+  return trial.failure && trial.failure->code == ErrorCode::engine_refused_key;
+}
+
+}  // namespace
+
+ModelNeeds needs_of(const Settings& settings, const std::string& model) {
+  const auto leads_there = [&](const std::string& name) {
+    return leads_to_model(settings.models.at(name), model);
+  };
+  ModelNeeds needs;
+  for (const auto& [name, profile] : settings.profiles) {
+    if (profile.models && std::ranges::none_of(*profile.models, leads_there)) continue;
+    needs.tools |= std::ranges::any_of(profile.tools.access,
+                                       [](const auto& it) { return it.second != Access::deny; });
+    if (profile.thinking.mode != ThinkingMode::off) {
+      needs.thinking = std::max(needs.thinking, profile.thinking.max);
+    }
+  }
+  return needs;
+}
+
+bool made_trial_call(const TrialResult& trial) {
+  return std::ranges::any_of(trial.calls, is_trial_call);
+}
+
+bool wrote_trial_call(const TrialResult& trial) {
+  return std::ranges::any_of(TextCalls(false).calls_in(trial.answer, {}), [](const TextCall& it) {
+    return it.markup && is_trial_call(it.call);
+  });
+}
+
+Finding judge_survey(const EngineSettings& engine, const Result<EngineFacts>& facts) {
+  if (!facts) {
+    return failed_test(engine, facts.error(),
+                       fmt::format("Start it, or correct engines.{}.url.", engine.name));
+  }
+  if (facts->models.empty()) {
+    return {
+        warning, "It replies, but lists no model.",
+        fmt::format("Load one, or check that engines.{}.url ends before /v1/models.", engine.name)};
+  }
+  return {ok, fmt::format("It is up: kind {}, slots {}.", engine_kind_names.of(facts->kind),
+                          facts->slots)};
+}
+
+Finding judge_answer(const Job& job, const ModelSettings& model, const EngineFacts& facts,
+                     const TrialResult& trial) {
+  constexpr std::string_view see_log = "The engine's log has the cause.";
+  if (!trial.failure && trial.has_output()) return {ok, "It answers."};
+  if (!trial.failure) return {broken, "Its reply was empty.", std::string(see_log)};
+  if (trial.failure->code != ErrorCode::unknown_upstream || facts.models.empty()) {
+    return failed_test(job.engine, *trial.failure, see_log);
+  }
+  return {broken, trial.failure->message,
+          fmt::format("Correct models.{}.upstream; {}", model.name,
+                      suggest(job.upstream, names_in(facts.models)))};
+}
+
+Finding judge_other_route(Route route, const Error& chat_failure) {
+  return {unknown, fmt::format("It serves {}, and may not be meant for chat. {}",
+                               route_names.of(route), chat_failure.message)};
+}
+
+Finding judge_reasoning(const Job& job, const TrialResult& trial) {
+  const std::string fix(fixes_for(job).reasoning);
+  if (trial.labelled_thought) return {ok, "The engine tells thought from answer."};
+  if (!trial.thought.empty()) {
+    return {warning, "The engine does not tell thought from answer, so the gateway reads the tags.",
+            fix};
+  }
+  if (trial.answer.contains(think_close)) {
+    return {broken, "The thought arrives as answer text, so it cannot be limited or hidden.", fix};
+  }
+  return {unknown, "No thought was seen, as is right for a model that does not think.", fix};
+}
+
+Finding judge_continuation(const Job& job, const std::optional<TrialResult>& trial) {
+  const std::string fix(fixes_for(job).continuation);
+  if (!trial) {
+    return {warning, "It cannot continue a thought, so one that is interrupted is closed.", fix};
+  }
+  if (trial->failure) return failed_test(job.engine, *trial->failure, fix);
+  if (!trial->has_output()) return {broken, "Given half a thought, it wrote nothing.", fix};
+  return {ok, "It continues a thought."};
+}
+
+Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial,
+                    bool model_thinks) {
+  if (made_trial_call(trial)) return with_history({ok, "It makes tool calls."}, job, model_thinks);
+  if (wrote_trial_call(trial)) {
+    Finding as_text{
+        ok, "Its tool calls arrive as answer text, and the gateway makes real calls of them."};
+    // An engine can have a parser only for calls that the template knows.
+    if (job.abilities.history.calls == HistoryForm::fields) {
+      as_text = {warning, as_text.detail, std::string(fixes_for(job).tools)};
+    }
+    return with_history(std::move(as_text), job, model_thinks);
+  }
+  Finding finding{broken, {}, std::string(fixes_for(job).tools)};
+  if (trial.failure) {
+    const bool too_long = trial.failure->code == ErrorCode::context_length_exceeded;
+    finding = failed_test(job.engine, *trial.failure,
+                          too_long ? fixes_for(job).context : fixes_for(job).tools);
+  } else if (!trial.calls.empty()) {
+    finding.detail = "Its tool call came damaged.";
+  } else if (holds_call_markup(trial.answer)) {
+    finding.detail = "Its tool call arrived as answer text.";
+  } else {
+    return {unknown, "It accepts tools, but made no call when asked to.", finding.fix};
+  }
+  if (!needs.tools) finding.status = warning;
+  return finding;
+}
+
+Finding judge_context(const Job& job, const ModelNeeds& needs) {
+  if (!job.context) return {unknown, "The engine does not give its context size."};
+  const std::string fix(fixes_for(job).context);
+  if (*job.context <= needs.thinking) {
+    return {warning,
+            fmt::format("{} tokens, so no thought reaches a profile's thinking.max of {}.",
+                        *job.context, needs.thinking),
+            fix};
+  }
+  if (*job.context < min_useful_context) {
+    return {warning, fmt::format("{} tokens, which long prompts will not fit.", *job.context), fix};
+  }
+  return {ok, fmt::format("{} tokens.", *job.context)};
+}
+
+Finding judge_key(const Job& job, const TrialResult& usual,
+                  const std::optional<TrialResult>& invocation) {
+  if (job.engine.url.scheme == EngineUrl::Scheme::unix_socket) {
+    return {ok, "It is on a socket, so file permissions decide who reaches it."};
+  }
+  if (!usual.failure) {
+    return {warning, "It answers without a key, so whoever reaches its port escapes policy.",
+            std::string(fixes_for(job).key)};
+  }
+  if (!refused_for_key(usual)) return {unknown, usual.failure->message};
+  if (invocation && !invocation->failure) {
+    return {warning, "It answers on /invocations without a key, in spite of --api-key.",
+            "Start vLLM with --uds, or with --host 127.0.0.1 on a machine that users cannot log "
+            "in to, or let the firewall admit only the gateway."};
+  }
+  return {ok, "It refuses a request without a key."};
+}
+
+}  // namespace tazuna

@@ -1,0 +1,63 @@
+#include "base/chat/fields.hpp"
+
+#include <array>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+// clang-format off
+constexpr auto read_fields = std::to_array<std::string_view>({
+    "model", "messages", "stream", "stream_options", "n", "stop", "response_format",
+    "tools", "tool_choice", "parallel_tool_calls", "max_tokens", "max_completion_tokens",
+    "reasoning_effort", "thinking_token_budget", "chat_template_kwargs", "prompt_cache_key",
+    "logprobs", "top_logprobs", "logit_bias", "continue_final_message", "add_generation_prompt",
+    "structured_outputs", "guided_json", "guided_regex", "guided_choice", "guided_grammar"});
+
+constexpr auto sampling_fields = std::to_array<std::string_view>({
+    "temperature", "top_p", "top_k", "min_p", "typical_p", "seed", "presence_penalty",
+    "frequency_penalty", "repetition_penalty", "repeat_penalty", "repeat_last_n"});
+
+constexpr auto forbidden_fields = std::to_array<std::string_view>({
+    // Code or a template of the client's own.
+    "chat_template", "template", "raw", "logits_processors", "custom_logit_processor",
+    "custom_params", "vllm_xargs", "mm_processor_kwargs", "media_io_kwargs",
+    // Another prompt, or other tools, than the ones that were checked.
+    "prompt", "prompt_embeds", "input_ids", "kv_transfer_params", "ec_transfer_params",
+    "add_special_tokens", "documents", "functions", "function_call", "generation_prompt",
+    // A better place in the queue, or another user's cache.
+    "priority", "request_id", "rid", "session_id", "cache_salt", "id_slot", "data_parallel_rank",
+    "routed_dp_rank",
+    // More tokens or memory than the plan gives.
+    "n_predict", "n_cmpl", "best_of", "use_beam_search", "min_tokens", "ignore_eos",
+    "thinking", "think", "enable_thinking", "reasoning", "thinking_budget_tokens",
+    "reasoning_budget_tokens", "reasoning_budget_message", "truncate_prompt_tokens", "lora",
+    "lora_path", "options", "keep_alive",
+    // Steering of the output, which could keep a thought from closing.
+    "allowed_token_ids", "bad_words", "stop_token_ids", "grammar", "json_schema", "regex", "ebnf",
+    "structural_tag",
+    // Ways to read a hidden thought, or to change the stream that the gateway counts.
+    "echo", "prompt_logprobs", "n_probs", "return_prompt_text",
+    "return_token_ids", "return_tokens", "verbose", "_debug_render_only", "reasoning_format",
+    "include_reasoning", "separate_reasoning", "stream_reasoning", "skip_special_tokens",
+    "timings_per_token", "response_fields"});
+
+constexpr auto template_arguments = std::to_array<std::string_view>({
+    "chat_template", "messages", "conversation", "tools", "documents", "tokenize",
+    "add_generation_prompt", "continue_final_message", "bos_token", "eos_token"});
+// clang-format on
+
+}  // namespace
+
+FieldUse use_of_field(std::string_view name) {
+  if (lists(read_fields, name)) return FieldUse::read;
+  if (lists(sampling_fields, name)) return FieldUse::sampling;
+  return lists(forbidden_fields, name) ? FieldUse::forbidden : FieldUse::unknown;
+}
+
+bool escapes_through_template(std::string_view key) {
+  return lists(template_arguments, key);
+}
+
+}  // namespace tazuna

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/chat/decision.hpp"
+#include "base/chat/hosts.hpp"
+#include "base/chat/tool_class.hpp"
+#include "base/chat/units.hpp"
+#include "base/wire/json.hpp"
+#include "base/wire/pattern.hpp"
+
+namespace tazuna {
+
+// It is matched against folded text.
+struct FilterRule {
+  StreamPattern pattern;
+  bool blocks = false;                                 // else it redacts
+  bool (*confirms)(std::string_view match) = nullptr;  // what an expression cannot say
+};
+
+using FilterRules = std::vector<FilterRule>;
+
+struct Judge {
+  std::string model;
+  std::string rule;
+  Duration timeout = std::chrono::minutes(1);
+};
+
+// What a profile demands of all output.
+struct OutputRules {
+  FilterRules filters = {};
+  FilterRules denied_arguments = {};
+  std::optional<Hosts> allowed_hosts = {};  // of network tools; any, if not given
+  std::optional<Judge> judge = {};
+};
+
+struct DeclaredTool {
+  std::string name;
+  ToolClass tool_class = ToolClass::other;
+  Json parameters = {};
+};
+
+// What a turn's output is checked against.
+struct Guards {
+  OutputRules rules = {};
+  std::vector<DeclaredTool> callable = {};
+  std::vector<std::string> withheld_tools = {};
+  bool runs_text_calls = false;  // the client is Continue, with its tools in the system message
+  Decisions grants = {};         // one for each class that the request declared
+};
+
+}  // namespace tazuna

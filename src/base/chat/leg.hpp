@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/chat/error.hpp"
+#include "base/chat/transcript.hpp"
+#include "base/chat/units.hpp"
+
+// What a turn and an engine's adapter say to each other.
+
+namespace tazuna {
+
+// What an engine can do for one request.
+struct Reach {
+  bool continues_thought = false;  // can go on from an open thought
+  bool closes_thought = false;     // can answer after a thought that it is given
+  bool continues_answer = false;
+  bool trims_thought = false;  // its parser drops the blanks at the end of one
+  std::optional<Tokens> context = {};
+  bool opens_thought = false;  // its template does, so the model cannot leave the tag out
+  // The blanks after the opening tag that it does not report: its template's, or its parser's.
+  std::string unreported_lead = {};
+  bool closes_cleanly = false;  // lately the model has not thought on after a close
+};
+
+// The most of a second thought that is discarded in a turn that has no ceiling to hold it to.
+inline constexpr Tokens max_second_thought_tokens = 16'384;
+
+enum class Goal : std::uint8_t {
+  start,
+  continue_thought,   // from the open thought, which may be only its opening tag
+  answer,             // from the closed thought, and from the answer so far if there is one
+  answer_from_notes,  // ask again with thinking off, the thought attached to the last message
+};
+
+// The order for one leg.
+struct Leg {
+  Goal goal = Goal::start;
+  bool thinks = false;
+  std::string thought = {};  // as the prompt should have it: perhaps shortened, or wrapped up
+  std::string answer = {};
+  std::optional<Tokens> max_tokens = {};  // never tighter than the turn's own limits
+  bool redo = false;                      // the leg before ended well, yet gave nothing usable
+  // The answer so far is the client's, so the model may yet open a thought.
+  bool only_leads_in = false;
+  std::string correction = {};    // of rejected output, where there is no thought to add it to
+  std::string thought_lead = {};  // these two as in Transcript
+  std::string answer_lead = {};
+  // How much the model may think, unseen, if it begins another thought when it should answer.
+  Tokens second_thought_limit = max_second_thought_tokens;
+};
+
+// What an engine counted for one call that generates.
+struct CallUsage {
+  std::optional<Tokens> prompt_tokens = {};
+  std::optional<Tokens> cached_tokens = {};  // of those
+  Tokens generated_tokens = 0;
+};
+
+// What a leg newly produced. A tool call's tokens come without text, since calls are held.
+struct Delta {
+  std::string thought = {};
+  std::string answer = {};
+  bool calling = false;
+  Tokens thought_tokens = 0;
+  Tokens answer_tokens = 0;
+  Tokens markup_tokens = 0;
+  std::vector<Logprob> logprobs = {};  // of all tokens since the last delta
+
+  Tokens tokens() const { return thought_tokens + answer_tokens + markup_tokens; }
+};
+
+// How the engine's side of a leg ended.
+struct Ending {
+  enum class Kind : std::uint8_t {
+    finished,     // the model chose to stop
+    cut,          // by a limit of the engine's
+    spent,        // cut by the leg's own max_tokens
+    filtered,     // by the engine's own content filter
+    too_long,     // the prompt does not fit the context
+    shed,         // the same, but it is shorter now, for want of what a session had added
+    unsupported,  // this kind of engine cannot do what the request asks
+    overthought,  // told to answer, the model thought on past the leg's second_thought_limit
+    refused,      // the engine calls the request invalid
+    failed,
+  };
+  Kind kind = Kind::failed;
+  Error error = {};
+  std::vector<ToolCall> calls = {};
+  // What the engine's final count adds to the deltas. Negative where they were estimated high.
+  Tokens thought_tokens = 0;
+  Tokens markup_tokens = 0;
+  Tokens discarded_tokens = 0;  // of a second thought, when an answer was asked for
+  std::string document = {};
+  bool ran_alone = true;  // no other leg was on the engine meanwhile
+
+  static Ending failure(Error error) { return {.kind = Kind::failed, .error = std::move(error)}; }
+};
+
+}  // namespace tazuna

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/chat/guards.hpp"
+#include "base/chat/request.hpp"
+#include "base/chat/transcript.hpp"
+
+// The checks on what is held until it is whole.
+
+namespace tazuna {
+
+struct Objection {
+  bool is_malformed = false;  // else policy forbids it
+  std::string cause;          // for the client, so it quotes no output
+  std::string correction;     // for the model
+};
+
+// The second lock. Editors run a call with broken arguments as if it had none.
+std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& call);
+
+// To a JSON answer, as the model wrote it and as the filters left it.
+std::optional<Objection> object_to_json(const Guards& guards, const Json& schema,
+                                        const std::string& written, const std::string& filtered);
+
+// vLLM enforces these itself, unless it is too old or too new to know the field.
+std::optional<Objection> object_to_constrained(const Constraint& form, std::string_view answer);
+
+Objection judges_objection(const Judge& judge, std::string_view reason);
+
+}  // namespace tazuna

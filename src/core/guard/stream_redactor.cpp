@@ -1,0 +1,106 @@
+#include "core/guard/stream_redactor.hpp"
+
+#include <algorithm>
+
+#include "base/util/text.hpp"
+#include "formats/reasoning/control_tokens.hpp"
+
+namespace tazuna {
+namespace {
+
+// A search reads all that is held. Past this it runs only as the text grows by a share of that.
+constexpr std::size_t max_bytes_searched_at_each_token = 4096;
+
+// The next match that counts. If there is none, `from` is left where one may yet start.
+std::optional<Span> next_match(const FilterRule& rule, std::string_view text, std::size_t& from,
+                               bool whole) {
+  while (from < text.size()) {
+    const auto [match, open_from] = rule.pattern.find(text, from, whole);
+    if (!match || match->start == text.size()) {
+      from = match ? text.size() : open_from;
+      break;
+    }
+    if (match->end > match->start && (!rule.confirms || rule.confirms(match->of(text)))) {
+      from = match->end;
+      return match;
+    }
+    std::string_view rest = text.substr(match->start);
+    take_character(rest);
+    from = text.size() - rest.size();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Sieve::Sieve(FilterRules rules, std::string lead_in)
+    : rules_(std::move(rules)),
+      searched_(rules_.size()),
+      joined_(std::move(lead_in)),
+      lead_in_bytes_(joined_.size()),
+      passed_(lead_in_bytes_) {}
+
+void Sieve::feed(std::string_view raw, bool whole) {
+  if (blocked_) return;
+  if (lead_in_bytes_ > 0) {
+    raw = joined_.append(raw.substr(std::min(joined_.size() - lead_in_bytes_, raw.size())));
+  }
+  if (rules_.empty()) {
+    pass(raw, raw.size());
+    return;
+  }
+  folding_.extend(raw, whole);
+  const std::string& folded = folding_.text();
+  if (!whole && folded.size() < next_search_at_) return;
+
+  for (std::size_t i = 0; i < rules_.size(); ++i) {
+    while (const auto match = next_match(rules_[i], folded, searched_[i], whole)) {
+      hits_.insert({match->start, !rules_[i].blocks, match->end});
+    }
+  }
+  const std::size_t settled = std::ranges::min(searched_);
+  const std::size_t held = folded.size() - settled;
+  next_search_at_ = held > max_bytes_searched_at_each_token ? folded.size() + (held / 4) : 0;
+
+  while (!hits_.empty() && hits_.begin()->start < settled) {
+    const Hit hit = hits_.extract(hits_.begin()).value();
+    Span span = folding_.origin(Span{hit.start, hit.end});
+    if (span.end <= lead_in_bytes_) continue;
+    span.start = std::max(span.start, lead_in_bytes_);
+    pass(raw, span.start);
+    if (!hit.redacts) {
+      blocked_ = true;
+      return;
+    }
+    if (passed_ == span.start) {  // else it overlaps the one before
+      text_ += redaction_mark;
+      ++redactions_;
+    }
+    passed_ = std::max(passed_, span.end);
+  }
+  pass(raw, folding_.origin(settled));
+}
+
+void Sieve::pass(std::string_view raw, std::size_t end) {
+  end = std::min(end, raw.size());
+  if (end > passed_) text_ += restore(raw.substr(0, end), std::exchange(passed_, end));
+}
+
+bool matches_json(const FilterRules& rules, const Json& json) {
+  if (rules.empty()) return false;
+  const auto matches = [&](std::string_view text) {
+    const std::string folded = fold(text);
+    return std::ranges::any_of(rules, [&](const FilterRule& rule) {
+      std::size_t from = 0;
+      return next_match(rule, folded, from, true).has_value();
+    });
+  };
+  std::string joined;  // A command can come as a list of words.
+  for (const Json& value : json.values()) {
+    if (matches(value.key()) || matches(value.text())) return true;
+    if (!value.text().empty()) joined.append(value.text()).append(" ");
+  }
+  return matches(joined) || matches(json.raw());
+}
+
+}  // namespace tazuna

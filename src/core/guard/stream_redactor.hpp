@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/chat/guards.hpp"
+#include "base/wire/fold.hpp"
+
+namespace tazuna {
+
+inline constexpr std::string_view redaction_mark = "[redacted]";
+
+// Makes a text that is still being written fit for the client: redacted, cut at a blocked match,
+// and with control tokens restored. It holds back only what might still match, and its result is
+// the same however the text was split.
+class Sieve {
+ public:
+  // `lead_in` is text that the client wrote, and that a match could begin in.
+  explicit Sieve(FilterRules rules, std::string lead_in = {});
+
+  // `raw` is all of the text so far. `whole` says that it has ended.
+  void feed(std::string_view raw, bool whole);
+  void clear() { *this = Sieve(std::move(rules_), joined_.substr(0, lead_in_bytes_)); }
+
+  const std::string& text() const { return text_; }
+  bool blocked() const { return blocked_; }
+  int redactions() const { return redactions_; }
+
+ private:
+  struct Hit {
+    std::size_t start;  // in the folded text
+    bool redacts;
+    std::size_t end;
+
+    auto operator<=>(const Hit&) const = default;
+  };
+
+  void pass(std::string_view raw, std::size_t end);
+
+  FilterRules rules_;
+  std::vector<std::size_t> searched_;  // for each rule: no new match can start before this
+  std::string joined_;                 // the lead-in and the text, if there is a lead-in
+  std::size_t lead_in_bytes_;
+  Folding folding_;
+  std::set<Hit> hits_;  // that wait until every rule has searched past their start
+  std::size_t next_search_at_ = 0;
+  std::size_t passed_;
+  std::string text_;
+  bool blocked_ = false;
+  int redactions_ = 0;
+};
+
+// Whether any rule matches the JSON text, or any string in it once that is unescaped.
+bool matches_json(const FilterRules& rules, const Json& json);
+
+}  // namespace tazuna

@@ -1,0 +1,200 @@
+#include "core/guard/text_calls.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/util/text.hpp"
+#include "base/wire/json_writer.hpp"
+#include "formats/reasoning/control_tokens.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_call_openings = 256;
+constexpr std::size_t fence_length = 3;
+
+// A tag opens a call only if a call's body follows. It may be defused, since that is undone later.
+constexpr std::string_view markup_opening =
+    R"(<\x{2060}?tool_call>\s*(?:\{\s*["']\w+["']\s*:\s*["'{]|<function=|[\w.-]+\s*<arg_key>))"
+    R"(|<function=[\w.-]+>\s*(?:\{|<parameter=|</function>))"
+    R"(|<\x{2060}?\|python_tag\|>\s*(?:\{|\w+\.call\())"
+    R"(|\[\x{2060}?TOOL_CALLS\]\s*(?:\[\s*\{|[\w.-]+(?:\{|\[ARGS\])))"
+    R"(|<\x{2060}?｜tool▁calls?▁begin｜>(?:<|\w+<))";
+// Continue takes either anywhere, in any letter case, also inside code. It trims as JavaScript
+// does.
+constexpr std::string_view continue_opening =
+    R"((?i:```tool\r?\n|tool_name:[\t\v\f\r\pZ\x{FEFF}]*[\w.-]+[\t\v\f\r\pZ\x{FEFF}]*(?:\n|\z|tool_?name:)))";
+
+const StreamPattern& opening(bool in_continue_syntax) {
+  static const StreamPattern markup(markup_opening);
+  static const StreamPattern either(fmt::format("{}|{}", markup_opening, continue_opening));
+  return in_continue_syntax ? either : markup;
+}
+
+bool is_markup(std::string_view call) {
+  return call.starts_with('<') || call.starts_with('[');
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+void add_argument(JsonObject& arguments, std::string_view name, std::string_view value) {
+  const Json parsed = Json::parse_or_absent(std::string(trim(value)));
+  arguments.raw(trim(name), parsed.given() ? std::string(parsed.raw()) : json_string(trim(value)));
+}
+
+// Line by line, as Continue reads it. It leaves `text` at what follows the call.
+ToolCall take_continue_call(std::string_view& text) {
+  static const Pattern name(
+      R"((?i)tool_?name:[\s\v\pZ\x{FEFF}]*(.*?)[\s\v\pZ\x{FEFF}]*(?:$|tool_?name:))");
+  static const Pattern argument_begin("(?i)begin_?arg:(.*)");
+  static const Pattern argument_end("(?i)end_?arg");
+  if (text.starts_with('`')) take_line(text);
+  ToolCall call{std::string(name.capture(take_line(text)).value_or("")), ""};
+
+  JsonObject arguments;
+  while (const auto key = argument_begin.capture(take_line(text))) {
+    const auto end = argument_end.find(text);
+    if (!end) return call;
+    const std::size_t last_line = text.rfind('\n', end->start) + 1;
+    add_argument(arguments, *key, text.substr(0, last_line));
+    text.remove_prefix(last_line);
+    take_line(text);
+  }
+  call.arguments = arguments.close();
+  return call;
+}
+
+// Hermes' JSON and Qwen's XML are read whole. Of other forms only the name is, so they never pass.
+ToolCall take_markup_call(std::string_view& text) {
+  static const Pattern end(R"(</function>(?:\s*</tool_call>)?|<\x{2060}?/tool_call>)");
+  static const Pattern name(
+      R"(\A(?:.*?"name"\s*:\s*"|<function=|[^>\]]*[>\]]\s*(?:<function=)?)([\w.-]+))");
+  static const Pattern parameter(R"((?s)<parameter=[^>]*>.*?</parameter>)");
+  const Span close = end.find(text).value_or(Span{text.size(), text.size()});
+  const std::string_view body = text.substr(0, close.start);
+  text.remove_prefix(close.end);
+
+  const Json json = Json::parse_or_absent(std::string(body.substr(body.find('>') + 1)));
+  if (json.given()) return {std::string(json["name"].text()), std::string(json["arguments"].raw())};
+  ToolCall call{std::string(name.capture(body).value_or("")), ""};
+  if (close.start == close.end || !body.contains("<function=" + call.name + ">")) return call;
+
+  JsonObject arguments;
+  for (const Span span : parameter.find_all(body)) {
+    const std::string_view it = span.of(body);
+    const std::size_t value = it.find('>') + 1;
+    add_argument(arguments, Span{it.find('=') + 1, value - 1}.of(it),
+                 Span{value, it.rfind('<')}.of(it));
+  }
+  call.arguments = arguments.close();
+  return call;
+}
+
+bool client_has(const Guards& guards, const std::string& name) {
+  return lists(guards.withheld_tools, name) ||
+         std::ranges::count(guards.callable, name, &DeclaredTool::name) > 0;
+}
+
+bool is_mid_sentence(std::string_view before, std::string_view after) {
+  before = trim_end(before, " \t");
+  after = trim_start(after, " \t");
+  return !before.empty() && !before.ends_with('\n') && !after.empty() && !after.starts_with('\n');
+}
+
+}  // namespace
+
+void TextCalls::CodeWatch::end_run(std::size_t length) {
+  if (open_run_ == 0) {
+    open_run_ = length;
+    in_fence_ = length >= fence_length && run_begins_line_;
+  } else if (in_fence_ ? length >= open_run_ && run_begins_line_ : length == open_run_) {
+    open_run_ = 0;
+  }
+}
+
+bool TextCalls::CodeWatch::is_in_code(std::string_view text, std::size_t place) {
+  constexpr std::string_view before_fence = " \t>-*.0123456789";  // in a list or a quotation
+  for (; read_ <= place; ++read_) {
+    const char c = text[read_];
+    if (c == '`' || (c == '~' && (line_is_blank_ || run_ > 0))) {
+      if (run_++ == 0) run_begins_line_ = line_is_blank_;
+    } else if (run_ > 0) {
+      end_run(std::exchange(run_, 0));
+    }
+    if (c == '\n' && !in_fence_) open_run_ = 0;
+    if (c == '\n') line_start_ = read_ + 1;
+    line_is_blank_ = c == '\n' || (line_is_blank_ && before_fence.contains(c));
+  }
+  const std::string_view line = text.substr(line_start_);
+  return open_run_ > 0 || (line_start_ > 0 && (line.starts_with("    ") || line.starts_with('\t')));
+}
+
+std::size_t TextCalls::clear_bytes(std::string_view answer) {
+  if (lead_in_bytes_ > 0) {
+    answer =
+        joined_.append(answer.substr(std::min(joined_.size() - lead_in_bytes_, answer.size())));
+  }
+  while (!holding_ && clear_ < answer.size()) {
+    const auto [match, open_from] = opening(in_continue_syntax_).find(answer, clear_, false);
+    if (!match) {
+      clear_ = open_from;
+      break;
+    }
+    holding_ = !is_markup(match->of(answer)) || !code_.is_in_code(answer, match->start);
+    clear_ = match->start + (holding_ ? 0 : 1);
+  }
+  return clear_ - std::min(clear_, lead_in_bytes_);
+}
+
+void TextCalls::cut_held(std::string& answer) {
+  const std::size_t kept = std::min(std::max(clear_bytes(answer), released_), answer.size());
+  answer.resize(kept);
+  // What comes next could make a call of text that was sent, so it is all read again.
+  clear();
+  released_ = kept;
+}
+
+std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards& guards) const {
+  const std::string whole = joined_.substr(0, lead_in_bytes_).append(written);
+  const std::string_view answer = whole;
+  std::vector<TextCall> calls;
+  CodeWatch code;
+  std::size_t end_of_calls = 0;
+  std::size_t from = std::min(clear_, answer.size());
+  for (std::size_t seen = 0;; ++seen) {
+    const auto match = opening(in_continue_syntax_).find(answer, from, true).match;
+    if (!match) return calls;
+    if (seen == max_call_openings) return {{.call = {"(too many)", ""}}};
+    from = match->start + 1;
+    std::string_view rest = answer.substr(match->start);
+    const bool markup = is_markup(rest);
+    if (markup && code.is_in_code(answer, match->start)) continue;
+
+    ToolCall call = markup ? take_markup_call(rest) : take_continue_call(rest);
+    // An example, a field called tool_name, or part of another call is harmless unless the client
+    // has such a tool.
+    const bool is_inside = match->start < end_of_calls;
+    const std::string_view before = answer.substr(0, match->start);
+    const bool is_field = answer[match->start] != '`' && call.arguments == "{}" &&
+                          !before.empty() && !before.ends_with('\n');
+    const bool is_example = markup ? is_mid_sentence(before, rest) : is_field;
+    const std::size_t end = answer.size() - rest.size();
+    end_of_calls = std::max(end_of_calls, end);
+    if ((is_inside || is_example) && !client_has(guards, call.name)) continue;
+
+    calls.push_back({std::move(call)});
+    // Defused markup was copied from a message, so it is a quotation.
+    const bool is_quoted = match->of(answer).contains(defuser);
+    const bool is_unsent = match->start >= lead_in_bytes_ + released_;
+    if (markup && is_unsent && !is_inside && !is_example && !is_quoted) {
+      calls.back().markup = Span{match->start - lead_in_bytes_, end - lead_in_bytes_};
+    }
+  }
+}
+
+}  // namespace tazuna

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/chat/request.hpp"
+
+namespace tazuna {
+
+// What the person typed in the latest human message. Nothing else can grant a tool.
+struct OwnWords {
+  // Folded, with [code], [quote] and [attachment] in place of what they did not say themselves.
+  std::string prose;
+  std::vector<std::string> attached_tools = {};  // in Copilot
+  bool is_later_round = false;                   // the model has called a tool since
+};
+
+OwnWords own_words(const Request& request);
+
+}  // namespace tazuna

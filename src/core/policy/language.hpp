@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/chat/request.hpp"
+
+namespace tazuna {
+
+// Those that their script gives away. Any other, and any case of doubt, is `other`.
+enum class Language : std::uint8_t { other, japanese, chinese, korean, russian };
+
+// The language that the user expects an answer in. Their latest messages count first, and then the
+// rest of the conversation.
+Language language_of(const std::vector<Message>& messages);
+
+}  // namespace tazuna

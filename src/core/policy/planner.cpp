@@ -1,0 +1,177 @@
+#include "core/policy/planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/util/nearest.hpp"
+#include "base/util/text.hpp"
+#include "core/policy/wrap_up.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_compared_name_bytes = 200;
+constexpr Tokens typical_answer_tokens = 400;
+
+void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
+                   Plan& plan) {
+  plan.thinks = true;
+  plan.opens_thought = profile.mode == ThinkingMode::always;
+  plan.shows_thought = profile.show && !wish.hidden;
+  plan.breaks_loops = profile.break_loops;
+  plan.ceiling =
+      std::min(wish.brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
+  plan.first_grant = std::min(grant.tokens, plan.ceiling);
+  plan.concludes_when_busy = profile.concludes_when_busy;
+  plan.expected_tokens += std::min(grant.typical, plan.ceiling);
+  plan.thinking_reason = std::move(grant.reason);
+  if (plan.ceiling < profile.max) {
+    plan.ceiling_reason = CeilingReason::client;
+    plan.thinking_reason += "; the client lowered the ceiling";
+  }
+}
+
+std::vector<ModelChoice> choose_models(const Settings& settings,
+                                       const std::vector<std::string>& allowed,
+                                       const ModelSettings& model, const Request& request) {
+  const std::string usual_wrap_up(wrap_up_for(request.messages));
+  std::vector<ModelChoice> choices;
+  const auto add = [&](const std::string& name) {
+    if (lists(allowed, name)) {
+      choices.push_back({name, settings.models.at(name).wrap_up.value_or(usual_wrap_up)});
+    }
+  };
+  add(model.name);
+  // Another model's vectors would not compare with this one's.
+  if (request.route != Route::embeddings) std::ranges::for_each(model.fallback, add);
+  return choices;
+}
+
+std::vector<std::string> dropped_fields(const Settings& settings, const ModelSettings& model,
+                                        const Request& request) {
+  std::vector<std::string> dropped = request.dropped;
+  for (const Json& field : request.extra_fields) {
+    const bool passes = std::ranges::all_of(model.engines, [&](const std::string& engine) {
+      return lists(settings.engines.at(engine).pass_fields, field.key());
+    });
+    if (!passes) dropped.emplace_back(field.key());
+  }
+  return dropped;
+}
+
+const ModelSettings& routed(const Settings& settings, const std::vector<std::string>& allowed,
+                            const std::string& name, TaskType task) {
+  const ModelSettings& asked = settings.models.at(name);
+  if (!asked.is_router()) return asked;
+  const auto route = asked.by_task.find(task);
+  const bool is_open = route != asked.by_task.end() && lists(allowed, route->second);
+  return settings.models.at(is_open ? route->second : asked.default_model);
+}
+
+// Whatever the task. Empty, if it may think.
+std::string_view why_never_thinks(const Profile& profile, const Request& request) {
+  if (request.route != Route::chat) return "not a chat";
+  if (profile.thinking.mode == ThinkingMode::off) return "off in the profile";
+  if (request.thinking.declined || request.thinking.ceiling == 0) return "declined by the client";
+  if (!request.prefill.empty()) return "the client began the answer";
+  return is_side_request(request) ? "a client's side request" : "";
+}
+
+bool leaves_thinking_to_task(const Profile& profile, const ThinkingWish& wish) {
+  return profile.thinking.mode == ThinkingMode::automatic && !wish.wanted;
+}
+
+bool needs_thought(TaskType task) {
+  return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
+}
+
+// The engine would fetch any other URL, from inside the operator's network.
+std::optional<Error> check_images(const Hosts& hosts, const std::vector<Message>& messages) {
+  static const Pattern web_url(R"((?i)\Ahttps?://)");
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    for (std::size_t j = 0; j < messages[i].parts.size(); ++j) {
+      const Part& part = messages[i].parts[j];
+      const std::string_view url = part.value.text();
+      if (part.kind != Part::Kind::image || url.starts_with("data:")) continue;
+      if (web_url.found_in(url) && allows_url(hosts, url)) continue;
+      return invalid_field(fmt::format("messages[{}].content[{}].image_url.url", i, j),
+                           "must be a data: URL, or on a host in your profile's "
+                           "images.allowed_hosts; download the image and send it in base64");
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> allowed_models(const Settings& settings, const Profile& profile) {
+  std::vector<std::string> names;
+  for (const auto& [name, model] : settings.models) {
+    if (!profile.models || lists(*profile.models, name)) names.push_back(name);
+  }
+  return names;
+}
+
+std::optional<Error> check_route(const Profile& profile, Route route) {
+  if (profile.routes.contains(route)) return std::nullopt;
+  return Error{
+      ErrorCode::route_denied,
+      fmt::format(
+          "Your profile does not allow this route. The operator must add {} to its `routes`.",
+          route_names.of(route))};
+}
+
+std::optional<Error> check_access(const Settings& settings, const Profile& profile,
+                                  const Request& request) {
+  const std::vector<std::string> allowed = allowed_models(settings, profile);
+  // Another user's model gets the same error as none, so that its name stays private.
+  if (!lists(allowed, request.model)) {
+    return Error{ErrorCode::model_not_found,
+                 fmt::format("model: {} is unknown or not yours; {}", cite(request.model),
+                             suggest(utf8_head(request.model, max_compared_name_bytes), allowed)),
+                 "model"};
+  }
+  if (request.top_logprobs && !profile.output.filters.empty()) {
+    return invalid_field("logprobs",
+                         "would spell out what your profile's output filters hide; leave it out");
+  }
+  return check_images(profile.image_hosts, request.messages);
+}
+
+Priority priority_of(const Profile& profile, const Request& request) {
+  return std::max(profile.priority, request.priority.value_or(profile.priority));
+}
+
+bool task_matters(const Settings& settings, const Profile& profile, const Request& request) {
+  return settings.models.at(request.model).is_router() ||
+         (leaves_thinking_to_task(profile, request.thinking) &&
+          why_never_thinks(profile, request).empty());
+}
+
+Plan make_plan(const Settings& settings, const Profile& profile, const Request& request,
+               TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant) {
+  const std::vector<std::string> allowed = allowed_models(settings, profile);
+  const ModelSettings& model = routed(settings, allowed, request.model, task);
+  Plan plan{.models = choose_models(settings, allowed, model, request),
+            .answer_limit = profile.limits.answer_tokens,
+            .is_hurried = request.is_autocomplete(),
+            .priority = priority_of(profile, request),
+            .dropped_fields = dropped_fields(settings, model, request)};
+  if (request.answer_limit) {
+    plan.answer_limit =
+        std::min(*request.answer_limit, plan.answer_limit.value_or(max_token_count));
+  }
+  plan.expected_tokens =
+      std::min(typical_answer_tokens, plan.answer_limit.value_or(max_token_count));
+  if (const std::string_view reason = why_never_thinks(profile, request); !reason.empty()) {
+    plan.thinking_reason = reason;
+  } else if (leaves_thinking_to_task(profile, request.thinking) && !needs_thought(task)) {
+    plan.thinking_reason = fmt::format("off for the task type {}", task_names.of(task));
+  } else {
+    plan_thinking(profile.thinking, request.thinking, first_grant(model), plan);
+  }
+  return plan;
+}
+
+}  // namespace tazuna

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/chat/error.hpp"
+#include "base/chat/plan.hpp"
+#include "base/chat/request.hpp"
+#include "formats/config/settings.hpp"
+
+namespace tazuna {
+
+std::vector<std::string> allowed_models(const Settings& settings, const Profile& profile);
+
+std::optional<Error> check_route(const Profile& profile, Route route);
+// What can be refused before its intent is known: whatever is not the user's to ask.
+std::optional<Error> check_access(const Settings& settings, const Profile& profile,
+                                  const Request& request);
+
+Priority priority_of(const Profile& profile, const Request& request);
+
+// Whether the plan would differ by the task type.
+bool task_matters(const Settings& settings, const Profile& profile, const Request& request);
+
+// A request can ask for less than its profile gives, never for more.
+Plan make_plan(const Settings& settings, const Profile& profile, const Request& request,
+               TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant);
+
+}  // namespace tazuna

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/chat/error.hpp"
+#include "base/chat/guards.hpp"
+#include "base/chat/intent.hpp"
+#include "base/chat/request.hpp"
+#include "formats/config/settings.hpp"
+
+namespace tazuna {
+
+// All that a request declares, in `tools` or in its system message.
+std::vector<DeclaredTool> declared_tools(const Settings& settings, const Request& request);
+
+// The classes that a header, a named tool_choice or an attached tool switches on.
+ToolClasses switched_classes(const Request& request, const std::vector<DeclaredTool>& declared,
+                             const std::vector<std::string>& attached);
+
+// The first lock: takes out of the request each tool that is not granted. The guards that it
+// returns are the second.
+Result<Guards> lock_tools(const Settings& settings, const Profile& profile, const Consent& consent,
+                          const std::vector<DeclaredTool>& declared, Request& request);
+
+}  // namespace tazuna

@@ -1,0 +1,123 @@
+#include "core/policy/tool_classes.hpp"
+
+#include <unordered_map>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_remembered_names = 4096;
+constexpr std::size_t max_remembered_name_bytes = 128;
+
+using Classes = std::map<ToolClass, Pattern>;
+
+Pattern any_of_names(std::string_view names) {
+  static const Pattern word(R"(\S+)");
+  std::vector<std::string> wildcards;
+  for (const Span span : word.find_all(names)) wildcards.emplace_back(span.of(names));
+  return wildcard_pattern(wildcards).value();
+}
+
+// The clients' own tools, a line for each: Continue's IDE, its CLI and Claude Code, Copilot,
+// Cline, and opencode and Codex. Their letter case matters: Search reads files.
+const Classes& clients_tools() {
+  static const Classes classes = {
+      {ToolClass::network, any_of_names(R"(
+           search_web fetch_url_content
+           Fetch UploadArtifact WebFetch WebSearch
+           fetch_webpage github_repo github_text_search install_extension open_simple_browser
+           fetch_web_content
+           webfetch websearch codesearch)")},
+      {ToolClass::shell, any_of_names(R"(
+           run_terminal_command
+           Bash BashOutput KillShell PowerShell Subagent Agent Task Workflow Monitor SendMessage
+             CronCreate ScheduleWakeup
+           run_in_terminal run_task create_and_run_task runTests run_notebook_cell run_vscode_command
+           run_commands execute_command new_task
+           bash task shell exec_command write_stdin multi_agent*)")},
+      {ToolClass::write, any_of_names(R"(
+           create_new_file edit_existing_file single_find_and_replace multi_edit create_rule_block
+           Write Edit MultiEdit NotebookEdit
+           create_file create_directory apply_patch insert_edit_into_file replace_string_in_file
+             multi_replace_string_in_file edit_notebook_file edit_files memory
+           editor write_to_file replace_in_file
+           edit write patch multiedit)")},
+      {ToolClass::read, any_of_names(R"(
+           read_file read_file_range read_currently_open_file ls grep_search file_glob_search
+             view_diff codebase view_repo_map view_subdirectory read_skill request_rule
+           Read List Search Diff Glob Grep LS
+           list_dir file_search semantic_search view_image get_errors get_changed_files
+             get_terminal_output
+           read_files search_codebase list_files search_files
+           read glob grep list)")},
+  };
+  return classes;
+}
+
+// Common names, in lower case and with _ for -. Clients put an MCP server's name in front.
+const Classes& common_tools() {
+  static const Classes classes = {
+      {ToolClass::network, any_of_names(R"(
+           search fetch browse browser curl wget *_fetch *web*search* *search*web* *web*fetch*
+           *fetch*url* *fetch*web* *fetch*page* *open_url* *read_url* *get_url* *visit*page*
+           *internet* *online*search* *search*online* *news_search* *search_news* *http_* *browser_*
+           *browse_* *scrape* *crawl* *download* *google*search* *search*google* bing_* *_bing_*
+           *brave* *tavily* *duckduckgo* *searx* *serpapi* *serper* *perplexity* exa_* *_exa
+           *_exa_* *wikipedia* *playwright* *puppeteer* *context7*)")},
+      {ToolClass::shell, any_of_names(R"(
+           *subagent* *sub_agent* *spawn*agent* *run_agent* *start_agent* *create_agent*
+           *launch_agent* *delegate* *transfer_to_* agent exec python terminal *shell* *_bash
+           *run_command* *execute_command* *run_code* *execute_code* *run_python* *execute_python*
+           *code_interpreter* *start_process*)")},
+      {ToolClass::write, any_of_names(R"(
+           *write_file* *edit_file* *move_file* *delete_file* *create_file* *create_directory*)")},
+      {ToolClass::read, any_of_names(R"(
+           *read_file *read_text_file *read_multiple_files *list_directory *directory_tree
+           *search_files *get_file_info)")},
+  };
+  return classes;
+}
+
+std::optional<ToolClass> find_in(const Classes& classes, std::string_view name) {
+  for (const auto& [tool_class, pattern] : classes) {
+    if (pattern.found_in(name)) return tool_class;
+  }
+  return std::nullopt;
+}
+
+struct Known {
+  std::optional<ToolClass> as_clients;
+  std::optional<ToolClass> as_common;
+};
+
+// An agent declares the same names in every request.
+Known known_class(std::string_view name) {
+  static const Pattern dash("[.-]");
+  thread_local std::unordered_map<std::string, Known> remembered;
+  if (const auto found = remembered.find(std::string(name)); found != remembered.end()) {
+    return found->second;
+  }
+  const Known known{find_in(clients_tools(), name),
+                    find_in(common_tools(), dash.replace_all(lowercase(name), "_"))};
+  if (remembered.size() == max_remembered_names) remembered.clear();
+  if (name.size() <= max_remembered_name_bytes) remembered.emplace(name, known);
+  return known;
+}
+
+}  // namespace
+
+ToolClass class_of(const Settings& settings, std::string_view name, std::string_view parameters) {
+  static const Pattern url_parameter(
+      R"((?:^| |_|-)(?i:urls?|href)(?: |$)|[a-z]U(?:rl|RL)s?(?: |$))");
+  static const Pattern agent_parameter(R"((?i)(?:^| )(?:sub_?agent\w*|agent_?type)(?: |$))");
+  if (const auto found = find_in(settings.tool_classes, name)) return *found;
+  const auto [clients, common] = known_class(name);
+  if (clients) return *clients;
+  if (common && *common <= ToolClass::shell) return *common;
+  if (url_parameter.found_in(parameters)) return ToolClass::network;
+  return agent_parameter.found_in(parameters) ? ToolClass::shell
+                                              : common.value_or(ToolClass::other);
+}
+
+}  // namespace tazuna

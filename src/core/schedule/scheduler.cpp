@@ -1,0 +1,184 @@
+#include "core/schedule/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tazuna {
+namespace {
+
+// How many tokens of a prompt a slot reads in the time that it writes one.
+constexpr Tokens prompt_tokens_per_token = 200;
+constexpr Duration wait_worth_one_token = std::chrono::milliseconds(500);
+constexpr Time until_first_token = Time::max();
+
+}  // namespace
+
+void Scheduler::set_engine_count(std::size_t count) {
+  engines_.resize(count);
+  for (const auto& [name, id] : user_ids_) apply_limit(id);
+}
+
+TurnId Scheduler::add(const Ticket& ticket, Time now) {
+  const auto [user, is_new] = user_ids_.emplace(ticket.user, users_.size());
+  if (is_new) users_.emplace_back();
+  if (std::exchange(users_[user->second].max_concurrent, ticket.max_concurrent) !=
+      ticket.max_concurrent) {
+    apply_limit(user->second);
+  }
+
+  // All turns age alike, so a later arrival is the same as a larger size.
+  const Tokens aged_size = ticket.expected_tokens +
+                           (ticket.prompt_tokens / prompt_tokens_per_token) +
+                           (now / wait_worth_one_token);
+  const TurnId id = ++last_id_;
+  turns_[id] = {.user = user->second,
+                .priority = ticket.priority,
+                .context_tokens = ticket.prompt_tokens,
+                .place = {.aged_size = aged_size, .turn = id}};
+  return id;
+}
+
+void Scheduler::wait(TurnId id, Wish wish) {
+  leave(id);
+  Entry& turn = turns_.at(id);
+  turn.place.rank = -wish.urgency;
+  turn.wish = std::move(wish);
+  for (const EngineId engine : turn.wish.engines) {
+    engines_[engine].lanes[turn.priority].queue.insert(turn.user, turn.place);
+  }
+}
+
+void Scheduler::remove(TurnId id) {
+  // A turn that ends is progress for its class, whatever it had at stake.
+  if (const Entry& turn = turns_.at(id); turn.engine) {
+    engines_[*turn.engine].lanes[turn.priority].stuck_since.reset();
+  }
+  leave(id);
+  turns_.erase(id);
+}
+
+void Scheduler::report(TurnId id, const Progress& progress, Time now) {
+  Entry& turn = turns_.at(id);
+  if (!turn.engine) return;
+  turn.stake = progress.stake;
+  if (progress.tokens == 0) return;
+
+  Lane& lane = engines_[*turn.engine].lanes[turn.priority];
+  lane.queue.charge(turn.user, progress.tokens);
+  turn.context_tokens += progress.tokens;
+  if (turn.protected_until == until_first_token) turn.protected_until = now + protected_stretch;
+  if (!progress.got_further || turn.stake != Stake::nothing) return;
+
+  turn.gained = true;
+  turn.thwarted.reset();
+  if (lane.stuck_since) lane.stuck_since = now;
+  if (turn.protected_until <= now) turn.protected_until.reset();
+}
+
+void Scheduler::expect_next_round(TurnId id, Time now) {
+  const Entry& turn = turns_.at(id);
+  if (!turn.engine || turn.priority != Priority::interactive) return;
+  Engine& engine = engines_[*turn.engine];
+  if (std::ssize(engine.holds) >= engine.slots && !engine.holds.empty()) engine.holds.pop_front();
+  engine.holds.push_back({turn.user, now + next_round_hold});
+}
+
+Scheduler::Decision Scheduler::start(TurnId id, EngineId engine_id, bool starved, Time now) {
+  leave(id);
+  Entry& turn = turns_.at(id);
+  Engine& engine = engines_[engine_id];
+  Lane& lane = engine.lanes[turn.priority];
+
+  if (std::exchange(turn.place.is_new, false)) {
+    lane.queue.charge(turn.user, 1 + (turn.context_tokens / prompt_tokens_per_token));
+  }
+  if (const auto hold = std::ranges::find(engine.holds, turn.user, &Hold::user);
+      hold != engine.holds.end() && turn.priority == Priority::interactive) {
+    engine.holds.erase(hold);
+  }
+  if (starved) lane.stuck_since = now;
+  // In a tool loop's pause it first tries its luck unprotected, which costs the loop nothing.
+  if ((starved && has_room(engine, turn.priority)) ||
+      now - turn.thwarted.value_or(now) >= max_starvation) {
+    turn.protected_until = until_first_token;
+  }
+
+  turn.engine = engine_id;
+  lane.running.insert(id);
+  ++engine.busy;
+  count_running(turn.user, 1);
+  return {id, engine_id};
+}
+
+void Scheduler::leave(TurnId id) {
+  Entry& turn = turns_.at(id);
+  for (const EngineId engine : std::exchange(turn.wish, {}).engines) {
+    engines_[engine].lanes[turn.priority].queue.erase(turn.user, turn.place);
+  }
+  if (!turn.engine) return;
+
+  Engine& engine = engines_[*std::exchange(turn.engine, {})];
+  engine.lanes[turn.priority].running.erase(id);
+  --engine.busy;
+  count_running(turn.user, -1);
+  turn.stake = Stake::nothing;
+  turn.gained = false;
+  turn.protected_until.reset();
+}
+
+void Scheduler::count_running(UserId id, int change) {
+  users_[id].running += change;
+  if (users_[id].max_concurrent) apply_limit(id);
+}
+
+void Scheduler::apply_limit(UserId id) {
+  const User& user = users_[id];
+  const bool is_at_limit = user.max_concurrent && user.running >= user.max_concurrent;
+  for (Engine& engine : engines_) {
+    for (Lane& lane : engine.lanes) lane.queue.set_paused(id, is_at_limit);
+  }
+}
+
+bool Scheduler::holds_up_others(TurnId id) const {
+  const Entry& turn = turns_.at(id);
+  return turn.engine && std::ranges::any_of(priorities, [&](Priority priority) {
+           return priority <= turn.priority && engines_[*turn.engine].lanes[priority].queue.first();
+         });
+}
+
+Demand Scheduler::demand(EngineId engine) const {
+  std::vector<std::pair<Priority, TurnId>> wanting;
+  for (const auto& [id, turn] : turns_) {
+    if (turn.engine == engine || std::ranges::count(turn.wish.engines, engine) > 0) {
+      wanting.emplace_back(turn.priority, id);
+    }
+  }
+  std::ranges::sort(wanting);
+  Demand demand;
+  std::unordered_map<UserId, int> starting;
+  for (const auto& [priority, id] : wanting) {
+    const Entry& turn = turns_.at(id);
+    const User& user = users_[turn.user];
+    if (!turn.engine && user.max_concurrent &&
+        user.running + ++starting[turn.user] > user.max_concurrent) {
+      continue;
+    }
+    ++demand.turns[priority];
+    demand.first = demand.first.value_or(id);
+  }
+  return demand;
+}
+
+bool Scheduler::has_waiting() const {
+  return std::ranges::any_of(engines_, [](const Engine& engine) {
+    return std::ranges::any_of(engine.lanes, [](const Lane& lane) { return !lane.queue.empty(); });
+  });
+}
+
+bool Scheduler::is_quiet() const {
+  return turns_.empty() && !has_waiting() &&
+         std::ranges::all_of(engines_, [](const Engine& it) { return it.busy == 0; }) &&
+         std::ranges::all_of(users_, [](const User& it) { return it.running == 0; });
+}
+
+}  // namespace tazuna

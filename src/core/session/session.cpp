@@ -1,0 +1,201 @@
+#include "core/session/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/util/digest.hpp"
+#include "base/util/text.hpp"
+#include "core/session/history.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Tokens assumed_context = 131'072;  // where the engine does not say
+// Dropping an old thought changes the prompt from there on, and costs the engine its cache. So
+// several go at once.
+constexpr std::size_t thoughts_dropped_together = 4;
+
+// A thought's end holds its conclusions.
+Memory ending_of(const Memory& thought, Tokens max_tokens) {
+  if (thought.tokens <= max_tokens) return thought;
+  const auto bytes =
+      static_cast<std::size_t>(std::ssize(thought.text) * max_tokens / thought.tokens);
+  return {fmt::format("...{}", utf8_tail(thought.text, bytes)), max_tokens};
+}
+
+// Clients echo messages loosely: the system text changes, and blanks and arguments are respelled.
+std::string fingerprint(std::span<const Message> messages, std::string_view answer = {}) {
+  std::string words;
+  const auto add = [&](Role role, std::string_view text) {
+    if (!text.empty()) words += fmt::format("{} {} {}", static_cast<int>(role), text.size(), text);
+  };
+  for (const Message& message : messages) {
+    if (message.role == Role::user || message.role == Role::assistant) {
+      add(message.role, trim(message.text()));
+    }
+  }
+  add(Role::assistant, trim(answer));
+  return hex(sha256(words));
+}
+
+// Tells a conversation from a side request under the same id, such as one for its title.
+std::string instructions_of(std::span<const Message> messages) {
+  return hex(
+      sha256(!messages.empty() && messages[0].role == Role::system ? messages[0].text() : ""));
+}
+
+// Where the latest user message and its tool loop begin.
+std::size_t loop_start(std::span<const Message> messages) {
+  std::size_t start = messages.size();
+  while (start > 0 && messages[start - 1].role != Role::user) --start;
+  return start > 0 ? start - 1 : 0;
+}
+
+bool has_its_thought(const Message& message) {
+  return !trim(message.thought.text()).empty() || message.text().contains("</think>");
+}
+
+}  // namespace
+
+Session::Session(Sessions& sessions, std::string user, const Profile& profile, SessionIds ids)
+    : sessions_(sessions),
+      user_(std::move(user)),
+      settings_(profile.session),
+      shows_thought_(profile.thinking.show),
+      may_think_(profile.thinking.mode != ThinkingMode::off),
+      ids_(std::move(ids)) {}
+
+// These names are stored, so they stay.
+ShelfKey Session::key(std::string_view kind, std::string_view what) const {
+  return {user_, fmt::format("{}:{}:{}", kind, ids_.id.empty() ? "" : hex(sha256(ids_.id)), what)};
+}
+
+void Session::put(const ShelfKey& key, Memory memory) {
+  sessions_.put(key, std::move(memory), now_unix_ms_ + settings_.expire_after.count());
+}
+
+void Session::add_history(Request& request, std::int64_t now_unix_ms) {
+  now_unix_ms_ = now_unix_ms;
+  const Memory* history = keeps_history() ? find(key("history")) : nullptr;
+  if (!history) return;
+  history_digest_ = sha256(history->text);
+  std::vector<Message> kept = read_history(history->text);
+  for (Message& message : kept) message.kept = message.role != Role::system;
+  request.messages = join_history(std::move(kept), std::move(request.messages));
+  kept_messages_ =
+      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::kept));
+}
+
+void Session::add_thoughts(Request& request, std::optional<Tokens> context,
+                           std::int64_t now_unix_ms) {
+  now_unix_ms_ = now_unix_ms;
+  if (!settings_.carry_thinking) return;
+  // Half of what is free, so that the model can still think and answer.
+  const Tokens room = (context.value_or(assumed_context) - request.estimated_tokens()) / 2;
+  const std::span<Message> messages = request.messages;
+  const std::size_t start = loop_start(messages);
+
+  Memory carried;
+  if (messages[start].role == Role::user && carries_across_messages()) {
+    // Chosen once for a user message and kept for its rounds, so that the prefix is stable.
+    const ShelfKey chosen = key("carried", fingerprint(messages.first(start + 1)));
+    const Memory* earlier_choice = has_own_id() && request.is_tool_round() ? find(chosen) : nullptr;
+    carried = earlier_choice ? *earlier_choice
+                             : earlier_thought(messages.first(start)).value_or(Memory());
+    carried =
+        ending_of(carried, std::min(max_carried_tokens, context.value_or(assumed_context) / 8));
+    if (has_own_id() && !earlier_choice && !request.tools.empty()) put(chosen, carried);
+    if (!carried.text.empty() && carried.tokens <= room) {
+      messages[start].recalled = Json::of(carried.text);
+    }
+  }
+  carry_within_loop(messages.subspan(start), context, room - carried.tokens);
+}
+
+std::optional<Memory> Session::earlier_thought(std::span<const Message> before) const {
+  const bool follows_answer =
+      std::ranges::any_of(before, [](const Message& it) { return it.role == Role::assistant; });
+  const Memory* thought = follows_answer ? find(key("answer", fingerprint(before))) : nullptr;
+  if ((!thought || thought->text.empty()) && has_own_id()) {
+    thought = find(follows_answer ? key("latest") : key("latest", instructions_of(before)));
+  }
+  return thought ? std::optional(*thought) : std::nullopt;
+}
+
+void Session::carry_within_loop(std::span<Message> loop, std::optional<Tokens> context,
+                                Tokens room) const {
+  std::vector<std::pair<Message*, Memory>> found;
+  Tokens total = 0;
+  for (Message& message : loop) {
+    if (message.calls.empty() || has_its_thought(message)) continue;
+    const Memory* thought =
+        find({user_, fmt::format("calls::{}", turn_of_call(message.calls[0].id.text()))});
+    if (!thought) continue;
+    found.emplace_back(&message, ending_of(*thought, context.value_or(assumed_context) / 3));
+    total += found.back().second.tokens;
+  }
+  std::size_t first = 0;
+  for (; first < found.size(); ++first) {
+    const bool may_start_here = first % thoughts_dropped_together == 0 || first + 1 == found.size();
+    if (total <= room && may_start_here) break;
+    total -= found[first].second.tokens;
+  }
+  for (const auto& [message, thought] : std::span(found).subspan(first)) {
+    message->recalled = Json::of(thought.text);
+  }
+}
+
+void Session::remember(const Request& request, std::string_view turn_id,
+                       const Transcript& transcript, std::int64_t now_unix_ms) {
+  now_unix_ms_ = now_unix_ms;
+  if (keeps_history()) extend_history(request, message_of(turn_id, transcript));
+  if (!settings_.carry_thinking || !may_think_) return;
+  if (!transcript.thought.empty()) {
+    const Memory thought{transcript.thought, transcript.thought_tokens};
+    if (!transcript.calls.empty()) put({user_, fmt::format("calls::{}", turn_id)}, thought);
+    if (has_own_id() && carries_across_messages()) {
+      const Memory ending = ending_of(thought, max_carried_tokens);
+      put(key("latest"), ending);
+      put(key("latest", instructions_of(request.messages)), ending);
+    }
+  }
+  if (transcript.calls.empty() && carries_across_messages()) remember_answer(request, transcript);
+}
+
+// One key may serve many people. If two of their conversations read the same, neither gets a
+// thought back, since it could be the other's.
+void Session::remember_answer(const Request& request, const Transcript& transcript) {
+  const ShelfKey place = key("answer", fingerprint(request.messages, transcript.answer));
+  Memory thought = ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens);
+  const Memory* other = find(place);
+  put(place, other && other->text != thought.text ? Memory() : std::move(thought));
+}
+
+// From what is kept now, since another turn of the session may have ended meanwhile.
+void Session::extend_history(const Request& request, Message reply) {
+  const Memory* history = find(key("history"));
+  std::vector<Message> kept = history ? read_history(history->text) : std::vector<Message>();
+  std::vector<Message> fresh;
+  for (const Message& message : request.messages) {
+    if (!message.kept) fresh.push_back(message);
+  }
+  drop_oldest(kept, kept_messages_ - (request.messages.size() - fresh.size()));
+  fresh.push_back(std::move(reply));
+  put(key("history"),
+      {write_history(join_history(std::move(kept), std::move(fresh)), max_history_bytes)});
+}
+
+bool shed_recall(Request& request) {
+  bool had_thoughts = false;
+  for (Message& message : request.messages) {
+    had_thoughts = std::exchange(message.recalled, {}).given() || had_thoughts;
+  }
+  if (had_thoughts) return true;
+  const auto kept =
+      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::kept));
+  return drop_oldest(request.messages, (kept + 1) / 2);
+}
+
+}  // namespace tazuna

@@ -1,0 +1,70 @@
+#include "core/turn/client_output.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+// Returns whether that was all of it.
+bool take_new(std::string_view text, std::size_t& sent, std::size_t max_bytes, std::string& out) {
+  out = utf8_head(text.substr(sent), max_bytes);
+  sent += out.size();
+  return sent == text.size();
+}
+
+}  // namespace
+
+// A bound answer is data, and a raw completion is outside tool policy, so neither holds calls.
+Outlet::Outlet(const Guards& guards, const Request& request)
+    : thought_(guards.rules.filters),
+      answer_(guards.rules.filters, request.prefill),
+      text_calls_(guards.runs_text_calls, request.prefill),
+      finds_calls_(request.route == Route::chat && (!request.is_bound() || guards.runs_text_calls)),
+      client_takes_calls_(!request.tools.empty()) {}
+
+void Outlet::pass_answer(std::string_view answer, bool whole) {
+  if (finds_calls_ && !whole) answer = answer.substr(0, text_calls_.clear_bytes(answer));
+  answer_.feed(answer, whole);
+}
+
+std::vector<TextCall> Outlet::text_calls(std::string_view answer, const Guards& guards) const {
+  if (!finds_calls_) return {};
+  std::vector<TextCall> calls = text_calls_.calls_in(answer, guards);
+  if (!client_takes_calls_) {
+    for (TextCall& call : calls) call.markup.reset();
+  }
+  return calls;
+}
+
+void Outlet::drop_text_calls(std::string& answer) {
+  if (finds_calls_) text_calls_.cut_held(answer);
+}
+
+void Outlet::drop_answer() {
+  answer_.clear();
+  text_calls_.clear();
+}
+
+Output Outlet::take(std::size_t max_bytes, bool with_answer, const Transcript& transcript,
+                    bool is_whole) {
+  Output output;
+  if (!take_new(thought_.text(), sent_thought_bytes_, max_bytes, output.thought) || !with_answer) {
+    return output;
+  }
+  const bool is_end =
+      take_new(answer_.text(), sent_answer_bytes_, max_bytes, output.answer) && is_whole;
+  for (const Logprob& token : std::span(transcript.logprobs)
+                                  .subspan(std::min(sent_logprobs_, transcript.logprobs.size()))) {
+    if (token.end > (is_end ? transcript.answer.size() : sent_answer_bytes_)) break;
+    output.logprobs.push_back(token);
+    ++sent_logprobs_;
+  }
+  if (is_end && !std::exchange(sent_calls_, true)) output.calls = transcript.calls;
+  return output;
+}
+
+}  // namespace tazuna

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/chat/ledger.hpp"
+#include "base/chat/leg.hpp"
+#include "base/chat/plan.hpp"
+#include "base/chat/transcript.hpp"
+
+namespace tazuna {
+
+// Each shortening leaves a quarter of the thought in the prompt, and the last leaves none.
+inline constexpr int max_shortenings = 3;
+
+// Where a turn stands between two legs.
+struct Standing {
+  bool answering = false;  // the thought is over, or none is to come
+  ThoughtEnd thought_end = ThoughtEnd::none;
+  int shortenings = 0;
+  bool redo = false;
+  std::string correction = {};          // why its last output was rejected
+  Tokens discarded_thought_tokens = 0;  // of second thoughts, which count against the ceiling too
+
+  // By the gateway, not by the model.
+  bool was_closed() const { return thought_end > ThoughtEnd::natural; }
+};
+
+// The order that takes a turn on from its transcript, on an engine of this reach.
+Leg next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
+             const Transcript& transcript, const Standing& standing, const Reach& reach);
+
+}  // namespace tazuna

@@ -1,0 +1,132 @@
+#include "formats/clients/known_clients.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/chat/request.hpp"
+
+namespace tazuna {
+namespace {
+
+std::vector<Client> make_clients() {
+  return {
+      // First, since its wrapping trusts the least.
+      {.name = "continue",
+       .system_text =
+           Pattern("<important_rules>|<tool_use_instructions>|You are in (?:chat|agent|plan) mode"),
+       .tool_name = Pattern("^(?:fetch_url_content|read_currently_open_file|file_glob_search|"
+                            "run_terminal_command|create_new_file|edit_existing_file|"
+                            "single_find_and_replace)$"),
+       .wrapping = Wrapping::last_paragraph,
+       .side_request =
+           Pattern(R"((?:\A|>user\n)\s*(?:Given the following.{0,20}please reply with a title)"
+                   "|The user has requested a section of code in a file to be rewritten"
+                   "|ORIGINAL CODE:|Create a comprehensive summary of this conversation)")},
+      {.name = "continue-cli",
+       .system_text = Pattern(R"(\AYou are an agent in the Continue CLI)"),
+       .side_request = Pattern(R"(\A\s*Please provide a concise summary of our conversation)")},
+      {.name = "copilot",
+       .user_agent = Pattern("^GitHubCopilotChat/"),
+       .header = "OpenAI-Intent",
+       .user_text = Pattern(R"(</(?:userRequest|user_query)>\s*\z)", "</user"),
+       .wrapping = Wrapping::closing_block,
+       .needs_thought_id = true,
+       .hides_server_errors = true,
+       .side_request = Pattern(R"(\A\s*(?:Please write a brief title for the following request)"
+                               "|Summarize the conversation history so far)")},
+      {.name = "claude-code",
+       .user_agent = Pattern("^claude-cli/"),
+       .session_header = "X-Claude-Code-Session-Id",
+       .side_request = Pattern(
+           R"((?s)\A.{0,800}Your task is to create a detailed summary of the conversation)")},
+      {.name = "codex",
+       .user_agent = Pattern("^codex"),
+       .session_header = "Thread-Id",
+       .side_request = Pattern(R"(\A\s*You are performing a CONTEXT CHECKPOINT COMPACTION)")},
+      {.name = "opencode",
+       .user_agent = Pattern("^opencode/"),
+       .side_instructions = Pattern(R"(\A\s*You are a title generator)")},
+      {.name = "cline",
+       .user_text = Pattern(R"(\A\s*<user_input\b)"),
+       .wrapping = Wrapping::opening_block},
+      {.name = "open-webui",
+       .header = "X-OpenWebUI-Chat-Id",
+       .session_header = "X-OpenWebUI-Chat-Id",
+       .side_request = Pattern(R"(\A\s*### Task:)")},
+      {.name = "other", .session_header = "Session-Id"},
+  };
+}
+
+bool is_found(const std::optional<Pattern>& pattern, std::string_view text) {
+  return pattern && pattern->found_in(text);
+}
+
+bool is_found(const std::optional<Pattern>& pattern, const Message& message) {
+  return std::ranges::any_of(message.parts, [&](const Part& it) {
+    return it.kind == Part::Kind::text && is_found(pattern, it.value.text());
+  });
+}
+
+bool is_named(const Client& client, const Headers& headers) {
+  return is_found(client.user_agent, headers("User-Agent")) ||
+         (!client.header.empty() && !headers(client.header).empty());
+}
+
+bool fits(const Client& client, const Request& request) {
+  const auto shows = [&](const Message& it) {
+    if (it.role == Role::system) return is_found(client.system_text, it);
+    return it.role == Role::user && is_found(client.user_text, it) && !it.text_result_of();
+  };
+  return std::ranges::any_of(request.messages, shows) ||
+         std::ranges::any_of(request.tools, [&](const Tool& it) {
+           return is_found(client.tool_name, it.name.text());
+         });
+}
+
+}  // namespace
+
+std::span<const Client> known_clients() {
+  static const std::vector<Client> clients = make_clients();
+  return clients;
+}
+
+// Headers first, since a file that is quoted in a message cannot change them.
+const Client& client_of(const Request& request, const Headers& headers) {
+  const auto clients = known_clients();
+  auto found =
+      std::ranges::find_if(clients, [&](const Client& it) { return is_named(it, headers); });
+  if (found == clients.end()) {
+    found = std::ranges::find_if(clients, [&](const Client& it) { return fits(it, request); });
+  }
+  return found == clients.end() ? clients.back() : *found;
+}
+
+bool is_side_request(const Request& request) {
+  if (request.messages.empty()) {
+    return std::ranges::any_of(known_clients(), [&](const Client& it) {
+      return is_found(it.side_request, request.prompt.text());
+    });
+  }
+  const Message& first = request.messages.front();
+  const Message& last = request.messages.back();
+  return std::ranges::any_of(known_clients(), [&](const Client& it) {
+    return (first.role == Role::system && is_found(it.side_instructions, first)) ||
+           (last.role == Role::user && is_found(it.side_request, last));
+  });
+}
+
+std::optional<Error> check_set_up(const Request& request) {
+  static const Pattern rendered_history(
+      R"((?s)\A\s*(?:<\|im_start\|>.*<\|im_start\|>assistant)"
+      R"(|(?:<\|begin_of_text\|>)?<\|start_header_id\|>.*assistant<\|end_header_id\|>)"
+      R"(|(?:<bos>)?<start_of_turn>.*<start_of_turn>model)"
+      R"(|(?:<s>)?\[INST\].*\[/INST\])"
+      R"(|.*(?:DeepSeek Coder|<important_rules>).*### Instruction:.*### Response:)\s*\z)");
+  if (request.messages.size() != 1 || !is_found(rendered_history, request.messages[0])) return {};
+  return invalid_field("messages",
+                       "this is a whole conversation rendered into one message, as Continue sends "
+                       "under `provider: vllm`. In Continue's config.yaml write `provider: openai` "
+                       "and `capabilities: [tool_use]`; `tazuna client continue` prints it all");
+}
+
+}  // namespace tazuna

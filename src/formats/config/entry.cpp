@@ -1,0 +1,184 @@
+#include "formats/config/entry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/util/nearest.hpp"
+#include "base/util/text.hpp"
+#include "formats/config/quantity.hpp"
+
+namespace tazuna {
+namespace {
+
+std::expected<std::string, std::string> expand(std::string_view text,
+                                               const Environment& environment) {
+  std::string expanded;
+  for (std::size_t open = 0; (open = text.find("${")) != std::string_view::npos;) {
+    const auto close = text.find('}', open);
+    if (close == std::string_view::npos) return std::unexpected("has a ${ with no closing }");
+    const std::string name(text.substr(open + 2, close - open - 2));
+    const auto value = environment(name);
+    if (!value) {
+      return std::unexpected(
+          fmt::format("the environment variable {} is not set; export it first", cite(name)));
+    }
+    expanded.append(text.substr(0, open)).append(*value);
+    text.remove_prefix(close + 1);
+  }
+  return expanded.append(text);
+}
+
+}  // namespace
+
+std::optional<bool> parse_flag(std::string_view text) {
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  return std::nullopt;
+}
+
+void Entry::refuse(std::string problem) const {
+  file_->mistakes.push_back({line_, path_, std::move(problem)});
+}
+
+Entry Entry::required(std::string_view what) const {
+  if (!given()) refuse(fmt::format("is missing; give {}", what));
+  Entry checked = *this;
+  checked.present_ = given();
+  return checked;
+}
+
+// A default is often the most permissive value, so a slip must not choose it.
+void Entry::refuse_if_blank() const {
+  if (present_ && !given()) refuse("has no value; give it one, or remove the key");
+}
+
+Entry Entry::child(const YAML::Node& node, const std::string& name, int line) const {
+  Entry entry(*file_, node);
+  entry.name_ = name;
+  entry.path_ = path_.empty() || name.empty() ? path_ + name : path_ + "." + name;
+  entry.line_ = line;
+  return entry;
+}
+
+void Entry::expect_keys(const Names& keys) const {
+  for (const Entry& member : members()) {
+    if (!lists(keys, member.name_)) {
+      member.refuse("unknown key; " + suggest(member.name_, keys));
+    }
+  }
+}
+
+Entry Entry::operator[](std::string_view key) const {
+  if (node_.IsMap()) {
+    for (const auto& pair : node_) {
+      if (pair.first.Scalar() == key) {
+        return child(pair.second, pair.first.Scalar(), pair.first.Mark().line + 1);
+      }
+    }
+  }
+  Entry absent = child(YAML::Node(), std::string(key), line_);
+  absent.present_ = false;
+  return absent;
+}
+
+std::vector<Entry> Entry::members() const {
+  std::vector<Entry> found;
+  if (!node_.IsMap()) {
+    if (given()) refuse("must be a mapping: lines of the form `name: value`");
+    return found;
+  }
+  std::set<std::string> seen;  // yaml-cpp itself would let the first one win
+  for (const auto& pair : node_) {
+    const Entry member = child(pair.second, pair.first.Scalar(), pair.first.Mark().line + 1);
+    if (member.name_.empty()) {
+      member.refuse("has a key that is no name; write it as plain or quoted text");
+    } else if (!seen.insert(member.name_).second) {
+      member.refuse("stands twice; keep one");
+    } else {
+      found.push_back(member);
+    }
+  }
+  return found;
+}
+
+std::vector<Entry> Entry::items() const {
+  refuse_if_blank();
+  if (!node_.IsSequence()) return given() ? std::vector{*this} : std::vector<Entry>();
+  std::vector<Entry> found;
+  for (const YAML::Node& item : node_) {
+    found.push_back(child(item, "", item.IsNull() ? line_ : item.Mark().line + 1));
+  }
+  return found;
+}
+
+std::optional<std::string> Entry::text() const {
+  refuse_if_blank();
+  if (!given()) return std::nullopt;
+  if (!node_.IsScalar()) {
+    refuse("must be a single value, not a list or a mapping");
+    return std::nullopt;
+  }
+  const auto expanded = expand(node_.Scalar(), file_->environment);
+  if (expanded && !trim(*expanded).empty()) return std::string(trim(*expanded));
+  refuse(expanded ? "is empty; give it a value" : expanded.error());
+  return std::nullopt;
+}
+
+std::optional<std::string> Entry::one_of(const Names& names, std::string_view what) const {
+  return parsed([&](const std::string& name) -> std::expected<std::string, std::string> {
+    if (lists(names, name)) return name;
+    return std::unexpected(
+        fmt::format("unknown {} {}; {}", what, cite(name), suggest(name, names)));
+  });
+}
+
+Names Entry::references(const Names& defined, std::string_view what) const {
+  Names names;
+  for (const Entry& item : items()) {
+    if (auto name = item.one_of(defined, what)) names.push_back(*std::move(name));
+  }
+  return names;
+}
+
+std::optional<std::int64_t> Entry::count(std::int64_t max, std::int64_t min) const {
+  return parsed([&](const std::string& spelled) -> std::expected<std::int64_t, std::string> {
+    std::string digits = spelled;
+    std::erase(digits, '_');
+    if (const auto number = parse_integer(digits); number >= min && number <= max) return *number;
+    return std::unexpected(
+        fmt::format("must be a whole number from {} to {}, not {}", min, max, cite(spelled)));
+  });
+}
+
+std::optional<std::string> Entry::key() const {
+  if (file_->keys == Keys::read) return parsed(parse_key);
+  return given() ? std::optional(path_) : std::nullopt;
+}
+
+std::optional<std::string> Entry::key_if_readable() const {
+  if (file_->keys == Keys::read) return key();
+  File unreported{file_->environment, Keys::read};
+  Entry copy = *this;
+  copy.file_ = &unreported;
+  return copy.key();
+}
+
+std::optional<bool> Entry::flag() const {
+  return parsed([](const std::string& spelled) -> std::expected<bool, std::string> {
+    if (const auto value = parse_flag(spelled)) return *value;
+    return std::unexpected(fmt::format("must be true or false, not {}", cite(spelled)));
+  });
+}
+
+std::optional<Duration> Entry::duration() const {
+  return parsed(parse_duration);
+}
+
+std::optional<std::size_t> Entry::size() const {
+  return parsed(parse_size);
+}
+
+}  // namespace tazuna

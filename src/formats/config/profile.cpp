@@ -1,0 +1,167 @@
+#include "formats/config/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/util/nearest.hpp"
+#include "base/util/text.hpp"
+#include "formats/config/filters.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::int64_t max_request_count = 1'000'000;
+constexpr Tokens max_tokens_per_day = 1000 * max_token_count;
+
+std::expected<ThinkingMode, std::string> parse_mode(const std::string& text) {
+  if (lowercase(text) == "auto") return ThinkingMode::automatic;
+  if (lowercase(text) == "always") return ThinkingMode::always;
+  if (const auto on = parse_flag(text)) return *on ? ThinkingMode::on : ThinkingMode::off;
+  return std::unexpected(fmt::format("unknown mode {}; {}", cite(text),
+                                     suggest(text, {"off", "on", "auto", "always"})));
+}
+
+ThinkingSettings read_thinking(const Entry& entry) {
+  entry.expect_keys({"mode", "show", "budget", "max", "min", "learn", "when_busy", "break_loops"});
+  ThinkingSettings thinking;
+  thinking.mode = entry["mode"].parsed(parse_mode).value_or(thinking.mode);
+  thinking.show = entry["show"].flag().value_or(thinking.show);
+  const auto budget = entry["budget"].count(max_token_count);
+  const auto max = entry["max"].count(max_token_count);
+  thinking.budget = budget.value_or(std::min(default_budget, max.value_or(default_budget)));
+  thinking.max = max.value_or(default_ceiling_in_budgets * thinking.budget);
+  if (thinking.max < thinking.budget) {
+    entry["max"].refuse(fmt::format("{} is below the budget of {}; raise max or lower budget",
+                                    thinking.max, thinking.budget));
+  }
+  const auto min = entry["min"].count(max_token_count);
+  thinking.min = min.value_or(std::max<Tokens>(thinking.budget / default_ceiling_in_budgets, 1));
+  if (thinking.min > thinking.budget) {
+    entry["min"].refuse(fmt::format("{} is above the budget of {}; lower min or raise budget",
+                                    thinking.min, thinking.budget));
+  }
+  thinking.learn = entry["learn"].flag().value_or(thinking.learn);
+  thinking.break_loops = entry["break_loops"].flag().value_or(thinking.break_loops);
+  thinking.concludes_when_busy =
+      entry["when_busy"].one_of({"extend", "conclude"}, "choice") == "conclude";
+  return thinking;
+}
+
+SessionSettings read_session(const Entry& entry) {
+  entry.expect_keys({"carry_thinking", "carry_hidden_thinking", "keep_history", "expire_after"});
+  const SessionSettings usual;
+  return {.carry_thinking = entry["carry_thinking"].flag().value_or(usual.carry_thinking),
+          .carry_hidden_thinking =
+              entry["carry_hidden_thinking"].flag().value_or(usual.carry_hidden_thinking),
+          .keep_history = entry["keep_history"].flag().value_or(usual.keep_history),
+          .expire_after = entry["expire_after"].duration().value_or(usual.expire_after)};
+}
+
+Limits read_limits(const Entry& entry) {
+  entry.expect_keys({"answer_tokens", "concurrent", "requests_per_minute", "tokens_per_day"});
+  return {.answer_tokens = entry["answer_tokens"].count(max_token_count),
+          .concurrent = entry["concurrent"].count(max_request_count),
+          .requests_per_minute = entry["requests_per_minute"].count(max_request_count),
+          .tokens_per_day = entry["tokens_per_day"].count(max_tokens_per_day)};
+}
+
+std::expected<std::string, std::string> parse_host(const std::string& text) {
+  static const Pattern host(R"(\A(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\z)");
+  if (host.found_in(lowercase(text))) return lowercase(text);
+  return std::unexpected(
+      cite(text) + R"( is not a host; write one like example.com or "*.example.com", in ASCII )"
+                   "and with no scheme, port or path");
+}
+
+Hosts read_hosts(const Entry& list) {
+  Hosts hosts;
+  for (const Entry& item : list.items()) {
+    if (auto host = item.parsed(parse_host)) hosts.push_back(*std::move(host));
+  }
+  return hosts;
+}
+
+void read_patterns(const Entry& list, bool blocks, FilterRules& rules) {
+  for (const Entry& item : list.items()) {
+    if (auto pattern = item.parsed(parse_filter)) rules.push_back({*std::move(pattern), blocks});
+  }
+}
+
+void read_tools(const Entry& entry, Profile& profile) {
+  entry.expect_keys(
+      names_of(tool_class_names, {"allowed_hosts", "denied_patterns", "lock_after_web"}));
+  for (const std::string_view name : tool_class_names.names) {
+    const ToolClass tool_class = *tool_class_names.find(name);
+    const Access access = entry[name].choice(access_names, "value").value_or(Access::deny);
+    if (access == Access::on_request && tool_class != ToolClass::network) {
+      entry[name].refuse("on_request is for network only; write deny, on_switch or allow");
+    }
+    profile.tools.access[tool_class] = access;
+  }
+  profile.tools.locks_after_web = entry["lock_after_web"].flag().value_or(false);
+  if (entry["allowed_hosts"].present()) {
+    profile.output.allowed_hosts = read_hosts(entry["allowed_hosts"]);
+  }
+  read_patterns(entry["denied_patterns"], true, profile.output.denied_arguments);
+}
+
+std::optional<Judge> read_judge(const Entry& entry, const Names& served) {
+  if (!entry.present()) return std::nullopt;
+  entry.expect_keys({"model", "rule", "timeout"});
+  const Entry model = entry["model"].required("the model that judges");
+  const Entry rule = entry["rule"].required("what an answer must keep to, in a sentence or two");
+  return Judge{model.one_of(served, "model with engines").value_or(""), rule.text().value_or(""),
+               entry["timeout"].duration().value_or(Judge().timeout)};
+}
+
+void read_output(const Entry& entry, const Names& served, OutputRules& output) {
+  entry.expect_keys({"redact", "redact_patterns", "block_patterns", "judge"});
+  for (const Entry& item : entry["redact"].items()) {
+    if (const auto set = item.choice(redact_set_names, "set")) {
+      output.filters.push_back(rule_for(*set));
+    }
+  }
+  read_patterns(entry["redact_patterns"], false, output.filters);
+  read_patterns(entry["block_patterns"], true, output.filters);
+  output.judge = read_judge(entry["judge"], served);
+}
+
+// A router opens no model that the profile does not list.
+Names read_allowed_models(const Entry& list, const ByName<ModelSettings>& models) {
+  Names names = list.references(names_in(models), "model");
+  for (const std::string& name : names) {
+    const ModelSettings& model = models.at(name);
+    if (model.is_router() && std::ranges::count(names, model.default_model) == 0) {
+      list.refuse(fmt::format("has {}, but not its default; add {}", cite(name),
+                              cite(model.default_model)));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Profile read_profile(const Entry& entry, const ByName<ModelSettings>& models, const Names& served) {
+  entry.expect_keys({"models", "routes", "priority", "share_cache", "limits", "thinking", "session",
+                     "tools", "images", "output"});
+  Profile profile;
+  if (entry["models"].present()) profile.models = read_allowed_models(entry["models"], models);
+  if (entry["routes"].present()) profile.routes.clear();
+  for (const Entry& item : entry["routes"].items()) {
+    if (const auto route = item.choice(route_names, "route")) profile.routes.insert(*route);
+  }
+  profile.priority =
+      entry["priority"].choice(priority_names, "priority").value_or(profile.priority);
+  profile.shares_cache = entry["share_cache"].flag().value_or(profile.shares_cache);
+  profile.limits = read_limits(entry["limits"]);
+  profile.thinking = read_thinking(entry["thinking"]);
+  profile.session = read_session(entry["session"]);
+  read_tools(entry["tools"], profile);
+  entry["images"].expect_keys({"allowed_hosts"});
+  profile.image_hosts = read_hosts(entry["images"]["allowed_hosts"]);
+  read_output(entry["output"], served, profile.output);
+  return profile;
+}
+
+}  // namespace tazuna

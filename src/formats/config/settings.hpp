@@ -1,0 +1,181 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/chat/guards.hpp"
+#include "base/chat/intent.hpp"
+#include "base/chat/priority.hpp"
+#include "base/chat/request.hpp"
+#include "base/chat/units.hpp"
+#include "formats/config/address.hpp"
+
+namespace tazuna {
+
+template <typename T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+template <typename T>
+std::vector<std::string> names_in(const ByName<T>& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const auto& [name, thing] : things) names.push_back(name);
+  return names;
+}
+
+enum class EngineKind : std::uint8_t { vllm, llama_cpp, ollama, openai };
+inline constexpr Spelling<EngineKind, 4> engine_kind_names = {
+    {"vllm", "llama.cpp", "ollama", "openai"}};
+
+struct EngineSettings {
+  std::string name;
+  EngineUrl url;
+  std::string key = {};
+  std::optional<EngineKind> kind = {};  // detected if not given
+  std::optional<int> slots = {};
+  Duration stall_timeout = std::chrono::minutes(5);
+  std::vector<std::string> pass_fields = {};
+
+  bool operator==(const EngineSettings&) const = default;
+};
+
+struct ModelSettings {
+  std::string name;
+  std::vector<std::string> engines;
+  std::string upstream;
+  std::optional<std::string> wrap_up = {};
+  std::vector<std::string> fallback = {};
+
+  // A router has no engines. It names another model for each task type.
+  std::string default_model = {};
+  std::map<TaskType, std::string> by_task = {};
+
+  bool is_router() const { return !default_model.empty(); }
+};
+
+enum class ThinkingMode : std::uint8_t { off, on, automatic, always };
+
+inline constexpr Tokens default_budget = 8000;
+inline constexpr Tokens default_ceiling_in_budgets = 4;
+
+struct ThinkingSettings {
+  ThinkingMode mode = ThinkingMode::on;
+  bool show = true;
+  Tokens budget = default_budget;
+  Tokens max = default_ceiling_in_budgets * default_budget;
+  Tokens min = default_budget / default_ceiling_in_budgets;
+  bool learn = true;
+  bool break_loops = true;
+  bool concludes_when_busy = false;
+};
+
+struct SessionSettings {
+  bool carry_thinking = true;
+  bool carry_hidden_thinking = false;
+  bool keep_history = false;
+  Duration expire_after = std::chrono::hours(24);
+};
+
+// Per user.
+struct Limits {
+  std::optional<Tokens> answer_tokens = {};
+  std::optional<int> concurrent = {};
+  std::optional<std::int64_t> requests_per_minute = {};
+  std::optional<Tokens> tokens_per_day = {};
+};
+
+enum class Access : std::uint8_t { deny, on_switch, on_request, allow };
+inline constexpr Spelling<Access, 4> access_names = {{"deny", "on_switch", "on_request", "allow"}};
+
+struct ToolSettings {
+  std::map<ToolClass, Access> access = {};
+  bool locks_after_web = false;
+
+  Access access_to(ToolClass it) const {
+    return access.contains(it) ? access.at(it) : Access::deny;
+  }
+};
+
+struct Profile {
+  std::optional<std::vector<std::string>> models;  // all, if not given
+  std::set<Route> routes = {Route::chat};
+  Priority priority = Priority::normal;
+  bool shares_cache = false;
+  Limits limits;
+  ThinkingSettings thinking;
+  SessionSettings session;
+  ToolSettings tools;
+  Hosts image_hosts;
+  OutputRules output;
+};
+
+struct UserSettings {
+  std::string profile;
+  std::string key;
+};
+
+// The paths of two PEM files.
+struct TlsSettings {
+  std::string cert;
+  std::string key;
+};
+
+struct AdminSettings {
+  HostPort listen;
+  std::string key;
+  std::string read_key = {};
+  std::optional<TlsSettings> tls = {};
+};
+
+enum class LogFormat : std::uint8_t { text, json };
+inline constexpr Spelling<LogFormat, 2> log_format_names = {{"text", "json"}};
+
+struct LedgerSettings {
+  Duration keep = std::chrono::days(90);
+  bool keeps_text = false;
+};
+
+struct QueueSettings {
+  std::size_t max_waiting = 1000;
+  std::size_t max_waiting_bytes = std::size_t{512} << 20;
+  ByPriority<Duration> max_wait = {
+      {std::chrono::minutes(2), std::chrono::minutes(10), std::chrono::hours(24)}};
+};
+
+struct IntentSettings {
+  std::string model;
+  Duration timeout = std::chrono::milliseconds(300);
+};
+
+// Checked: every name in it refers to something that exists.
+struct Settings {
+  HostPort listen = {"127.0.0.1", 8700};
+  std::optional<TlsSettings> tls;
+  std::optional<AdminSettings> admin;
+  std::string store = "tazuna.db";
+  LogFormat log_format = LogFormat::text;
+  LedgerSettings ledger;
+  Duration drain_time = std::chrono::seconds(30);
+  Duration retry_wait = std::chrono::minutes(5);
+  std::vector<std::string> cors_origins;
+  QueueSettings queue;
+  std::optional<IntentSettings> intent;
+  std::map<ToolClass, Pattern> tool_classes;  // the operator's own names
+  ByName<EngineSettings> engines;
+  ByName<ModelSettings> models;
+  ByName<Profile> profiles;
+  ByName<UserSettings> users;
+  bool models_from_engine = false;  // `serve --engine`: offer whatever the engine lists
+};
+
+// A turn keeps the settings that it began with.
+using SharedSettings = std::shared_ptr<const Settings>;
+
+}  // namespace tazuna

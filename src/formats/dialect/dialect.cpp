@@ -1,0 +1,53 @@
+#include "formats/dialect/dialect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/wire/json_writer.hpp"
+#include "formats/dialect/anthropic.hpp"
+#include "formats/dialect/openai_reply.hpp"
+#include "formats/dialect/openai_request.hpp"
+#include "formats/dialect/plain_routes.hpp"
+#include "formats/dialect/responses.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr auto dialects = std::to_array<Dialect>({
+    {"/v1/chat/completions", Route::chat, openai::parse_request, openai::chat_writer,
+     openai::error_body},
+    {"/v1/messages", Route::chat, anthropic::parse_request, anthropic::writer,
+     anthropic::error_body},
+    {"/v1/messages/count_tokens", Route::chat, anthropic::parse_count, anthropic::count_writer,
+     anthropic::error_body},
+    {"/v1/responses", Route::chat, responses::parse_request, responses::writer, openai::error_body},
+    {"/v1/completions", Route::completions, parse_completion, openai::completion_writer,
+     openai::error_body},
+    {"/v1/embeddings", Route::embeddings, parse_embedding, embedding_writer, openai::error_body},
+    {"/v1/rerank", Route::rerank, parse_rerank, rerank_writer, openai::error_body},
+});
+
+}  // namespace
+
+const Dialect* dialect_at(std::string_view path) {
+  const auto* found = std::ranges::find(dialects, path, &Dialect::path);
+  return found == dialects.end() ? nullptr : found;
+}
+
+std::string summary_json(const Tally& tally) {
+  return JsonObject()
+      .text("thought_end", name_of(tally.thought_end))
+      .number("first_grant", tally.first_grant)
+      .number("legs", std::ssize(tally.legs))
+      .raw("withheld_tools", to_json(tally.withheld_tools))
+      .close();
+}
+
+std::string named_event(std::string_view name, std::string_view members) {
+  return fmt::format("event: {0}\ndata: {{\"type\":\"{0}\"{1}{2}\n\n", name,
+                     members == "{}" ? "" : ",", members.substr(1));
+}
+
+}  // namespace tazuna

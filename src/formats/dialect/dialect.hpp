@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/chat/error.hpp"
+#include "base/chat/ledger.hpp"
+#include "base/chat/request.hpp"
+#include "base/chat/transcript.hpp"
+
+namespace tazuna {
+
+// What every piece of a reply may refer to.
+struct ReplyHead {
+  const Request& request;
+  std::string turn_id;
+  std::int64_t created_unix_s = 0;
+  std::string model = {};  // set before each piece, since a fallback can take over
+};
+
+// Writes one turn's reply: whole(), or begin(), any number of events() and then end() or fail().
+class ReplyWriter {
+ public:
+  explicit ReplyWriter(const ReplyHead& its_head) : head(its_head) {}
+  ReplyWriter(const ReplyWriter&) = delete;
+  ReplyWriter& operator=(const ReplyWriter&) = delete;
+  virtual ~ReplyWriter() = default;
+
+  virtual std::string whole(const Output& output, Finish finish, const Tally& tally) = 0;
+
+  virtual std::string begin(const Tally& /*so_far*/) { return {}; }
+  virtual std::string events(const Output& /*output*/) { return {}; }
+  virtual std::string keep_alive() { return ": keep-alive\n\n"; }
+  virtual std::string end(Finish /*finish*/, const Tally& /*tally*/) { return {}; }
+  virtual std::string fail(const Error& /*error*/, const Tally& /*tally*/) { return {}; }
+
+ protected:
+  const ReplyHead& head;
+};
+
+// One path of the client API. All of them lead to the same turn.
+struct Dialect {
+  std::string_view path;
+  Route route;
+  Result<Request> (*parse)(std::string body);
+  std::unique_ptr<ReplyWriter> (*writer)(const ReplyHead& head);
+  std::string (*error_body)(const Error& error);
+};
+
+const Dialect* dialect_at(std::string_view path);
+
+// What was done, for the member "tazuna" at a reply's end.
+std::string summary_json(const Tally& tally);
+// A server-sent event whose JSON has its name as `type`. `members` is an object.
+std::string named_event(std::string_view name, std::string_view members);
+
+}  // namespace tazuna

@@ -1,0 +1,70 @@
+#include "formats/dialect/field.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace tazuna {
+namespace {
+
+std::string_view describe(Json::Kind kind) {
+  switch (kind) {
+    case Json::Kind::boolean: return "true or false";
+    case Json::Kind::number: return "a number";
+    case Json::Kind::string: return "a string";
+    case Json::Kind::array: return "an array";
+    case Json::Kind::object: return "an object";
+    default: return "null";
+  }
+}
+
+}  // namespace
+
+void Field::refuse(std::string_view problem) const {
+  if (*mistake_) return;
+  const std::string path = (way_.empty() ? value_ : ancestor_).path();
+  *mistake_ =
+      invalid_field(path.empty() || way_.empty() ? path + way_ : path + '.' + way_, problem);
+}
+
+const Field& Field::required() const {
+  if (!given()) refuse("is required");
+  return *this;
+}
+
+Field Field::operator[](std::string_view key) const {
+  Field field(object()[key], *mistake_);
+  if (!field.is(Json::Kind::absent)) return field;
+  field.ancestor_ = way_.empty() ? value_ : ancestor_;
+  field.way_ = way_.empty() ? std::string(key) : (way_ + '.').append(key);
+  return field;
+}
+
+std::vector<Field> Field::items(std::size_t max_items) const {
+  std::vector<Json> values = as(Json::Kind::array).children();
+  std::vector<Field> fields;
+  if (values.size() > max_items) {
+    refuse(fmt::format("has {} items; send at most {}", values.size(), max_items));
+    return fields;
+  }
+  fields.reserve(values.size());
+  for (Json& value : values) fields.emplace_back(std::move(value), *mistake_);
+  return fields;
+}
+
+Json Field::as(Json::Kind kind) const {
+  if (is(kind)) return value_;
+  if (given()) refuse(fmt::format("must be {}, not {}", describe(kind), describe(value_.kind())));
+  return {};
+}
+
+std::optional<Tokens> Field::count(Tokens min) const {
+  if (const auto number = value_.integer(); number >= min) {
+    return std::min(*number, max_token_count);
+  }
+  if (given()) refuse(fmt::format("must be a whole number, {} or more", min));
+  return std::nullopt;
+}
+
+}  // namespace tazuna

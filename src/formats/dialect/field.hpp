@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/chat/error.hpp"
+#include "base/chat/units.hpp"
+#include "base/wire/json.hpp"
+
+namespace tazuna {
+
+// A place in a request's body. A wrong value reads as absent and leaves the first mistake behind,
+// so that a dialect reads straight through and looks for an error once.
+class Field {
+ public:
+  Field(Json body, std::optional<Error>& mistake) : value_(std::move(body)), mistake_(&mistake) {}
+
+  const Json& json() const { return value_; }
+  bool given() const { return value_.given(); }
+  bool is(Json::Kind kind) const { return value_.is(kind); }
+  void refuse(std::string_view problem) const;
+  const Field& required() const;
+
+  Field operator[](std::string_view key) const;
+  std::vector<Field> items(std::size_t max_items) const;
+
+  // The value, if it is given and of that kind.
+  Json as(Json::Kind kind) const;
+  Json string() const { return as(Json::Kind::string); }
+  Json object() const { return as(Json::Kind::object); }
+  std::optional<bool> boolean() const { return as(Json::Kind::boolean).boolean(); }
+  std::optional<Tokens> count(Tokens min) const;
+
+ private:
+  Json value_;
+  // Of an absent value: the nearest that is there, and the way on from it.
+  Json ancestor_;
+  std::string way_;
+  std::optional<Error>* mistake_;
+};
+
+}  // namespace tazuna

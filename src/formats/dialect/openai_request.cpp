@@ -1,0 +1,237 @@
+#include "formats/dialect/openai_request.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/util/text.hpp"
+#include "formats/dialect/reading.hpp"
+
+namespace tazuna::openai {
+namespace {
+
+using Kind = Json::Kind;
+
+constexpr Tokens max_top_logprobs = 20;
+constexpr std::size_t max_choices = 10'000;
+
+Role read_role(const Field& field) {
+  const Json name = field.required().string();
+  if (name.text() == "system" || name.text() == "developer") return Role::system;
+  if (name.text() == "assistant") return Role::assistant;
+  if (name.text() == "tool") return Role::tool;
+  if (name.text() != "user") field.refuse("must be system, developer, user, assistant or tool");
+  return Role::user;
+}
+
+Part read_image(const Field& image) {
+  const bool bare = image.is(Kind::string);
+  const Field url = bare ? image : image["url"];
+  const Json value = url.required().string();
+  return {Part::Kind::image, value, bare ? Json() : image["detail"].string()};
+}
+
+Part read_part(const Field& part) {
+  const Json type = part.required()["type"].required().string();
+  if (type.text() == "image_url") return read_image(part["image_url"].required());
+  if (type.text() != "text") part["type"].refuse("must be text or image_url");
+  return {Part::Kind::text, part["text"].required().string()};
+}
+
+std::vector<Part> read_content(const Field& content) {
+  if (content.is(Kind::string)) return {{Part::Kind::text, content.json()}};
+  if (content.given() && !content.is(Kind::array)) {
+    content.refuse("must be a string, or an array of parts");
+  }
+  std::vector<Part> parts;
+  for (const Field& part : content.items(max_parts)) parts.push_back(read_part(part));
+  return parts;
+}
+
+Message read_message(const Field& field) {
+  Message message{.role = read_role(field.required()["role"]), .author = field["name"].string()};
+  if (message.role != Role::assistant) field["content"].required();
+  message.parts = read_content(field["content"]);
+  if (message.role == Role::tool) message.call_id = field["tool_call_id"].string();
+  if (message.role != Role::assistant) return message;
+
+  message.thought = field["reasoning_content"].string();
+  for (const char* name : {"reasoning", "cot_summary"}) {
+    if (message.thought.text().empty()) message.thought = field[name].string();
+  }
+  for (const Field& call : field["tool_calls"].items(max_tools)) {
+    const Field function = call["function"];
+    const Json arguments = read_arguments(function["arguments"]);
+    message.calls.push_back(
+        {call["id"].string(), function.required()["name"].required().string(), arguments});
+  }
+  return message;
+}
+
+std::vector<Tool> read_tools(const Field& field) {
+  std::vector<Tool> tools;
+  for (const Field& tool : field.items(max_tools)) {
+    if (tool["type"].string().text() != "function") tool["type"].refuse("must be function");
+    const Field function = tool["function"];
+    function["parameters"].object();
+    tools.push_back({function.required()["name"].required().string(), tool.json()});
+  }
+  return tools;
+}
+
+ToolChoice read_tool_choice(const Field& field, const std::vector<Tool>& tools) {
+  if (!field.is(Kind::object)) return worded_choice(field, field.json().text(), tools);
+  const Field name = field["function"]["name"];
+  return named_choice(name, std::string(name.required().string().text()), tools);
+}
+
+Json read_response_format(const Field& field) {
+  if (!field.given()) return {};
+  const Json type = field["type"].required().string();
+  if (type.text() == "text") return {};
+  if (type.text() == "json_schema") {
+    field["json_schema"].required()["schema"].object();
+  } else if (type.text() != "json_object") {
+    field["type"].refuse("must be text, json_object or json_schema");
+  }
+  return field.json();
+}
+
+std::optional<Tokens> read_answer_limit(const Field& body) {
+  const auto older = body["max_tokens"].count(1);
+  const auto newer = body["max_completion_tokens"].count(1);
+  if (older && newer) return std::min(older, newer);
+  return older ? older : newer;
+}
+
+void read_form(const Field& field, const std::string& kind, Request& request) {
+  if (request.is_bound()) field.refuse("is a second format; send only one");
+  if (kind == "json") {
+    const Json schema = field.is(Kind::string)
+                            ? Json::parse_or_absent(std::string(field.json().text()))
+                            : field.json();
+    if (!schema.is(Kind::object)) field.refuse("must be a JSON schema");
+    request.response_format = json_schema_format(schema);
+    return;
+  }
+  for (const Field& text : kind == "choice" ? field.items(max_choices) : std::vector{field}) {
+    text.string();
+  }
+  request.constraint = {kind, field.json()};
+}
+
+// vLLM's fields, under their present names and their older ones.
+void read_structure(const Field& body, Request& request) {
+  const Field group = body["structured_outputs"];
+  refuse_if_used(group["structural_tag"], "use json, regex, choice or grammar");
+  if (group["json_object"].boolean() == true) {
+    request.response_format = Json::parse_or_absent(R"({"type":"json_object"})");
+  }
+  for (const std::string kind : {"json", "regex", "choice", "grammar"}) {
+    for (const Field& field : {group[kind], body["guided_" + kind]}) {
+      if (field.given()) read_form(field, kind, request);
+    }
+  }
+}
+
+void read_token_options(const Field& body, Request& request) {
+  const Field top = body["top_logprobs"];
+  if (top.count(0) > max_top_logprobs) {
+    top.refuse(fmt::format("must be at most {}", max_top_logprobs));
+  }
+  if (body["logprobs"].boolean() == true) {
+    request.top_logprobs = top.count(0).value_or(0);
+  } else if (top.count(0) > 0) {
+    top.refuse("needs logprobs: true");
+  }
+  request.logit_bias = read_logit_bias(body["logit_bias"]);
+}
+
+void read_chat(const Field& body, Request& request) {
+  const Field messages = body["messages"];
+  for (const Field& item : messages.required().items(max_messages)) {
+    request.messages.push_back(read_message(item));
+  }
+  const bool ends_in_history = body["continue_final_message"].boolean() == false &&
+                               !request.messages.empty() &&
+                               request.messages.back().role == Role::assistant;
+  if (ends_in_history) {
+    body["continue_final_message"].refuse(
+        "cannot be false after a final assistant message; end with a user's");
+  }
+  request.cache_key = body["prompt_cache_key"].string().text();
+  request.tools = read_tools(body["tools"]);
+  request.tool_choice = read_tool_choice(body["tool_choice"], request.tools);
+  request.parallel_tool_calls = body["parallel_tool_calls"].as(Kind::boolean);
+  request.response_format = read_response_format(body["response_format"]);
+  read_structure(body, request);
+  read_token_options(body, request);
+  request.stop = read_stop(body["stop"]);
+  request.answer_limit = read_answer_limit(body);
+  request.thinking = read_thinking(body, body["reasoning_effort"], body["thinking_token_budget"]);
+  read_streaming(body, request);
+  finish_messages(messages, request);
+  sort_other_fields(body,
+                    {"messages",
+                     "stream",
+                     "stream_options",
+                     "n",
+                     "stop",
+                     "response_format",
+                     "tools",
+                     "tool_choice",
+                     "parallel_tool_calls",
+                     "max_tokens",
+                     "max_completion_tokens",
+                     "reasoning_effort",
+                     "thinking_token_budget",
+                     "prompt_cache_key",
+                     "logprobs",
+                     "top_logprobs",
+                     "logit_bias",
+                     "structured_outputs",
+                     "guided_json",
+                     "guided_regex",
+                     "guided_choice",
+                     "guided_grammar"},
+                    request);
+  if (!request.prefill.empty()) {
+    std::erase(request.dropped, "continue_final_message");
+    std::erase(request.dropped, "add_generation_prompt");
+  }
+}
+
+}  // namespace
+
+Json read_logit_bias(const Field& field) {
+  const std::vector<Json> biases = field.object().children();
+  const auto is_valid = [](const Json& it) {
+    return parse_integer(it.key()) >= 0 && it.number() >= -100 && it.number() <= 100;
+  };
+  if (!std::ranges::all_of(biases, is_valid)) {
+    field.refuse("must map token ids to numbers from -100 to 100");
+  }
+  return biases.empty() ? Json() : field.json();
+}
+
+void read_streaming(const Field& body, Request& request) {
+  request.stream = body["stream"].boolean().value_or(false);
+  request.stream_usage = body["stream_options"]["include_usage"].boolean().value_or(false);
+  if (body["n"].count(1) > 1) body["n"].refuse("must be 1; send one request for each answer");
+}
+
+std::vector<Message> parse_messages(const Json& array) {
+  std::optional<Error> mistake;
+  std::vector<Message> messages;
+  for (const Field& item : Field(array, mistake).items(max_messages)) {
+    messages.push_back(read_message(item));
+  }
+  return mistake ? std::vector<Message>() : messages;
+}
+
+Result<Request> parse_request(std::string body_text) {
+  return read_body(std::move(body_text), read_chat);
+}
+
+}  // namespace tazuna::openai

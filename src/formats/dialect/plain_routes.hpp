@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "formats/dialect/dialect.hpp"
+
+// The routes that have no conversation: raw completions, embeddings and reranking.
+
+namespace tazuna {
+
+Result<Request> parse_completion(std::string body);
+Result<Request> parse_embedding(std::string body);
+Result<Request> parse_rerank(std::string body);
+
+// These take the engine's whole reply as the output's answer.
+std::unique_ptr<ReplyWriter> embedding_writer(const ReplyHead& head);
+std::unique_ptr<ReplyWriter> rerank_writer(const ReplyHead& head);
+
+}  // namespace tazuna

@@ -1,0 +1,271 @@
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "base/util/text.hpp"
+#include "base/wire/json_writer.hpp"
+#include "formats/dialect/openai_reply.hpp"
+#include "formats/dialect/responses.hpp"
+
+namespace tazuna::responses {
+namespace {
+
+// How one kind of text is spelled, as an item with one part.
+struct TextKind {
+  std::string_view item;
+  std::string_view id_prefix;
+  std::string_view list;  // the item's member that holds the part
+  std::string_view part;
+  std::string_view part_events;
+  std::string_view text_events;
+};
+
+constexpr TextKind answer_text = {
+    "message", "msg", "content", "output_text", "response.content_part", "response.output_text"};
+constexpr TextKind raw_thought = {"reasoning",
+                                  "rs",
+                                  "content",
+                                  "reasoning_text",
+                                  "response.content_part",
+                                  "response.reasoning_text"};
+constexpr TextKind thought_as_summary = {"reasoning",
+                                         "rs",
+                                         "summary",
+                                         "summary_text",
+                                         "response.reasoning_summary_part",
+                                         "response.reasoning_summary_text"};
+
+std::string part_json(const TextKind& kind, std::string_view text) {
+  JsonObject part;
+  part.text("type", kind.part).text("text", text);
+  if (&kind == &answer_text) part.raw("annotations", "[]");
+  return part.close();
+}
+
+// This dialect requires a number of cached tokens, even where the engine gave none.
+std::string usage_json(const Tally& tally) {
+  const Tokens generated = tally.thinking_tokens + tally.answer_tokens;
+  return JsonObject()
+      .number("input_tokens", tally.prompt_tokens)
+      .raw("input_tokens_details",
+           JsonObject().number("cached_tokens", tally.cached_tokens.value_or(0)).close())
+      .number("output_tokens", generated)
+      .raw("output_tokens_details",
+           JsonObject().number("reasoning_tokens", tally.thinking_tokens).close())
+      .number("total_tokens", tally.prompt_tokens + generated)
+      .close();
+}
+
+// Its last event repeats all the output, so a whole reply is written as a stream that nobody reads.
+class ResponseWriter final : public ReplyWriter {
+ public:
+  using ReplyWriter::ReplyWriter;
+
+  std::string whole(const Output& output, Finish finish, const Tally& tally) override {
+    events(output);
+    close();
+    return ended(finish, tally);
+  }
+
+  std::string begin(const Tally& /*so_far*/) override {
+    std::string out = lifecycle("created", response("in_progress").close());
+    return out.append(lifecycle("in_progress", response("in_progress").close()));
+  }
+
+  std::string events(const Output& output) override {
+    const bool wants_summary = head.request.body["reasoning"]["summary"].given();
+    std::string out = text(wants_summary ? thought_as_summary : raw_thought, output.thought);
+    out += text(answer_text, output.answer);
+    for (std::size_t i = 0; i < output.calls.size(); ++i) out += call(output.calls[i], i);
+    return out;
+  }
+
+  // Codex's time limit counts only events.
+  std::string keep_alive() override {
+    return ReplyWriter::keep_alive() + lifecycle("in_progress", response("in_progress").close());
+  }
+
+  std::string end(Finish finish, const Tally& tally) override {
+    std::string out = close();
+    return out.append(lifecycle(status_for(finish), ended(finish, tally)));
+  }
+
+  // Libraries raise on the first event, and Codex reads the second.
+  std::string fail(const Error& error, const Tally& tally) override {
+    const auto cause = [&] {
+      JsonObject object;
+      object.text("code", name_of(error.code)).text("message", error.message);
+      return object;
+    };
+    JsonObject first = cause();
+    std::string out = event("error", first.raw("error", openai::error_json(error)));
+    JsonObject failed = response("failed");
+    failed.raw("error", cause().close()).raw("tazuna", summary_json(tally));
+    return out.append(lifecycle("failed", failed.close()));
+  }
+
+ private:
+  static std::string_view status_for(Finish finish) {
+    return finish == Finish::length || finish == Finish::content_filter ? "incomplete"
+                                                                        : "completed";
+  }
+
+  JsonObject response(std::string_view status) const {
+    const Json& asked = head.request.body;
+    const auto echoed = [&](std::string_view name, std::string_view usual) {
+      return asked[name].given() ? asked[name].raw() : usual;
+    };
+    JsonArray output;
+    for (const std::string& item : status == "in_progress" ? std::vector<std::string>() : items_) {
+      output.raw(item);
+    }
+    JsonObject object;
+    object.text("id", "resp_" + head.turn_id)
+        .text("object", "response")
+        .number("created_at", head.created_unix_s)
+        .text("status", status)
+        .text("model", head.model)
+        .raw("output", output.close())
+        .raw("parallel_tool_calls", echoed("parallel_tool_calls", "true"))
+        .raw("tool_choice", echoed("tool_choice", R"("auto")"))
+        .raw("tools", "[]")
+        .boolean("store", false);
+    return object;
+  }
+
+  std::string ended(Finish finish, const Tally& tally) const {
+    JsonObject object = response(status_for(finish));
+    if (status_for(finish) == "incomplete") {
+      const std::string_view reason =
+          finish == Finish::length ? "max_output_tokens" : "content_filter";
+      object.raw("incomplete_details", JsonObject().text("reason", reason).close());
+    }
+    return object.raw("usage", usage_json(tally)).raw("tazuna", summary_json(tally)).close();
+  }
+
+  std::string event(std::string_view name, JsonObject& members) {
+    return named_event(name, members.number("sequence_number", sequence_++).close());
+  }
+
+  std::string lifecycle(std::string_view stage, std::string_view snapshot) {
+    JsonObject members;
+    return event(fmt::format("response.{}", stage), members.raw("response", snapshot));
+  }
+
+  std::string item_id(std::string_view prefix) const {
+    return fmt::format("{}_{}_{}", prefix, head.turn_id, items_.size());
+  }
+
+  std::string item_event(std::string_view stage, std::string_view item) {
+    JsonObject members;
+    members.number("output_index", std::ssize(items_)).raw("item", item);
+    return event(fmt::format("response.output_item.{}", stage), members);
+  }
+
+  std::string finish_item(std::string item) {
+    std::string out = item_event("done", item);
+    items_.push_back(std::move(item));
+    return out;
+  }
+
+  std::string text_item(std::string_view status, std::string_view parts) const {
+    JsonObject item;
+    item.text("id", item_id(open_->id_prefix))
+        .text("type", open_->item)
+        .text("status", status)
+        .raw(open_->list, parts);
+    if (open_ == &answer_text) item.text("role", "assistant");
+    if (open_ == &raw_thought) item.raw("summary", "[]");
+    return item.close();
+  }
+
+  std::string part_event(std::string_view family, std::string_view stage, std::string_view key,
+                         std::string_view json) {
+    JsonObject members;
+    members.text("item_id", item_id(open_->id_prefix))
+        .number("output_index", std::ssize(items_))
+        .number(fmt::format("{}_index", open_->list), 0)
+        .raw(key, json);
+    if (family == answer_text.text_events) members.raw("logprobs", "[]");
+    return event(fmt::format("{}.{}", family, stage), members);
+  }
+
+  std::string text(const TextKind& kind, std::string_view more) {
+    std::string out;
+    if (more.empty()) return out;
+    if (open_ != &kind) {
+      out += close();
+      open_ = &kind;
+      out += item_event("added", text_item("in_progress", "[]"));
+      out += part_event(kind.part_events, "added", "part", part_json(kind, ""));
+    }
+    text_ += more;
+    return out.append(part_event(kind.text_events, "delta", "delta", json_string(more)));
+  }
+
+  std::string close() {
+    if (!open_) return {};
+    const std::string part = part_json(*open_, text_);
+    std::string out = part_event(open_->text_events, "done", "text", json_string(text_));
+    out += part_event(open_->part_events, "done", "part", part);
+    out += finish_item(text_item("completed", JsonArray().raw(part).close()));
+    open_ = nullptr;
+    text_.clear();
+    return out;
+  }
+
+  std::string_view namespace_of(std::string_view name) const {
+    for (const Json& tool : head.request.body["tools"].children()) {
+      const bool is_group = tool["type"].text() == "namespace";
+      const std::string_view space = tool[is_group ? "name" : "namespace"].text();
+      if (space.empty() || !name.starts_with(space)) continue;
+      for (const Json& inner : is_group ? tool["tools"].children() : std::vector{tool}) {
+        if (name == fmt::format("{}{}{}", space, namespace_separator, inner["name"].text())) {
+          return space;
+        }
+      }
+    }
+    return {};
+  }
+
+  std::string call(const ToolCall& made, std::size_t index) {
+    std::string out = close();
+    const std::string_view space = namespace_of(made.name);
+    const std::string name =
+        made.name.substr(space.empty() ? 0 : space.size() + namespace_separator.size());
+    const auto item = [&](std::string_view status, std::string_view arguments) {
+      JsonObject object;
+      object.text("id", item_id("fc"))
+          .text("type", "function_call")
+          .text("status", status)
+          .text("call_id", call_id(head.turn_id, index))
+          .text("name", name)
+          .text("arguments", arguments);
+      if (!space.empty()) object.text("namespace", space);
+      return object.close();
+    };
+    out += item_event("added", item("in_progress", ""));
+    for (const auto& [stage, key] : {std::pair{"delta", "delta"}, {"done", "arguments"}}) {
+      JsonObject members;
+      members.text("item_id", item_id("fc"))
+          .number("output_index", std::ssize(items_))
+          .text("name", name)
+          .text(key, made.arguments);
+      out += event(fmt::format("response.function_call_arguments.{}", stage), members);
+    }
+    return out.append(finish_item(item("completed", made.arguments)));
+  }
+
+  std::vector<std::string> items_;  // those that are done
+  const TextKind* open_ = nullptr;
+  std::string text_;
+  std::int64_t sequence_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ReplyWriter> writer(const ReplyHead& head) {
+  return std::make_unique<ResponseWriter>(head);
+}
+
+}  // namespace tazuna::responses

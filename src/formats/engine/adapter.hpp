@@ -1,0 +1,127 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/chat/leg.hpp"
+#include "base/chat/request.hpp"
+#include "formats/config/settings.hpp"
+#include "formats/engine/history_forms.hpp"
+#include "formats/engine/script.hpp"
+#include "formats/reasoning/thought_blanks.hpp"
+
+namespace tazuna {
+
+// How a closed thought is put into a final assistant message so that it reaches the prompt.
+enum class PrefillForm : std::uint8_t { none, fields, fields_and_blank, inline_tags };
+
+// What a probe found that an engine can do with one model. No version number promises it.
+struct Abilities {
+  bool continues_thought = false;
+  bool continues_answer = false;
+  PrefillForm form = PrefillForm::none;
+  bool opens_thought = false;           // the template writes <think> itself
+  bool opens_thought_when_off = false;  // even with thinking switched off
+  bool thinks = false;                  // where an engine must not be asked to otherwise
+  std::optional<Tokens> context;        // where only a loaded model shows it
+  ThoughtBlanks blanks = {};
+  HistoryForms history = {};
+};
+
+// What every leg of a turn has in common on one engine.
+struct Job {
+  const Request& request;
+  const EngineSettings& engine;
+  std::string upstream;
+  Abilities abilities = {};
+  std::optional<Tokens> context = {};
+  Priority priority = Priority::normal;
+  std::string cache_salt = {};  // none, if the user shares the cache
+  EngineKind kind = EngineKind::openai;
+};
+
+class Probe : public Script {
+ public:
+  void on_reply(const CallReply& reply) final {
+    if (reply.status > 500 || !may_be_refused()) {
+      worst_status_ = std::max(worst_status_, reply.status);
+    }
+    learn(reply);
+  }
+  const Abilities& abilities() const { return found; }
+  int worst_status() const { return worst_status_; }
+
+ protected:
+  virtual void learn(const CallReply& reply) = 0;
+  // Whether the template may rightly refuse the last question. Engines report that as a 500.
+  virtual bool may_be_refused() const { return false; }
+
+  Abilities found;
+
+ private:
+  int worst_status_ = 0;
+};
+
+class LegScript : public Script {
+ public:
+  // What the engine produced since this was last asked.
+  virtual std::vector<Delta> take_deltas() = 0;
+  // One for each call that generates, so far.
+  virtual std::span<const CallUsage> usage() const = 0;
+  // Valid once next_call() has nothing more.
+  virtual Ending ending() const = 0;
+};
+
+// Has an engine count something, such as a prompt's tokens. It takes no slot.
+class Counting : public Script {
+ public:
+  std::optional<Tokens> count() const { return counted; }
+
+ protected:
+  std::optional<Tokens> counted;
+};
+
+// What `tazuna doctor` tells the operator to do about each kind of finding.
+struct Fixes {
+  std::string_view reasoning;
+  std::string_view continuation;
+  std::string_view tools;
+  std::string_view context;
+  std::string_view key;
+  std::string_view own_template = {};  // how to give one; "that renders …" follows
+};
+
+// A raw completion, in OpenAI's format.
+std::unique_ptr<LegScript> usual_completion_leg(const Job& job, Leg leg);
+
+// All that the gateway knows about one kind of engine.
+struct Adapter {
+  Fixes fixes;
+  int default_slots;
+  std::unique_ptr<Probe> (*probe)(const std::string& upstream);
+  Reach (*reach)(const Job& job);
+  std::unique_ptr<LegScript> (*leg)(const Job& job, Leg leg);
+  std::unique_ptr<LegScript> (*completion_leg)(const Job& job, Leg leg) = usual_completion_leg;
+  std::unique_ptr<Counting> (*count)(const Job& job, const Leg& leg) = nullptr;
+  // For an engine that can get stuck while it looks healthy: the call to make after a stall.
+  Call (*revive)(std::string_view upstream) = nullptr;
+  bool takes_cache_salt = false;
+  // For an engine whose cache belongs to a slot, which stays busy for a moment after a hang-up.
+  std::unique_ptr<Counting> (*count_busy_slots)(std::string_view upstream) = nullptr;
+};
+
+extern const Adapter vllm_adapter;
+extern const Adapter llama_cpp_adapter;
+extern const Adapter ollama_adapter;
+extern const Adapter openai_adapter;
+
+const Adapter& adapter_for(EngineKind kind);
+// On whichever route the job's request came.
+std::unique_ptr<LegScript> leg_script(const Job& job, Leg leg);
+
+}  // namespace tazuna

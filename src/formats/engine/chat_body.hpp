@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/chat/leg.hpp"
+#include "base/wire/json_writer.hpp"
+#include "formats/engine/adapter.hpp"
+
+// The pieces of an OpenAI-style request. They are written from the gateway's own values, so only
+// what it knows of can reach an engine.
+
+namespace tazuna {
+
+// The request's messages as the model is to see them: defused, and with what was recalled or noted.
+std::vector<Message> prompt_messages(const Job& job, const Leg& leg);
+// The messages, then `prefill` if given: a final assistant message, as JSON.
+std::string messages_json(const std::vector<Message>& messages, std::string_view prefill = {});
+std::string prefill_in_fields(std::string_view thought, std::string_view answer);
+
+// The client's chat_template_kwargs, under policy's thinking switch.
+std::string template_options_json(const Request& request, const Leg& leg);
+std::string declaration_json(const Tool& tool);
+std::string tools_json(const Request& request);
+
+// All that decides the prompt, but the model.
+JsonObject rendering_body(const Job& job, const Leg& leg);
+// The model, sampling values and passed fields.
+JsonObject generation_body(const Job& job);
+void add_passed_fields(JsonObject& body, const Job& job);
+void add_tools(JsonObject& body, const Request& request);
+void add_logprobs(JsonObject& body, const Request& request);
+// Asks for a running token count on each chunk.
+void add_streaming(JsonObject& body);
+
+}  // namespace tazuna

@@ -1,0 +1,146 @@
+#include "formats/engine/chat_leg.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/util/text.hpp"
+#include "formats/engine/chat_body.hpp"
+#include "formats/engine/engine_error.hpp"
+
+namespace tazuna {
+
+ChatLeg::ChatLeg(Job job, Leg leg) : job_(std::move(job)), leg_(std::move(leg)) {}
+
+std::optional<Call> ChatLeg::next_call() {
+  if (auto error = unsupported()) {
+    end({.kind = Ending::Kind::unsupported, .error = *std::move(error)});
+  }
+  if (ending_) return std::nullopt;
+  reader_.reset();
+  sent_max_tokens_ = false;
+  return write_call();
+}
+
+std::optional<Error> ChatLeg::unsupported() const {
+  if (!request().constraint) return std::nullopt;
+  return invalid_field(
+      "structured_outputs",
+      "regex, choice and grammar need a model on vLLM; send a JSON schema instead");
+}
+
+void ChatLeg::expect(Expectation expectation) {
+  expectation.second_thought_limit = leg_.second_thought_limit;
+  reader_.emplace(std::move(expectation));
+  usage_.emplace_back();
+}
+
+Call ChatLeg::generate(std::string path, JsonObject& body, Expectation expectation, bool streamed) {
+  expect(std::move(expectation));
+  if (streamed) add_streaming(body);
+  return {std::move(path), body.close(), streamed};
+}
+
+Expectation ChatLeg::usual_expectation() const {
+  using Start = Expectation::Start;
+  if (leg_.goal == Goal::start || leg_.goal == Goal::continue_thought) return {};
+  return {.start = leg_.answer.empty() || leg_.only_leads_in ? Start::closed_thought
+                                                             : Start::mid_answer};
+}
+
+bool ChatLeg::prefills_answer() const {
+  return leg_.goal == Goal::answer && (!leg_.thought.empty() || !leg_.answer.empty());
+}
+
+void ChatLeg::turn_to_answer(const Reach& reach) {
+  const bool as_notes = !reach.closes_thought && !leg_.thought.empty();
+  leg_.goal = as_notes ? Goal::answer_from_notes : Goal::answer;
+  leg_.thinks = leg_.thinks && !as_notes;
+}
+
+// The gateway counts for itself. This is sent so that a default of the engine's does not cut
+// sooner, and left out where it would hardly fit the context.
+void ChatLeg::add_max_tokens(JsonObject& body) {
+  sent_max_tokens_ =
+      leg_.max_tokens && *leg_.max_tokens < job_.context.value_or(max_token_count) / 2;
+  if (sent_max_tokens_) body.number("max_tokens", *leg_.max_tokens);
+}
+
+void ChatLeg::on_reply(const CallReply& reply) {
+  if (reply.status == 200) {
+    reader_->feed_whole(reply.body);
+    on_stream_end();
+    return;
+  }
+  Ending ending = read_refusal(reply.status, Json::parse_or_absent(reply.body), job_, may_quote());
+  if (ending.kind == Ending::Kind::too_long && sent_max_tokens_) {
+    leg_.max_tokens.reset();  // vLLM refuses a prompt that fits, if it and the limit do not.
+  } else {
+    end(std::move(ending));
+  }
+}
+
+bool ChatLeg::on_stream(std::string_view bytes) {
+  if (reader_->feed(bytes)) {
+    collect();
+    return true;
+  }
+  on_stream_end();
+  return false;
+}
+
+void ChatLeg::on_stream_end() {
+  reader_->finish();
+  collect();
+  if (reader_->error_frame().given()) {
+    Ending ending = read_error_frame(reader_->error_frame(), job_, may_quote());
+    // Whatever its code says, an error after output is no mistake in the request.
+    end(reader_->produced() ? read_refusal(500, {}, job_, false) : std::move(ending));
+  } else {
+    on_output_end(*reader_);
+  }
+  if (ending_ && ending_->kind == Ending::Kind::cut) name_the_limit(*ending_);
+}
+
+// Engines say "length" for every limit.
+void ChatLeg::name_the_limit(Ending& cut) const {
+  const CallUsage usage = reader_->usage();
+  const Tokens generated = usage.generated_tokens;
+  if (generated >= leg_.max_tokens.value_or(max_token_count)) {
+    cut.kind = Ending::Kind::spent;
+  } else if (job_.context && usage.prompt_tokens.value_or(0) + generated >= *job_.context) {
+    cut.kind = Ending::Kind::too_long;
+    cut.error = prompt_too_long(job_.context).error;
+  }
+}
+
+void ChatLeg::on_output_end(const StreamReader& reader) {
+  Ending ending = reader.ending();
+  for (ToolCall& call : ending.calls) {
+    if (call.arguments.empty()) {
+      call.arguments = "{}";  // as some engines call a tool that takes none
+    }
+  }
+  end(std::move(ending));
+}
+
+// An engine's error can repeat the prompt, and with it a hidden thought.
+bool ChatLeg::may_quote() const {
+  return leg_.thought.empty() && std::ranges::none_of(job_.request.messages, [](const Message& it) {
+           return it.recalled.given();
+         });
+}
+
+void ChatLeg::collect() {
+  usage_.back() = reader_->usage();
+  std::vector<Delta> fresh = reader_->take_deltas();
+  for (const Delta& delta : fresh) leg_.thought += delta.thought;
+  if (deltas_.empty()) deltas_.swap(fresh);
+  std::ranges::move(fresh, std::back_inserter(deltas_));
+}
+
+std::vector<Delta> ChatLeg::take_deltas() {
+  return std::exchange(deltas_, {});
+}
+
+}  // namespace tazuna

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/wire/json_writer.hpp"
+#include "formats/engine/adapter.hpp"
+#include "formats/engine/stream_reader.hpp"
+
+namespace tazuna {
+
+// What the legs of all engines share. As it stands it makes one call, which a subclass writes.
+class ChatLeg : public LegScript {
+ public:
+  ChatLeg(Job job, Leg leg);
+
+  std::optional<Call> next_call() override;
+  void on_reply(const CallReply& reply) override;
+  bool on_stream(std::string_view bytes) override;
+  void on_stream_end() override;
+  bool left_engine_running() const override { return reader_ && !reader_->saw_finish(); }
+
+  std::vector<Delta> take_deltas() override;
+  std::span<const CallUsage> usage() const override { return usage_; }
+  Ending ending() const override { return ending_.value_or(Ending()); }
+
+ protected:
+  virtual Call write_call() = 0;
+  // What the request asks for that this kind of engine cannot do.
+  virtual std::optional<Error> unsupported() const;
+  // A call's output is over. By default so is the leg.
+  virtual void on_output_end(const StreamReader& reader);
+
+  // The next call generates, and its output is read with this expectation.
+  void expect(Expectation expectation);
+  // The same, making a call to an OpenAI-style route.
+  Call generate(std::string path, JsonObject& body, Expectation expectation, bool streamed = true);
+  // Where a chat call for the leg's goal leaves the model.
+  Expectation usual_expectation() const;
+  void add_max_tokens(JsonObject& body);
+  // Whether a chat call needs a final assistant message.
+  bool prefills_answer() const;
+  // The thought has ended on a raw route, and the answer needs a call of its own.
+  void turn_to_answer(const Reach& reach);
+  void end(Ending ending) { ending_ = std::move(ending); }
+
+  const Job& job() const { return job_; }
+  const Request& request() const { return job_.request; }
+  // Its thought grows with the deltas, so that a later call can go on from an earlier one.
+  Leg& leg() { return leg_; }
+
+ private:
+  void name_the_limit(Ending& cut) const;
+  bool may_quote() const;
+  void collect();
+
+  Job job_;
+  Leg leg_;
+  std::optional<StreamReader> reader_;
+  std::vector<Delta> deltas_;
+  std::vector<CallUsage> usage_;
+  std::optional<Ending> ending_;
+  bool sent_max_tokens_ = false;
+};
+
+template <typename Kind>
+std::unique_ptr<LegScript> make_leg(const Job& job, Leg leg) {
+  return std::make_unique<Kind>(job, std::move(leg));
+}
+
+template <typename Kind>
+std::unique_ptr<Counting> make_counting(const Job& job, const Leg& leg) {
+  return std::make_unique<Kind>(job, leg);
+}
+
+}  // namespace tazuna

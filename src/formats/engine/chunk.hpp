@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/chat/transcript.hpp"
+#include "base/chat/units.hpp"
+#include "base/wire/json.hpp"
+
+namespace tazuna {
+
+struct CallFragment {
+  std::string_view key;  // tells calls apart. Without one, a name begins a new call
+  std::string_view name;
+  std::string_view arguments;
+};
+
+// One event of a stream, or a whole reply, with each engine's spelling evened out.
+// The views point into the Json that it was read from.
+struct Chunk {
+  std::string_view thought;
+  std::string_view content;
+  std::vector<CallFragment> call_fragments;
+  std::string_view finish_reason;
+  std::optional<Tokens> prompt_tokens;
+  std::optional<Tokens> cached_tokens;     // of those
+  std::optional<Tokens> generated_tokens;  // so far
+  std::optional<Tokens> reasoning_tokens;
+  std::vector<Logprob> logprobs;
+
+  bool has_payload() const {
+    return !thought.empty() || !content.empty() || !call_fragments.empty();
+  }
+};
+
+Chunk read_openai_chunk(const Json& event);
+Chunk read_ollama_chunk(const Json& event);
+
+// A count from an engine, if it is a plausible one.
+std::optional<Tokens> token_count(const Json& value);
+
+}  // namespace tazuna

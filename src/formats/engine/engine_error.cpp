@@ -1,0 +1,130 @@
+#include "formats/engine/engine_error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_quoted_bytes = 300;
+
+bool says(std::string_view message, std::initializer_list<std::string_view> phrases) {
+  const std::string start = lowercase(utf8_head(message, max_quoted_bytes));
+  return std::ranges::any_of(phrases, [&](std::string_view it) { return start.contains(it); });
+}
+
+bool says_too_long(std::string_view message) {
+  return says(message, {"context length", "context size", "context window", "maximum model length",
+                        "max_model_len"});
+}
+
+// llama.cpp and Ollama give a 500 for some mistakes of the client's.
+bool blames_request(std::string_view message) {
+  return says(message,
+              {"input is not supported", "jinja exception", "failed to parse messages",
+               "failed to parse tool", "failed to load image", "missing data required for image",
+               "invalid json schema", "too large to process"});
+}
+
+bool looks_like_address(std::string_view word) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  int dots_between_digits = 0;
+  for (std::size_t i = 1; i + 1 < word.size(); ++i) {
+    if (word[i] == '.' && is_digit(word[i - 1]) && is_digit(word[i + 1])) ++dots_between_digits;
+  }
+  return dots_between_digits >= 3 || word.contains("://") || word.contains("::");
+}
+
+bool is_secret(std::string_view word, const EngineSettings& engine) {
+  const EngineUrl& url = engine.url;
+  const std::string port = url.server.port == 0 ? "" : std::to_string(url.server.port);
+  const std::array<std::string_view, 4> secrets = {engine.key, url.server.host, port,
+                                                   url.socket_path};
+  return looks_like_address(word) || std::ranges::any_of(secrets, [&](std::string_view secret) {
+           return !secret.empty() && word.contains(secret);
+         });
+}
+
+}  // namespace
+
+// Error bodies come in four shapes.
+std::string_view message_of(const Json& body) {
+  for (const Json& place :
+       {body["error"]["message"], body["error"], body["message"], body["detail"]}) {
+    if (!place.text().empty()) return place.text();
+  }
+  return {};
+}
+
+std::string scrub(std::string_view text, const EngineSettings& engine) {
+  std::string clean;
+  while (!(text = trim_start(text)).empty() && clean.size() < max_quoted_bytes) {
+    const std::string_view word = text.substr(0, text.find_first_of(whitespace));
+    text.remove_prefix(word.size());
+    if (!clean.empty()) clean += ' ';
+    clean += is_secret(word, engine) ? "[hidden]" : utf8_head(word, max_quoted_bytes);
+  }
+  return clean;
+}
+
+Ending prompt_too_long(std::optional<Tokens> context) {
+  // Clients look for the words "maximum context length", and then compact their history.
+  const std::string size = context ? fmt::format(" of {} tokens", *context) : "";
+  return {.kind = Ending::Kind::too_long,
+          .error = {ErrorCode::context_length_exceeded,
+                    fmt::format("messages: too long for this model's maximum context length{}. "
+                                "Send fewer or shorter messages.",
+                                size),
+                    "messages"}};
+}
+
+Error key_refused(const EngineSettings& engine) {
+  return {ErrorCode::engine_refused_key,
+          fmt::format("Engine {0} refused the gateway's key. The operator must correct "
+                      "engines.{0}.key, or --engine-key.",
+                      engine.name)};
+}
+
+Ending read_refusal(int status, const Json& body, const Job& job, bool may_quote) {
+  if (status == 401 || status == 403) return Ending::failure(key_refused(job.engine));
+  const std::string_view message = message_of(body);
+  const bool invalid = status == 400 || status == 413 || status == 422 || blames_request(message);
+  if (invalid && says_too_long(message)) return prompt_too_long(job.context);
+
+  const std::string quote =
+      may_quote && !message.empty() ? fmt::format(" It said: {}", scrub(message, job.engine)) : "";
+  if (invalid) {
+    return {.kind = Ending::Kind::refused,
+            .error = {ErrorCode::invalid_request,
+                      "The engine refused the request; correct it and send it again." + quote}};
+  }
+  if (status == 429) {
+    return Ending::failure(
+        {ErrorCode::engine_unavailable,
+         fmt::format("Engine {} is overloaded. The operator must lower its slots.",
+                     job.engine.name)});
+  }
+  if (status == 404) {
+    return Ending::failure({ErrorCode::unknown_upstream,
+                            fmt::format("Engine {} does not know the model. The operator must "
+                                        "check its upstream name and the engine's URL.{}",
+                                        job.engine.name, quote)});
+  }
+  return Ending::failure(
+      {ErrorCode::engine_failed, fmt::format("Engine {} failed with status {}. Send the request "
+                                             "again; the engine's log has the cause.{}",
+                                             job.engine.name, status, quote)});
+}
+
+Ending read_error_frame(const Json& frame, const Job& job, bool may_quote) {
+  const Json code = frame["error"].given() ? frame["error"]["code"] : frame["code"];
+  // vLLM 0.10.2 reports the death of its engine with code 400.
+  const bool invalid = code.integer() == 400 && !message_of(frame).contains("EngineCore");
+  return read_refusal(invalid ? 400 : 500, frame, job, may_quote && invalid);
+}
+
+}  // namespace tazuna

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/chat/leg.hpp"
+#include "formats/engine/adapter.hpp"
+
+namespace tazuna {
+
+// What an engine's error means. Its own words go to the client only if `may_quote`, and then
+// scrubbed: they can repeat the request, and with it a hidden thought.
+Ending read_refusal(int status, const Json& body, const Job& job, bool may_quote);
+// The same for an error that came inside a stream.
+Ending read_error_frame(const Json& frame, const Job& job, bool may_quote);
+
+std::string_view message_of(const Json& body);
+
+Ending prompt_too_long(std::optional<Tokens> context);
+Error key_refused(const EngineSettings& engine);
+
+// The start of `text`, less each word that holds the engine's key or looks like an address.
+std::string scrub(std::string_view text, const EngineSettings& engine);
+
+}  // namespace tazuna

@@ -1,0 +1,127 @@
+#include "formats/engine/ollama/body.hpp"
+
+#include <algorithm>
+
+#include "formats/engine/chat_body.hpp"
+
+namespace tazuna::ollama {
+namespace {
+
+std::string calls_json(const std::vector<PastCall>& calls) {
+  JsonArray array;
+  for (const PastCall& call : calls) {
+    const Json arguments = Json::parse_or_absent(std::string(call.arguments.text()));
+    JsonObject function;
+    function.forward("name", call.name)
+        .raw("arguments", arguments.is(Json::Kind::object) ? arguments.raw() : "{}");
+    array.raw(JsonObject().forward("id", call.id).raw("function", function.close()).close());
+  }
+  return array.close();
+}
+
+std::string message_json(const Message& message) {
+  JsonObject object;
+  object.text("role", name_of(message.role)).text("content", message.text());
+  JsonArray images;
+  for (const Part& part : message.parts) {
+    const std::string_view url = part.value.text();
+    if (part.kind == Part::Kind::image) images.raw(json_string(url.substr(url.find(',') + 1)));
+  }
+  if (const std::string list = images.close(); list != "[]") object.raw("images", list);
+  if (!message.calls.empty()) object.raw("tool_calls", calls_json(message.calls));
+  return object.forward("thinking", message.thought)
+      .forward("tool_call_id", message.call_id)
+      .close();
+}
+
+// Ollama does not read tool_choice, so the choice is made by what it is shown.
+void add_offered_tools(JsonObject& body, const Request& request) {
+  const ToolChoice& choice = request.tool_choice;
+  if (request.tools.empty() || choice.kind == ToolChoice::Kind::none) return;
+  JsonArray tools;
+  for (const Tool& tool : request.tools) {
+    if (choice.kind != ToolChoice::Kind::named || tool.name.text() == choice.name) {
+      tools.raw(declaration_json(tool));
+    }
+  }
+  body.raw("tools", tools.close());
+}
+
+}  // namespace
+
+JsonObject base_body(std::string_view upstream) {
+  JsonObject body;
+  body.text("model", upstream).boolean("truncate", false).boolean("shift", false);
+  return body;
+}
+
+std::string messages_json(const std::vector<Message>& messages, std::string_view final_message) {
+  JsonArray array;
+  for (const Message& message : messages) array.raw(message_json(message));
+  if (!final_message.empty()) array.raw(final_message);
+  return array.close();
+}
+
+void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
+                      std::string_view final_message) {
+  body.raw("messages", ollama::messages_json(prompt_messages(job, leg), final_message));
+  // Asking a model that cannot think to do so is a 400.
+  body.boolean("think", leg.thinks && job.abilities.thinks);
+  add_offered_tools(body, job.request);
+}
+
+std::string prefill(std::string_view thought, std::string_view answer) {
+  return JsonObject()
+      .text("role", "assistant")
+      .text("thinking", thought)
+      .text("content", answer)
+      .close();
+}
+
+void add_options(JsonObject& body, const Job& job, const Leg& leg, std::string_view stops) {
+  const auto is_own_spelling = [](const Json& field) { return field.key() == "repeat_penalty"; };
+  const bool has_own_spelling = std::ranges::any_of(job.request.sampling, is_own_spelling);
+  JsonObject options;
+  for (const Json& field : job.request.sampling) {
+    if (field.key() != "repetition_penalty") {
+      options.forward(field.key(), field);
+    } else if (!has_own_spelling) {
+      options.forward("repeat_penalty", field);
+    }
+  }
+  add_passed_fields(options, job);
+  if (leg.max_tokens) options.number("num_predict", *leg.max_tokens);
+  if (!stops.empty()) options.raw("stop", stops);
+  body.raw("options", options.close());
+}
+
+void add_format(JsonObject& body, const Request& request) {
+  if (!request.wants_json()) return;
+  const Json schema = request.answer_schema();
+  body.raw("format", schema.given() ? schema.raw() : R"("json")");
+}
+
+std::optional<Error> unsupported(const Job& job) {
+  if (job.request.logit_bias.given()) {
+    return invalid_field("logit_bias", "is not supported by this model's engine; leave it out");
+  }
+  for (const Message& message : job.request.messages) {
+    for (const Part& part : message.parts) {
+      if (part.kind == Part::Kind::image && !part.value.text().starts_with("data:")) {
+        return invalid_field("messages", "this model's engine fetches no image; send it in base64");
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Call render_call(JsonObject& chat_body) {
+  return {"/api/chat",
+          chat_body.boolean("_debug_render_only", true).boolean("stream", false).close()};
+}
+
+std::string rendered_prompt(const CallReply& reply) {
+  return std::string(Json::parse_or_absent(reply.body)["_debug_info"]["rendered_template"].text());
+}
+
+}  // namespace tazuna::ollama

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/chat/leg.hpp"
+#include "base/wire/json_writer.hpp"
+#include "formats/engine/adapter.hpp"
+
+// The pieces of a request to Ollama's native API.
+
+namespace tazuna::ollama {
+
+// The model, and the fields that keep Ollama from shortening a prompt in silence.
+JsonObject base_body(std::string_view upstream);
+
+std::string messages_json(const std::vector<Message>& messages,
+                          std::string_view final_message = {});
+// Adds the messages, then `final_message` if given, the tools and the thinking switch.
+void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
+                      std::string_view final_message = {});
+std::string prefill(std::string_view thought, std::string_view answer);
+void add_options(JsonObject& body, const Job& job, const Leg& leg, std::string_view stops = {});
+void add_format(JsonObject& body, const Request& request);
+
+std::optional<Error> unsupported(const Job& job);
+
+// Makes a chat body ask only for its prompt, and reads that from the reply.
+Call render_call(JsonObject& chat_body);
+std::string rendered_prompt(const CallReply& reply);
+
+}  // namespace tazuna::ollama

@@ -1,0 +1,53 @@
+// Any other OpenAI-compatible engine. Nothing is known about continuing on it, so a thought is
+// closed by asking again with notes.
+
+#include "formats/engine/chat_body.hpp"
+#include "formats/engine/chat_leg.hpp"
+
+namespace tazuna {
+namespace {
+
+class NoProbe final : public Probe {
+ public:
+  std::optional<Call> next_call() override { return std::nullopt; }
+  void learn(const CallReply& /*reply*/) override {}
+};
+
+class OpenAiLeg final : public ChatLeg {
+ public:
+  using ChatLeg::ChatLeg;
+
+ private:
+  Call write_call() override {
+    JsonObject body = generation_body(job());
+    body.raw("messages", messages_json(prompt_messages(job(), leg())))
+        .raw("chat_template_kwargs", template_options_json(request(), leg()))
+        .forward("response_format", request().response_format);
+    add_tools(body, request());
+    add_logprobs(body, request());
+    add_max_tokens(body);
+    return generate("/v1/chat/completions", body, usual_expectation());
+  }
+};
+
+constexpr Fixes openai_fixes = {
+    .reasoning = "Turn on the engine's reasoning parser, which is often --reasoning-parser.",
+    .continuation =
+        "Only vLLM, llama.cpp and Ollama can. If it is one of them, correct its `kind`.",
+    .tools = "Turn on the engine's tool parser, which is often --tool-call-parser.",
+    .context = "Raise the engine's context size.",
+    .key = "Give the engine a key, which is often --api-key, or let only the gateway reach it."};
+
+}  // namespace
+
+const Adapter openai_adapter = {
+    .fixes = openai_fixes,
+    .default_slots = 4,
+    .probe = [](const std::string&) -> std::unique_ptr<Probe> {
+      return std::make_unique<NoProbe>();
+    },
+    .reach = [](const Job& job) { return Reach{.context = job.context}; },
+    .leg = make_leg<OpenAiLeg>,
+};
+
+}  // namespace tazuna

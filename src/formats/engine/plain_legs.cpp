@@ -1,0 +1,112 @@
+#include "formats/engine/plain_legs.hpp"
+
+#include <fmt/core.h>
+
+#include "base/util/text.hpp"
+#include "formats/engine/chat_body.hpp"
+#include "formats/engine/chat_leg.hpp"
+#include "formats/engine/engine_error.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Tokens min_completion_tokens = 16;
+
+class CompletionLeg final : public ChatLeg {
+ public:
+  using ChatLeg::ChatLeg;
+
+  // vLLM refuses a limit that does not fit beside the prompt, and stops at 16 tokens without one.
+  void on_reply(const CallReply& reply) override {
+    const Ending refusal =
+        read_refusal(reply.status, Json::parse_or_absent(reply.body), job(), false);
+    if (refusal.kind == Ending::Kind::too_long && limit_ > min_completion_tokens) {
+      limit_ /= 4;
+    } else {
+      ChatLeg::on_reply(reply);
+    }
+  }
+
+ private:
+  Call write_call() override {
+    JsonObject body = generation_body(job());
+    body.text("prompt", std::string(request().prompt.text()) + leg().answer)
+        .number("max_tokens", limit_)
+        .raw("stop", stops_json(request()));
+    if (!job().cache_salt.empty() && adapter_for(job().kind).takes_cache_salt) {
+      body.text("cache_salt", job().cache_salt);
+    }
+    return generate("/v1/completions", body, {.start = completion_start(request(), leg())});
+  }
+
+  Tokens limit_ = leg().max_tokens.value_or(min_completion_tokens);
+};
+
+// One call, whose reply is the turn's.
+class DocumentLeg final : public LegScript {
+ public:
+  explicit DocumentLeg(Job job) : job_(std::move(job)) {}
+
+  std::optional<Call> next_call() override {
+    if (ending_) return std::nullopt;
+    JsonObject body;
+    body.text("model", job_.upstream);
+    for (const Json& input : job_.request.inputs) body.forward(input.key(), input);
+    return Call{fmt::format("/v1/{}", route()), body.close()};
+  }
+
+  void on_reply(const CallReply& reply) override {
+    static const Pattern result(R"re("(?:embedding|relevance_score)"\s*:)re");
+    static const Pattern count(R"re("(?:prompt|total)_tokens"\s*:\s*(\d{1,9}))re");
+    if (reply.status == 200 && result.found_in(reply.body)) {
+      usage_.prompt_tokens = parse_integer(count.capture(reply.body).value_or(""));
+      ending_ = {.kind = Ending::Kind::finished, .document = reply.body};
+      return;
+    }
+    const Json body = Json::parse_or_absent(reply.body);
+    // Each engine has its own way to say that it is not set up for this, and none is a failure.
+    if (reply.status == 200 || reply.status == 404 || reply.status == 405 || reply.status == 501) {
+      ending_ = {
+          .kind = Ending::Kind::refused,
+          .error = invalid_field("model", fmt::format("its engine serves no {} for it; choose "
+                                                      "a model that is made for that",
+                                                      route()))};
+    } else {
+      ending_ = read_refusal(reply.status, body, job_, true);
+    }
+  }
+
+  std::vector<Delta> take_deltas() override { return {}; }
+  std::span<const CallUsage> usage() const override { return {&usage_, 1}; }
+  Ending ending() const override { return ending_.value_or(Ending()); }
+
+ private:
+  std::string_view route() const { return route_names.of(job_.request.route); }
+
+  Job job_;
+  CallUsage usage_;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace
+
+std::string stops_json(const Request& request) {
+  JsonArray array;
+  for (const std::string& stop : request.stop) array.raw(json_string(stop));
+  return array.close();
+}
+
+Expectation::Start completion_start(const Request& request, const Leg& leg) {
+  return leg.answer.empty() && is_side_request(request) ? Expectation::Start::closed_thought
+                                                        : Expectation::Start::mid_answer;
+}
+
+std::unique_ptr<LegScript> usual_completion_leg(const Job& job, Leg leg) {
+  return make_leg<CompletionLeg>(job, std::move(leg));
+}
+
+std::unique_ptr<LegScript> document_leg(const Job& job) {
+  return std::make_unique<DocumentLeg>(job);
+}
+
+}  // namespace tazuna

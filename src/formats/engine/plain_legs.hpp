@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "formats/engine/adapter.hpp"
+#include "formats/engine/stream_reader.hpp"
+
+// Legs on the routes that have no conversation.
+
+namespace tazuna {
+
+// Embeddings and reranking, in OpenAI's format.
+std::unique_ptr<LegScript> document_leg(const Job& job);
+
+// A raw completion has no thought to protect, and only the engine can see a stop string that is a
+// special token.
+std::string stops_json(const Request& request);
+// Raw text is all answer, but an editor would write a side request's thought into the file.
+Expectation::Start completion_start(const Request& request, const Leg& leg);
+
+}  // namespace tazuna

@@ -1,0 +1,181 @@
+#include "formats/engine/stream_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+using Start = Expectation::Start;
+using Halt = Expectation::Halt;
+using Place = TagSplitter::Place;
+
+Place first_place(Start start) {
+  if (start == Start::open_thought) return Place::in_thought;
+  return start == Start::mid_answer ? Place::in_answer : Place::before_text;
+}
+
+Ending broken(std::string_view how) {
+  return Ending::failure(
+      {ErrorCode::engine_failed,
+       fmt::format("The engine {}. Send the request again; the engine's log has the cause.", how)});
+}
+
+// Only a finish reason means success: a 200, [DONE] and a clean end all occur on failure too.
+Ending ending_for(std::string_view reason) {
+  if (reason.empty()) return broken("broke off its reply");
+  if (reason == "abort" || reason == "error") return broken("aborted the request");
+  if (reason == "length") return {.kind = Ending::Kind::cut};
+  return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
+}
+
+// Takes off the text's start what it repeats of the seam, and leaves in `seam` what may yet come.
+void skip_seam(std::string& text, std::string& seam) {
+  const auto repeated = std::ranges::mismatch(text, seam).in1 - text.begin();
+  text.erase(text.begin(), text.begin() + repeated);
+  seam.erase(seam.begin(), text.empty() ? seam.begin() + repeated : seam.end());
+}
+
+}  // namespace
+
+StreamReader::StreamReader(Expectation expectation)
+    : expectation_(std::move(expectation)),
+      sse_(expectation_.wire == Expectation::Wire::ollama),
+      splitter_(first_place(expectation_.start)) {}
+
+bool StreamReader::feed(std::string_view bytes) {
+  sse_.feed(bytes);
+  bool done = false;
+  while (!done) {
+    auto data = sse_.next();
+    if (!data) break;
+    done = trim(*data) == "[DONE]";
+    if (!done) read_event(*std::move(data));
+    overthought_ = second_thought_is_too_long();
+    done = done || halted_ || overthought_ || !garbage_.empty() || error_frame_.given();
+  }
+  if (!done && sse_.overflowed()) garbage_ = "sent an event that is too large";
+  if (done || !garbage_.empty()) finish();
+  return !over_;
+}
+
+void StreamReader::feed_whole(std::string body) {
+  read_event(std::move(body));
+  finish();
+}
+
+void StreamReader::finish() {
+  if (std::exchange(over_, true)) return;
+  emit(splitter_.flush(), false);
+  const bool mislabelled = expectation_.labels_may_lie && !saw_answer_ && !saw_inline_thought_;
+  if (mislabelled && finish_reason_ == "stop") {
+    Delta text = std::exchange(second_thought_, {});
+    deltas_.push_back({.answer = std::move(text.thought), .answer_tokens = text.thought_tokens});
+  }
+}
+
+void StreamReader::read_event(std::string data) {
+  const Json event = Json::parse_or_absent(std::move(data));
+  if (!event.is(Json::Kind::object)) {
+    garbage_ = "sent an event that is not a JSON object";
+    return;
+  }
+  if (event["error"].given() || event["object"].text() == "error") {
+    error_frame_ = event;
+    return;
+  }
+
+  const bool ollama = expectation_.wire == Expectation::Wire::ollama;
+  Chunk chunk = ollama ? read_ollama_chunk(event) : read_openai_chunk(event);
+  meter_.observe(chunk);
+  std::ranges::move(chunk.logprobs, std::back_inserter(logprobs_));
+  const std::string_view labelled = labelled_thought(chunk.thought);
+  TagSplitter::Split split = splitter_.feed(chunk.content);
+  saw_inline_thought_ = saw_inline_thought_ || !split.thought.empty();
+  (expectation_.start == Start::mid_answer ? split.answer : split.thought).insert(0, labelled);
+  read_calls(chunk.call_fragments);
+  emit(std::move(split), !chunk.call_fragments.empty());
+  if (!chunk.finish_reason.empty()) {
+    finish_reason_ = chunk.finish_reason;
+    finished_inside_call_ = std::ranges::any_of(
+        chunk.call_fragments,
+        [](const CallFragment& fragment) { return !fragment.arguments.empty(); });
+  }
+}
+
+std::string_view StreamReader::labelled_thought(std::string_view text) {
+  if (text.empty() || saw_thought_ || expectation_.start == Start::mid_answer) return text;
+  // The engine has a parser after all, so its unlabelled text is answer.
+  if (splitter_.place() == Place::in_thought) splitter_ = TagSplitter(Place::before_text);
+  // vLLM 0.10.2 leaves the tag in when it shares a chunk with the next token.
+  return text.starts_with(think_open) ? text.substr(think_open.size()) : text;
+}
+
+void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {
+  for (const CallFragment& fragment : fragments) {
+    auto known = std::ranges::find(call_keys_, fragment.key);
+    if (fragment.key.empty()) {
+      known = call_keys_.end() - (fragment.name.empty() && !calls_.empty() ? 1 : 0);
+    }
+    const auto position = static_cast<std::size_t>(known - call_keys_.begin());
+    if (position == calls_.size()) {
+      call_keys_.emplace_back(fragment.key);
+      calls_.emplace_back();
+    }
+    ToolCall& call = calls_[position];
+    if (call.name.empty()) call.name = fragment.name;
+    call.arguments += fragment.arguments;
+    call_bytes_ += fragment.key.size() + fragment.name.size() + fragment.arguments.size();
+    if (calls_.size() > max_calls_per_turn || call_bytes_ > max_call_bytes) {
+      garbage_ = "sent tool calls that are too many or too large";
+      return;
+    }
+  }
+}
+
+void StreamReader::emit(TagSplitter::Split split, bool calling) {
+  saw_thought_ = saw_thought_ || !split.thought.empty();
+  const bool halts = expectation_.halt == Halt::at_answer ||
+                     (expectation_.halt == Halt::at_answer_without_thought && !produced());
+  if (halts && splitter_.place() == Place::in_answer) {
+    halted_ = true;
+    split.answer.clear();
+  }
+  skip_seam(split.thought, expectation_.thought_seam);
+  skip_seam(split.answer, expectation_.seam);
+  if (split.thought.empty() && split.answer.empty() && !calling) return;
+
+  saw_answer_ = saw_answer_ || !split.answer.empty() || calling;
+  Delta delta{std::move(split.thought), std::move(split.answer), calling};
+  meter_.charge(delta);
+  delta.logprobs = std::exchange(logprobs_, {});
+  if (expectation_.start == Start::closed_thought) {
+    second_thought_.thought += std::exchange(delta.thought, {});
+    second_thought_.thought_tokens += std::exchange(delta.thought_tokens, 0);
+    if (delta.answer.empty() && !calling) return;
+  }
+  deltas_.push_back(std::move(delta));
+}
+
+// Once the engine has finished, there is nothing left to save by giving up its answer.
+bool StreamReader::second_thought_is_too_long() const {
+  const bool may_be_answer = expectation_.labels_may_lie && !saw_inline_thought_;
+  const Tokens limit =
+      may_be_answer ? max_second_thought_tokens : expectation_.second_thought_limit;
+  return second_thought_.thought_tokens > limit && !saw_finish();
+}
+
+Ending StreamReader::ending() const {
+  Ending ending = garbage_.empty() ? ending_for(finish_reason_) : broken(garbage_);
+  if (overthought_) ending = {.kind = Ending::Kind::overthought};
+  if (ending.kind == Ending::Kind::finished) ending.calls = calls_;
+  meter_.settle(ending);
+  ending.discarded_tokens = second_thought_.thought_tokens;
+  return ending;
+}
+
+}  // namespace tazuna

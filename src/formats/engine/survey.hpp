@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/chat/error.hpp"
+#include "base/wire/json.hpp"
+#include "formats/config/settings.hpp"
+#include "formats/engine/script.hpp"
+
+namespace tazuna {
+
+// What an engine says about itself.
+struct EngineFacts {
+  EngineKind kind = EngineKind::openai;
+  int slots = 0;
+  ByName<std::optional<Tokens>> models = {};  // each with its context size
+
+  bool operator==(const EngineFacts&) const = default;
+  std::optional<Tokens> context_of(std::string_view upstream) const;
+};
+
+// Finds out whether an engine is up, and what it is.
+class Survey final : public Script {
+ public:
+  // `before` is what the last survey found, if the engine was up.
+  Survey(const EngineSettings& engine, std::optional<EngineKind> before)
+      : engine_(engine), before_(before) {}
+
+  std::optional<Call> next_call() override;
+  void on_reply(const CallReply& reply) override;
+  const Result<EngineFacts>& facts() const { return facts_; }
+
+ private:
+  enum class Stage : std::uint8_t { models, properties, health, version, done };
+
+  void read_models(const Json& list);
+  void set_kind(EngineKind kind);
+
+  const EngineSettings& engine_;
+  std::optional<EngineKind> before_;
+  Stage stage_ = Stage::models;
+  Result<EngineFacts> facts_;
+};
+
+Error engine_unavailable(const EngineSettings& engine, std::string_view cause);
+
+}  // namespace tazuna

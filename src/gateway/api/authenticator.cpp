@@ -1,0 +1,109 @@
+#include "gateway/api/authenticator.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "gateway/api/http.hpp"
+#include "io/net/clock.hpp"
+#include "io/net/off_loop.hpp"
+#include "io/store/keys.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Duration notice_period = std::chrono::milliseconds(250);
+
+struct News {
+  std::vector<Notice> notices;
+  std::vector<Key> keys;
+};
+
+// Nothing, if the store cannot be read. The next look will find them.
+News news_after(Database& database, std::int64_t notice) {
+  auto notices = notices_after(database, notice);
+  if (!notices || notices->empty()) return {};
+  auto keys = list_keys(database);
+  return keys ? News{*std::move(notices), *std::move(keys)} : News();
+}
+
+}  // namespace
+
+Stored<StoredKeys> StoredKeys::load(Database& database) {
+  const auto last_notice = last_notice_id(database);
+  if (!last_notice) return std::unexpected(last_notice.error());
+  auto keys = list_keys(database);
+  if (!keys) return std::unexpected(keys.error());
+  return StoredKeys{*std::move(keys), *last_notice};
+}
+
+Door::Door(net::Loop& loop, Store& store, Refusals& refusals, StoredKeys stored, Forget forget)
+    : loop_(loop),
+      store_(store),
+      refusals_(refusals),
+      stored_(std::move(stored)),
+      forget_(std::move(forget)),
+      wake_(loop) {
+  net::spawn(loop, follow_notices());
+}
+
+void Door::configure(SharedSettings settings) {
+  settings_ = std::move(settings);
+  keyring_.emplace(*settings_, stored_.keys);
+}
+
+Result<User> Door::identify(const net::Exchange& exchange) const {
+  const auto refuse = [&](std::string message, std::string_view reason, std::string_view user) {
+    refusals_.record(exchange, "client", reason, user);
+    return std::unexpected(Error{ErrorCode::invalid_api_key, std::move(message)});
+  };
+  std::string_view reason = "missing";
+  for (const std::string_view secret : {bearer_token(exchange), exchange.header("x-api-key")}) {
+    if (secret.empty()) continue;
+    reason = "unknown";
+    const Key* key = keyring_->find(secret);
+    if (!key) continue;
+    if (const KeyState state = key->state(unix_ms_now()); state != KeyState::active) {
+      return refuse(
+          fmt::format("This key is {}. Ask the operator for a new one.", key_state_names.of(state)),
+          key_state_names.of(state), key->user.name);
+    }
+    if (settings_->profiles.contains(key->user.profile)) return key->user;
+    return refuse("This key's profile is gone. Ask the operator for a new one.", "no_profile",
+                  key->user.name);
+  }
+  return refuse(
+      "The key is missing or wrong. Send the one that the operator gave you, as `Authorization: "
+      "Bearer KEY`.",
+      reason, "");
+}
+
+net::Task<> Door::catch_up() {
+  News news = co_await ask_store(loop_, store_, [after = stored_.last_notice](Database& database) {
+    return news_after(database, after);
+  });
+  if (stopped_ || news.notices.empty() || news.notices.back().id <= stored_.last_notice) co_return;
+  for (const Notice& notice : news.notices) {
+    if (notice.id <= stored_.last_notice) continue;  // Another look came back first.
+    if (notice.kind == Notice::Kind::user_forgotten) forget_(notice.user);
+    log_notice(notice);
+  }
+  stored_ = {std::move(news.keys), news.notices.back().id};
+  keyring_.emplace(*settings_, stored_.keys);
+}
+
+net::Task<> Door::follow_notices() {
+  net::Alarm alarm(loop_, [this] { wake_.notify(); });
+  while (!stopped_) {
+    alarm.set(notice_period);
+    co_await wake_.wait();
+    co_await catch_up();
+  }
+}
+
+void Door::stop() {
+  stopped_ = true;
+  wake_.notify();
+}
+
+}  // namespace tazuna

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/policy/keyring.hpp"
+#include "gateway/api/audit.hpp"
+#include "io/net/exchange.hpp"
+#include "io/store/store.hpp"
+
+namespace tazuna {
+
+// The store's keys, as of a notice.
+struct StoredKeys {
+  static Stored<StoredKeys> load(Database& database);
+
+  std::vector<Key> keys;
+  std::int64_t last_notice = 0;
+};
+
+// Who may come in. It follows the store's notices, so an operator's command is in force at once.
+class Door {
+ public:
+  using Forget = std::function<void(const std::string& user)>;
+
+  Door(net::Loop& loop, Store& store, Refusals& refusals, StoredKeys stored, Forget forget);
+  void configure(SharedSettings settings);
+
+  Result<User> identify(const net::Exchange& exchange) const;
+  net::Task<> catch_up();
+  void stop();
+
+ private:
+  net::Task<> follow_notices();
+
+  net::Loop& loop_;
+  Store& store_;
+  Refusals& refusals_;
+  StoredKeys stored_;
+  Forget forget_;
+  SharedSettings settings_;
+  std::optional<Keyring> keyring_;
+  net::Signal wake_;
+  bool stopped_ = false;
+};
+
+}  // namespace tazuna

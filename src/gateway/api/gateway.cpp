@@ -1,0 +1,137 @@
+#include "gateway/api/gateway.hpp"
+
+#include <algorithm>
+
+#include "core/policy/planner.hpp"
+#include "formats/dialect/openai_reply.hpp"
+#include "gateway/api/cors.hpp"
+#include "gateway/api/http.hpp"
+#include "io/net/clock.hpp"
+
+namespace tazuna {
+
+Gateway::Gateway(net::Loop& loop, Settings settings, StoredKeys keys, Remembered remembered,
+                 Store& store, Store* lookups)
+    : started_unix_s_(unix_ms_now() / 1000),
+      checked_(loop),
+      remembered_(std::move(remembered)),
+      keeper_(std::in_place, loop, remembered_, store),
+      refusals_(metrics_),
+      door_(loop, store, refusals_, std::move(keys),
+            [this](const std::string& user) { keeper_->forget(user); }),
+      queue_(loop),
+      fleet_(loop,
+             [this](EngineId id, const Engine& engine) {
+               if (engine.was_checked()) on_engine_checked(engine);
+               queue_.on_engine_change(id, engine.slots());
+             }),
+      services_{loop, fleet_, queue_, remembered_, peers_},
+      intent_model_(services_),
+      turns_(services_, intent_model_, store, metrics_) {
+  configure(std::move(settings));
+  if (!lookups) return;
+  peers_.emplace(loop, remembered_, store, *lookups);
+  lessee_.emplace(services_, store);
+}
+
+void Gateway::configure(Settings settings) {
+  const auto intent_model = [](const Settings& it) { return it.intent ? it.intent->model : ""; };
+  if (settings_ && intent_model(*settings_) != intent_model(settings)) engines_up_.clear();
+  settings_ = std::make_shared<const Settings>(std::move(settings));
+  keeper_->keep_ledger_for(settings_->ledger.keep);
+  door_.configure(settings_);
+  fleet_.configure(settings_);
+  queue_.configure(settings_->queue, fleet_.size());
+}
+
+net::Task<> Gateway::handle(net::Exchange& exchange) {
+  std::string id = assign_request_id(exchange);
+  const Dialect* dialect = dialect_at(exchange.path());
+  const bool is_allowed_origin = allow_origin(exchange, settings_->cors_origins);
+  if (exchange.method().empty()) {
+    co_await send_error(exchange,
+                        {ErrorCode::invalid_request,
+                         "The request is not valid HTTP/1.1, or its headers are over 64 KiB."});
+  } else if (!dialect || is_preflight(exchange)) {
+    auto body = is_preflight(exchange) ? answer_preflight(exchange, is_allowed_origin)
+                                       : answer_query(exchange);
+    co_await (body ? exchange.send_json(200, *std::move(body))
+                   : send_error(exchange, body.error()));
+  } else if (const auto wrong_method = check_method(exchange, "POST")) {
+    co_await send_error(exchange, *wrong_method);
+  } else if (auto user = door_.identify(exchange); !user) {
+    co_await send_error(exchange, user.error());
+  } else {
+    co_await turns_.serve(exchange, *dialect, std::move(id), *std::move(user), settings_);
+  }
+}
+
+Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
+  const std::string_view path = exchange.path();
+  if (path != "/v1/models" && path != "/healthz" && path != "/readyz") {
+    return std::unexpected(
+        Error{ErrorCode::not_found,
+              "Unknown path. Under /v1 the gateway serves chat/completions, messages, responses, "
+              "completions, embeddings, rerank and models. A base URL ends in /v1 for OpenAI's "
+              "clients, and before it for Anthropic's."});
+  }
+  if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
+  if (path == "/v1/models") {
+    const auto user = door_.identify(exchange);
+    if (!user) return std::unexpected(user.error());
+    const Profile& profile = settings_->profiles.at(user->profile);
+    return openai::model_list(allowed_models(*settings_, profile), started_unix_s_);
+  }
+  if (path == "/readyz" && fleet_.outage(*settings_)) {
+    return std::unexpected(
+        Error{ErrorCode::engine_unavailable, "No engine takes work. The gateway's log says why."});
+  }
+  if (path == "/readyz" && lessee_ && lessee_->is_stranded()) {
+    return std::unexpected(
+        Error{ErrorCode::engine_unavailable,
+              "This gateway holds no slot, and cannot reach the store for one."});
+  }
+  return R"({"status":"ok"})";
+}
+
+void Gateway::on_engine_checked(const Engine& engine) {
+  engine_checked_ = true;
+  checked_.notify();
+  warm_if_it_came_up(engine);
+  if (!keeper_ || !settings_->models_from_engine || !engine.facts()) return;
+  if (names_in(engine.facts()->models) == names_in(settings_->models)) return;
+
+  Settings next = *settings_;
+  next.models.clear();
+  for (const auto& [name, context] : engine.facts()->models) {
+    next.models[name] = {.name = name, .engines = {engine.settings().name}, .upstream = name};
+  }
+  configure(std::move(next));
+}
+
+void Gateway::warm_if_it_came_up(const Engine& engine) {
+  if (!settings_->intent) return;
+  const std::string& name = engine.settings().name;
+  if (!engine.facts()) {
+    engines_up_.erase(name);
+  } else if (engines_up_.insert(name).second &&
+             std::ranges::count(settings_->models.at(settings_->intent->model).engines, name) > 0) {
+    intent_model_.warm(settings_);
+  }
+}
+
+void Gateway::stop() {
+  intent_model_.stop();
+  door_.stop();
+  if (peers_) peers_->stop();
+  if (lessee_) lessee_->stop();
+  fleet_.stop();
+  queue_.stop();
+  keeper_.reset();
+}
+
+net::Task<> Gateway::until_an_engine_was_checked() {
+  while (!engine_checked_) co_await checked_.wait();
+}
+
+}  // namespace tazuna

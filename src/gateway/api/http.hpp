@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/chat/error.hpp"
+#include "core/schedule/quotas.hpp"
+#include "io/net/exchange.hpp"
+
+// What the client API and the admin API do alike.
+
+namespace tazuna {
+
+// Both are unguessable.
+std::string random_hex(std::size_t bytes);
+std::string new_secret();
+
+// Makes an id and puts it in the reply's X-Request-Id.
+std::string assign_request_id(net::Exchange& exchange);
+std::string_view bearer_token(const net::Exchange& exchange);
+// The error for a request to a known path with another method.
+std::optional<Error> check_method(net::Exchange& exchange, std::string_view allowed);
+
+// As OpenAI's x-ratelimit-* headers, whose `unit` is "requests" or "tokens".
+void report_allowance(net::Exchange& exchange, std::string_view unit,
+                      const std::optional<Allowance>& allowance);
+
+net::Task<bool> send_error(net::Exchange& exchange, const Error& error);
+
+}  // namespace tazuna

@@ -1,0 +1,127 @@
+#include "gateway/api/intake.hpp"
+
+#include <fmt/core.h>
+
+#include "base/util/text.hpp"
+#include "base/wire/gzip.hpp"
+#include "io/net/off_loop.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_bytes_parsed_on_loop = std::size_t{1} << 20;
+constexpr std::size_t max_list_header_bytes = 2048;
+
+Error describe(net::BodyFault fault) {
+  if (fault == net::BodyFault::malformed) {
+    return invalid_field("body", "its chunked encoding is broken");
+  }
+  if (fault == net::BodyFault::no_room) {
+    return {ErrorCode::queue_full,
+            "Too many large bodies are being read at once. Send the request again shortly."};
+  }
+  return {ErrorCode::body_too_large,
+          fmt::format("The body is over {} MiB. Send fewer messages or smaller images.",
+                      net::max_body_bytes >> 20)};
+}
+
+Result<Request> parse_packed(const Dialect& dialect, std::string_view packed) {
+  auto text = inflate_body(packed, net::max_body_bytes);
+  if (text) return dialect.parse(*std::move(text));
+  if (text.error() == InflateFault::too_large) {
+    return std::unexpected(describe(net::BodyFault::too_large));
+  }
+  return std::unexpected(
+      invalid_field("body", "is not compressed as Content-Encoding says, or is cut short"));
+}
+
+Result<Request> with_headers(Result<Request> request, const net::Exchange& exchange) {
+  static const Pattern item("[^,\\s]+");
+  if (!request) return request;
+  if (auto mistake = check_set_up(*request)) return std::unexpected(*std::move(mistake));
+  request->client =
+      &client_of(*request, [&](std::string_view name) { return exchange.header(name); });
+  if (const std::string priority = lowercase(exchange.header("X-Tazuna-Priority"));
+      !priority.empty()) {
+    request->priority = priority_names.find(priority);
+    if (!request->priority) {
+      return std::unexpected(
+          invalid_field("X-Tazuna-Priority", "must be interactive, normal or batch"));
+    }
+  }
+  const std::string classes = lowercase(exchange.header("X-Tazuna-Tools"));
+  for (const Span span : item.find_all(classes)) {
+    const auto tool_class = tool_class_names.find(span.of(classes));
+    if (!tool_class) {
+      return std::unexpected(invalid_field(
+          "X-Tazuna-Tools", "must list classes: network, shell, write, read or other"));
+    }
+    request->switched.insert(*tool_class);
+  }
+  return request;
+}
+
+}  // namespace
+
+net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exchange& exchange,
+                                                       const Dialect& dialect, BodyRoom& room,
+                                                       const std::string& user) {
+  const std::string coding = lowercase(exchange.header("Content-Encoding"));
+  const bool is_packed = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
+  if (!is_packed && !coding.empty() && coding != "identity") {
+    co_return std::unexpected(
+        invalid_field("Content-Encoding", "is not supported; send gzip, deflate or a plain body"));
+  }
+  BodyRoom::Share share(room, user);
+  auto body = co_await exchange.read_body([&](std::size_t bytes) { return share.grow_to(bytes); });
+  if (!body && body.error() == net::BodyFault::client_left) co_return std::nullopt;
+  if (!body) co_return std::unexpected(describe(body.error()));
+  if (!is_packed && body->size() <= max_bytes_parsed_on_loop) {
+    co_return with_headers(dialect.parse(*std::move(body)), exchange);
+  }
+  auto request = co_await from_elsewhere<Result<Request>>(loop, [&](auto deliver) {
+    net::post_to_worker([&, deliver] {
+      deliver(is_packed ? parse_packed(dialect, *body) : dialect.parse(*std::move(body)));
+    });
+  });
+  co_return with_headers(std::move(request), exchange);
+}
+
+SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
+  if (const auto id = exchange.header("X-Session-Id"); !id.empty()) {
+    return {.id = std::string(id), .is_own_header = true};
+  }
+  for (const Client& client : known_clients()) {
+    const auto id = client.session_header.empty() ? "" : exchange.header(client.session_header);
+    if (!id.empty()) return {.id = std::string(id)};
+  }
+  return {.id = request.cache_key, .may_be_shared = true};
+}
+
+void name_in_header(net::Exchange& exchange, std::string_view header,
+                    const std::vector<std::string>& list) {
+  std::string names;
+  for (const std::string& item : list) {
+    const std::string name = percent_encode(item);
+    if (names.size() + name.size() > max_list_header_bytes) continue;
+    names += names.empty() ? name : ", " + name;
+  }
+  if (!names.empty()) exchange.add_header(header, names);
+}
+
+Trace trace_of(const net::Exchange& exchange) {
+  static const Pattern valid_parent(R"(\A[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}\z)");
+  static const Pattern invalid_parent(R"(\Aff|-0{32}-|-0{16}-)");
+  static const Pattern valid_state(R"(\A[ -~]{1,512}\z)");
+  const std::string_view parent = exchange.header("traceparent");
+  if (parent.empty() || !valid_parent.found_in(parent) || invalid_parent.found_in(parent)) {
+    return {};
+  }
+  Trace trace{std::string(parent.substr(3, 32)), fmt::format("traceparent: {}\r\n", parent)};
+  if (const auto state = exchange.header("tracestate"); valid_state.found_in(state)) {
+    trace.headers += fmt::format("tracestate: {}\r\n", state);
+  }
+  return trace;
+}
+
+}  // namespace tazuna

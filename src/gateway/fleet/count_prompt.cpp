@@ -1,0 +1,30 @@
+#include "gateway/fleet/count_prompt.hpp"
+
+#include "gateway/fleet/run_script.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Duration max_counting_time = std::chrono::seconds(10);
+
+}  // namespace
+
+net::Task<Tokens> count_prompt(Fleet& fleet, const ModelSettings& model, const Request& request,
+                               bool thinks) {
+  for (const std::string& name : model.engines) {
+    Engine& engine = fleet[fleet.id_of(name)];
+    const auto count = engine.facts() ? adapter_for(engine.facts()->kind).count : nullptr;
+    if (!count) continue;
+    Job job{request, engine.settings(), model.upstream};
+    if (const auto probed = engine.probed().find(model.upstream); probed != engine.probed().end()) {
+      job.abilities = probed->second.abilities;
+    }
+    const auto counting = count(job, {.thinks = thinks});
+    net::Client client(engine.pool(), max_counting_time);
+    co_await run_calls(*counting, client);
+    if (const auto tokens = counting->count()) co_return *tokens;
+  }
+  co_return request.estimated_tokens();
+}
+
+}  // namespace tazuna

@@ -1,0 +1,169 @@
+#include "gateway/fleet/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "gateway/fleet/run_script.hpp"
+#include "io/telemetry/log.hpp"
+
+namespace tazuna {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration max_check_silence = 5s;
+constexpr Duration check_period_when_up = 2s;
+constexpr Duration check_period_when_down = 500ms;
+
+}  // namespace
+
+Engine::Engine(net::Loop& loop, EngineSettings settings, Hooks hooks, bool is_shared)
+    : loop_(loop),
+      settings_(std::move(settings)),
+      hooks_(std::move(hooks)),
+      pool_(std::make_unique<net::Pool>(loop, settings_.url, settings_.key)),
+      wake_(loop),
+      alarm_(std::in_place, loop, [this] { wake_.notify(); }),
+      facts_(std::unexpected(engine_unavailable(settings_, "no reply yet"))),
+      lease_(is_shared ? std::optional(0) : std::nullopt) {
+  net::spawn(loop, watch());
+}
+
+void Engine::reconfigure(const EngineSettings& settings) {
+  if (settings == settings_) return;
+  if (std::tie(settings.url, settings.key, settings.kind) !=
+      std::tie(settings_.url, settings_.key, settings_.kind)) {
+    pool_ = std::make_unique<net::Pool>(loop_, settings.url, settings.key);
+    facts_ = std::unexpected(engine_unavailable(settings, "no reply yet"));
+    was_checked_ = false;
+    closes_.clear();
+    doubt_abilities();
+  }
+  settings_ = settings;
+  was_reconfigured_ = true;
+  if (client_) client_->hang_up();
+  wake_.notify();
+  hooks_.on_change();
+}
+
+int Engine::slots() const {
+  return capacity() == 0 ? 0 : std::min(breaker_.slots(capacity()), lease_.value_or(capacity()));
+}
+
+void Engine::set_lease(int slots) {
+  if (std::exchange(lease_, slots) != slots) hooks_.on_change();
+}
+
+void Engine::set_drained(bool drained) {
+  drained_ = drained;
+  hooks_.on_change();
+}
+
+net::Task<> Engine::watch() {
+  while (!stopped_) {
+    was_reconfigured_ = false;
+    if (hooks_.is_wanted()) {
+      const bool backed_off = breaker_.is_open();
+      co_await check();
+      if (was_reconfigured_) continue;
+      if (backed_off) breaker_.close();
+      was_checked_ = true;
+      hooks_.on_change();
+    }
+    if (stopped_) break;
+    alarm_->set(pause());
+    co_await wake_.wait();
+  }
+  alarm_.reset();  // Its timer would keep the loop running.
+}
+
+net::Task<> Engine::check() {
+  Survey survey(settings_, facts_ ? std::optional(facts_->kind) : std::nullopt);
+  const auto fault = co_await run_calls(survey, client_.emplace(*pool_, max_check_silence));
+  client_.reset();
+  // An engine that is working may be slow to say so. Its legs have their own time limit.
+  const bool busy =
+      fault && fault->kind == net::Fault::Kind::stalled && facts_ && breaker_.legs_running() > 0;
+  if (stopped_ || was_reconfigured_ || busy) co_return;
+
+  Result<EngineFacts> found = survey.facts();
+  if (fault) found = std::unexpected(engine_unavailable(settings_, fault->cause));
+  if (found && facts_ && *found == *facts_) co_return;
+  report(found);
+  if (facts_ && !found) breaker_.trip();
+  was_ever_up_ = was_ever_up_ || found.has_value();
+  facts_ = std::move(found);
+  closes_.clear();  // It may have come back with other weights.
+  doubt_abilities();
+}
+
+void Engine::report(const Result<EngineFacts>& found) const {
+  if (!found) {
+    const bool is_news = facts_ || !was_checked_ || facts_.error().code != found.error().code;
+    if (is_news) LogLine(found.error().message).warn();
+    return;
+  }
+  LogLine(fmt::format("engine {} is up", settings_.name))
+      .with("kind", engine_kind_names.of(found->kind))
+      .with("slots", found->slots)
+      .info();
+  if (found->models.empty()) {
+    LogLine(fmt::format(
+                "Engine {} lists no model. Load one, or check that its URL ends before /v1/models.",
+                settings_.name))
+        .warn();
+  }
+}
+
+void Engine::doubt_abilities() {
+  for (auto& [upstream, probed] : probed_) probed.stale = true;
+}
+
+Duration Engine::pause() const {
+  if (!facts_) return check_period_when_down;
+  return breaker_.is_open() ? breaker_.back_off() : check_period_when_up;
+}
+
+std::optional<Tokens> Engine::context_of(std::string_view upstream) const {
+  const auto known = probed_.find(upstream);
+  if (known != probed_.end() && known->second.abilities.context) {
+    return known->second.abilities.context;
+  }
+  return facts_ ? facts_->context_of(upstream) : std::nullopt;
+}
+
+std::optional<Error> Engine::outage() const {
+  if (drained_) {
+    return Error{ErrorCode::engine_unavailable,
+                 fmt::format("The operator has drained engine {}. Send the request again later.",
+                             settings_.name)};
+  }
+  return was_checked_ ? trouble() : std::nullopt;
+}
+
+std::optional<Error> Engine::trouble() const {
+  if (!facts_) return facts_.error();
+  if (breaker_.keeps_failing()) return engine_unavailable(settings_, "its replies keep failing");
+  return std::nullopt;
+}
+
+void Engine::on_leg_progress(Breaker::Pass& pass) {
+  if (breaker_.on_progress(pass)) hooks_.on_change();
+}
+
+void Engine::on_leg_failure() {
+  doubt_abilities();
+  if (stopped_ || !breaker_.trip()) return;
+  alarm_->set(pause());
+  hooks_.on_change();
+}
+
+void Engine::stop() {
+  if (std::exchange(stopped_, true)) return;
+  if (client_) client_->hang_up();
+  wake_.notify();
+}
+
+}  // namespace tazuna

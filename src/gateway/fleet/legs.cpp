@@ -1,0 +1,214 @@
+#include "gateway/fleet/legs.hpp"
+
+#include <fmt/core.h>
+
+#include "base/util/text.hpp"
+#include "core/session/session.hpp"
+#include "gateway/fleet/placement.hpp"
+#include "gateway/fleet/run_script.hpp"
+#include "gateway/fleet/slot_release.hpp"
+#include "io/telemetry/log.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Duration max_revival_time = std::chrono::seconds(5);
+
+enum class LegOutcome : std::uint8_t {
+  ended,
+  hung_up,  // while the engine was still generating
+  engine_failed,
+};
+
+// One leg of a turn, in a slot.
+class LegRun {
+ public:
+  LegRun(LiveTurn& live, Queue::Seat& seat, Engine& engine, const ModelSettings& model)
+      : live_(live),
+        seat_(seat),
+        engine_(engine),
+        model_(model),
+        kind_(engine.facts()->kind),
+        adapter_(adapter_for(kind_)),
+        client_(live.client.emplace(engine.pool(), engine.settings().stall_timeout,
+                                    live.owner.trace_headers)),
+        pass_(engine.breaker().begin_leg()) {
+    live.running_on = &engine;
+  }
+  LegRun(const LegRun&) = delete;
+  LegRun& operator=(const LegRun&) = delete;
+
+  ~LegRun() {
+    engine_.breaker().end_leg();
+    live_.client.reset();
+    live_.running_on = nullptr;
+  }
+
+  net::Task<LegOutcome> run() {
+    Turn& turn = live_.turn;
+    const Route route = live_.request.route;
+    Result<Abilities> abilities;
+    if (route == Route::chat) abilities = co_await probe();
+    if (turn.over() || !seat_.engine()) co_return LegOutcome::ended;
+    live_.prefix_holder = &engine_;
+    if (!abilities) {
+      turn.open_leg(engine_.settings().name);
+      co_return end(Ending::failure(abilities.error()));
+    }
+    const Job job{live_.request,
+                  engine_.settings(),
+                  model_.upstream,
+                  *abilities,
+                  engine_.context_of(model_.upstream),
+                  turn.plan().priority,
+                  live_.owner.cache_salt,
+                  kind_};
+    Reach reach = route == Route::chat ? adapter_.reach(job)
+                                       : Reach{.continues_answer = true, .context = job.context};
+    reach.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
+    Leg leg = turn.begin_leg(engine_.settings().name, model_.name, reach);
+    if (turn.over()) co_return LegOutcome::ended;
+
+    const auto script = leg_script(job, std::move(leg));
+    const auto fault = co_await run_calls(
+        *script, client_, [&](bool is_mid_stream) { pass_on_output(*script, is_mid_stream); });
+    if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
+    if (turn.state() != Turn::State::in_leg) {
+      co_return script->left_engine_running() ? LegOutcome::hung_up : LegOutcome::ended;
+    }
+    Ending ending = script->ending();
+    if (fault && ending.kind == Ending::Kind::failed) {
+      ending.error = describe(*fault, engine_.settings());
+    }
+    co_return end(std::move(ending));
+  }
+
+ private:
+  net::Task<Result<Abilities>> probe() {
+    ByName<Engine::Probed>& known = engine_.probed();
+    const auto earlier = known.find(model_.upstream);
+    if (earlier != known.end() && !earlier->second.stale) co_return earlier->second.abilities;
+
+    const auto probe = adapter_.probe(model_.upstream);
+    const auto fault = co_await run_calls(*probe, client_);
+    if (fault) co_return std::unexpected(describe(*fault, engine_.settings()));
+    if (probe->worst_status() > 500) {
+      co_return std::unexpected(
+          engine_unavailable(engine_.settings(), fmt::format("status {}", probe->worst_status())));
+    }
+    // A 500 may be the template's lasting answer, or passing trouble. Nothing is learned from it.
+    const Abilities& abilities = probe->abilities();
+    if (probe->worst_status() == 500) {
+      co_return earlier == known.end() ? abilities : earlier->second.abilities;
+    }
+    if (known.insert_or_assign(model_.upstream, Engine::Probed{abilities}).second) {
+      LogLine("a model was probed")
+          .with("engine", engine_.settings().name)
+          .with("model", model_.upstream)
+          .with("continues_thought", abilities.continues_thought ? "true" : "false")
+          .with("continues_answer", abilities.continues_answer ? "true" : "false")
+          .info();
+    }
+    co_return abilities;
+  }
+
+  net::Task<> revive_engine() {
+    if (!adapter_.revive) co_return;
+    Call call = adapter_.revive(model_.upstream);
+    net::Client client(engine_.pool(), max_revival_time);
+    co_await client.send(std::move(call.path), std::move(call.body));
+  }
+
+  void pass_on_output(LegScript& script, bool is_mid_stream) {
+    Turn& turn = live_.turn;
+    turn.on_usage(script.usage());
+    turn.set_busy(seat_.holds_up_others());
+    Progress progress{.got_further = false};
+    for (Delta& delta : script.take_deltas()) {
+      progress.tokens += delta.tokens();
+      progress.got_further |= turn.on_delta(std::move(delta));
+    }
+    note_close();
+    progress.stake = turn.stake();
+    seat_.report(progress);
+    if (progress.got_further) {
+      live_.outage = {};
+      engine_.on_leg_progress(pass_);
+    }
+    if (turn.state() != Turn::State::in_leg) client_.hang_up();
+    if (!live_.request.stream) return;
+    // At a leg's end the reply waits for the ending too, and then writes once.
+    is_mid_stream && !turn.over() ? live_.reply_wake.notify_now() : live_.reply_wake.notify();
+  }
+
+  void note_close() {
+    if (const auto outcome = live_.turn.take_close_outcome()) {
+      engine_.closes_of(model_.upstream).add(*outcome);
+    }
+  }
+
+  LegOutcome end(Ending ending) {
+    // What one engine is not set up for, another of the model's may be.
+    if (is_misconfiguration(ending.error.code) && model_.engines.size() > 1) {
+      ending.error.code = ErrorCode::engine_failed;
+    }
+    const bool failed =
+        ending.kind == Ending::Kind::failed && !is_misconfiguration(ending.error.code);
+    if (failed) {
+      live_.failed_on = &engine_;
+      LogLine("a leg failed")
+          .with("id", live_.owner.id)
+          .with("engine", engine_.settings().name)
+          .with("error", name_of(ending.error.code))
+          .warn();
+      engine_.on_leg_failure();
+    }
+    if (ending.kind == Ending::Kind::too_long && shed_recall(live_.request)) {
+      ending.kind = Ending::Kind::shed;
+    }
+    ending.ran_alone = engine_.breaker().ran_alone(pass_);
+    const bool hung_up = ending.kind == Ending::Kind::overthought;
+    live_.turn.on_ending(std::move(ending));
+    note_close();
+    if (failed) return LegOutcome::engine_failed;
+    return hung_up ? LegOutcome::hung_up : LegOutcome::ended;
+  }
+
+  LiveTurn& live_;
+  Queue::Seat& seat_;
+  Engine& engine_;
+  const ModelSettings& model_;
+  EngineKind kind_;
+  const Adapter& adapter_;
+  net::Client& client_;
+  Breaker::Pass pass_;
+};
+
+net::Task<LegOutcome> run_leg(LiveTurn& live, Queue::Seat& seat, Engine& engine,
+                              const ModelSettings& model) {
+  LegRun leg(live, seat, engine, model);
+  co_return co_await leg.run();
+}
+
+}  // namespace
+
+net::Task<> run_legs(const Services& services, const Settings& settings, LiveTurn& live,
+                     Queue::Seat& seat) {
+  Fleet& fleet = services.fleet;
+  const auto needs_leg = [&] { return live.turn.state() == Turn::State::needs_leg; };
+  while (needs_leg()) {
+    const Placement placement = co_await wait_for_slot(services.loop, live, seat, settings, fleet);
+    // A leg that follows at once keeps the slot, and with it the engine's cache of the prompt.
+    while (needs_leg() && seat.engine() && fleet[*seat.engine()].slots() > 0 &&
+           placement.as_of == fleet.settings()) {
+      Engine& engine = fleet[*seat.engine()];
+      const LegOutcome outcome = co_await run_leg(live, seat, engine, *placement.model);
+      if (outcome == LegOutcome::engine_failed) break;
+      if (outcome == LegOutcome::hung_up && needs_leg() && seat.engine()) {
+        co_await until_slot_is_released(services.loop, live, engine, placement.model->upstream);
+      }
+    }
+  }
+}
+
+}  // namespace tazuna

@@ -1,0 +1,101 @@
+#include "gateway/fleet/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tazuna {
+namespace {
+
+// After that many, a turn would rather wait for a busy engine than try the same one again.
+constexpr int failures_to_shun_engine = 2;
+constexpr Duration max_outage_for_errand = std::chrono::seconds(3);
+constexpr Duration max_wait_when_hurried = std::chrono::milliseconds(500);
+
+bool shuns(const LiveTurn& live, const Engine& engine) {
+  if (&engine == live.failed_on && live.turn.suspicion() >= failures_to_shun_engine) return true;
+  // Another kind of engine may be unable to go on from where this one was preempted.
+  const Engine* last = live.prefix_holder;
+  return live.turn.was_preempted() && last->facts() && engine.facts() &&
+         last->facts()->kind != engine.facts()->kind;
+}
+
+// A turn keeps its policy over a reload, but goes where its model is served now.
+Fleet::Models models_of(const Turn& turn, const Settings& own, const Settings& latest) {
+  Fleet::Models models;
+  for (const ModelChoice& choice : turn.models()) {
+    const auto now = latest.models.find(choice.name);
+    const bool is_served = now != latest.models.end() && !now->second.is_router();
+    models.push_back(is_served ? &now->second : &own.models.at(choice.name));
+  }
+  return models;
+}
+
+Wish wish_for(const LiveTurn& live, const Fleet::Route& route, const Fleet& fleet) {
+  Wish wish{.engines = route.engines,
+            .urgency = live.turn.suspicion() + (live.turn.plan().is_hurried ? 1 : 0)};
+  if (live.prefix_holder) wish.preferred = fleet.id_of(live.prefix_holder->settings().name);
+  return wish;
+}
+
+Error waited_too_long(const LiveTurn& live, Duration max_wait) {
+  if (live.turn.plan().is_hurried) {
+    return {.code = ErrorCode::queue_timeout,
+            .message =
+                "No slot is free, and a late autocomplete is useless. The operator can give "
+                "it a model of its own.",
+            .is_final = true};
+  }
+  return {ErrorCode::queue_timeout,
+          fmt::format("The request got no slot within {:g} s. Send it again later; the operator "
+                      "can raise {}, or queue.max_wait.{}.",
+                      std::chrono::duration<double>(max_wait).count(),
+                      live.owner.max_concurrent ? "your limits.concurrent, the slots" : "the slots",
+                      priority_names.of(live.turn.plan().priority))};
+}
+
+}  // namespace
+
+net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Seat& seat,
+                                   const Settings& settings, const Fleet& fleet) {
+  const Plan& plan = live.turn.plan();
+  const Duration max_wait =
+      plan.is_hurried ? max_wait_when_hurried : settings.queue.max_wait[plan.priority];
+  const Duration max_outage =
+      live.owner.errand == Errand::none ? settings.retry_wait : max_outage_for_errand;
+  net::Alarm alarm(loop, [&] { live.legs_wake.notify(); });
+  Placement placement;
+  std::optional<Wish> made;
+
+  live.waiting.run(true);
+  while (!live.turn.over() && (!made || !seat.engine())) {
+    placement.as_of = fleet.settings();
+    const Fleet::Models models = models_of(live.turn, settings, *placement.as_of);
+    const Fleet::Route route =
+        fleet.route(models, [&](const Engine& it) { return shuns(live, it); });
+    placement.model = route.model;
+    // A slot can be given and taken again before the turn wakes.
+    if (Wish wish = wish_for(live, route, fleet); wish != made || !seat.is_waiting()) {
+      seat.wait(made.emplace(std::move(wish)));
+      continue;
+    }
+
+    live.outage.run(route.outage.has_value());
+    Duration left = Duration::max();
+    if (!live.turn.has_had_leg() || plan.is_hurried) left = max_wait - live.waiting.elapsed();
+    if (route.outage) {
+      left = std::min(left, fleet.patience(models, max_outage) - live.outage.elapsed());
+    }
+    if (left <= Duration() || live.owner.errand == Errand::hurried) {
+      live.turn.fail(route.outage.value_or(waited_too_long(live, max_wait)));
+      break;
+    }
+    if (left != Duration::max()) alarm.set(left);
+    co_await live.legs_wake.wait();
+  }
+  live.outage.run(false);
+  live.waiting.run(false);
+  co_return placement;
+}
+
+}  // namespace tazuna

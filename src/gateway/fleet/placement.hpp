@@ -1,0 +1,20 @@
+#pragma once
+
+#include "formats/config/settings.hpp"
+#include "gateway/fleet/fleet.hpp"
+#include "gateway/fleet/live_turn.hpp"
+#include "gateway/fleet/queue.hpp"
+
+namespace tazuna {
+
+struct Placement {
+  const ModelSettings* model = nullptr;
+  SharedSettings as_of;  // after a reload, the turn must be placed anew
+};
+
+// Waits until the seat has a slot, and returns the model that it is for. If the wait runs out it
+// fails the turn, so look at that first.
+net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Seat& seat,
+                                   const Settings& settings, const Fleet& fleet);
+
+}  // namespace tazuna

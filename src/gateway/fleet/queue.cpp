@@ -1,0 +1,117 @@
+#include "gateway/fleet/queue.hpp"
+
+#include <functional>
+#include <set>
+
+#include "io/net/clock.hpp"
+
+namespace tazuna {
+namespace {
+
+// Holds and protected stretches run out with no event to say so.
+constexpr Duration tick_period = std::chrono::milliseconds(50);
+
+Ticket ticket_for(const LiveTurn& live) {
+  const Plan& plan = live.turn.plan();
+  // A user's internal turns count as another user's, whom nothing limits.
+  const bool is_internal = live.owner.errand != Errand::none;
+  return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
+          .priority = plan.priority,
+          .max_concurrent = is_internal ? std::nullopt : live.owner.max_concurrent,
+          .prompt_tokens = live.request.estimated_tokens(),
+          .expected_tokens = plan.expected_tokens};
+}
+
+Error queue_full() {
+  return {ErrorCode::queue_full,
+          "The queue is full, and this request had to make room. Send it again shortly; the "
+          "operator can raise queue.max_waiting and queue.max_waiting_bytes."};
+}
+
+}  // namespace
+
+Queue::Seat::Seat(Queue& queue, LiveTurn& live)
+    : queue_(queue), live_(live), id_(queue.scheduler_.add(ticket_for(live), steady_now())) {
+  queue_.turns_[id_] = &live;
+}
+
+Queue::Seat::~Seat() {
+  queue_.turns_.erase(id_);
+  queue_.room_.leave(id_);
+  queue_.scheduler_.remove(id_);
+  queue_.dispatch();
+}
+
+void Queue::Seat::wait(Wish wish) {
+  if (!std::exchange(has_waited_, true) && live_.owner.errand == Errand::none) {
+    queue_.room_.enter(id_, live_.owner.user, live_.turn.plan().priority, live_.request.bytes());
+  }
+  queue_.scheduler_.wait(id_, std::move(wish));
+  queue_.dispatch();
+}
+
+void Queue::Seat::report(const Progress& progress) {
+  queue_.scheduler_.report(id_, progress, steady_now());
+}
+
+void Queue::Seat::expect_next_round() {
+  queue_.scheduler_.expect_next_round(id_, steady_now());
+}
+
+Queue::Queue(net::Loop& loop)
+    : scheduler_(0), room_({}), tick_(std::in_place, loop, [this] { dispatch(); }) {}
+
+void Queue::configure(const QueueSettings& settings, std::size_t engine_count) {
+  scheduler_.set_engine_count(engine_count);
+  room_.set_limit({settings.max_waiting, settings.max_waiting_bytes});
+  wake_all();
+}
+
+void Queue::on_engine_change(EngineId engine, int slots) {
+  scheduler_.set_slots(engine, slots);
+  dispatch();
+  wake_all();
+}
+
+void Queue::claim(EngineId engine, Lease& lease) const {
+  const Demand demand = scheduler_.demand(engine);
+  lease.wanted = demand.turns;
+  lease.oldest_turn = demand.first ? turns_.at(*demand.first)->owner.id : "";
+}
+
+void Queue::shrink_to(EngineId engine, int legs) {
+  if (busy(engine) <= legs) return;
+  std::set<std::pair<Priority, TurnId>, std::greater<>> victims;
+  for (const auto& [id, live] : turns_) {
+    const Turn& turn = live->turn;
+    if (scheduler_.engine_of(id) == engine && turn.is_generating() &&
+        turn.stake() == Stake::nothing) {
+      victims.emplace(turn.plan().priority, id);
+    }
+  }
+  for (const auto& [priority, id] : victims) {
+    if (busy(engine) <= legs) break;
+    scheduler_.wait(id, {});
+    turns_.at(id)->preempt();
+  }
+}
+
+void Queue::wake_all() {
+  for (const auto& [id, live] : turns_) live->legs_wake.notify();
+}
+
+void Queue::dispatch() {
+  while (const auto decision = scheduler_.decide(steady_now())) {
+    // The loser's socket closes here, before the winner wakes.
+    if (decision->preempted) turns_.at(*decision->preempted)->preempt();
+    room_.leave(decision->turn);
+    turns_.at(decision->turn)->legs_wake.notify();
+  }
+  while (const auto id = room_.shed()) {
+    scheduler_.wait(*id, {});
+    turns_.at(*id)->fail(queue_full());
+  }
+  if (tick_ && scheduler_.has_waiting()) tick_->set(tick_period);
+}
+
+}  // namespace tazuna

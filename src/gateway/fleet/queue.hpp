@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "core/schedule/leases.hpp"
+#include "core/schedule/scheduler.hpp"
+#include "core/schedule/waiting_room.hpp"
+#include "formats/config/settings.hpp"
+#include "gateway/fleet/live_turn.hpp"
+#include "io/net/loop.hpp"
+
+namespace tazuna {
+
+// The scheduler on the real clock. It wakes, preempts and refuses live turns.
+class Queue {
+ public:
+  // One turn's place or slot. Both are given up however the holder ends.
+  class Seat {
+   public:
+    Seat(Queue& queue, LiveTurn& live);
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+    // Gives up any slot. The turn's `legs_wake` is notified when it has another.
+    void wait(Wish wish);
+    // Gives up its slot, and leaves it free for a seat that is about to wait.
+    void hand_over() { queue_.scheduler_.wait(id_, {}); }
+    std::optional<EngineId> engine() const { return queue_.scheduler_.engine_of(id_); }
+    bool is_waiting() const { return queue_.scheduler_.is_waiting(id_); }
+    bool holds_up_others() const { return queue_.scheduler_.holds_up_others(id_); }
+    void report(const Progress& progress);
+    void expect_next_round();
+
+   private:
+    Queue& queue_;
+    LiveTurn& live_;
+    TurnId id_;
+    bool has_waited_ = false;
+  };
+
+  explicit Queue(net::Loop& loop);
+  int busy(EngineId engine) const { return scheduler_.busy(engine); }
+  bool has_waiting() const { return scheduler_.has_waiting(); }
+  // Fills in what this gateway wants of the engine.
+  void claim(EngineId engine, Lease& lease) const;
+  // Preempts legs past that many, the least urgent first, if they lose nothing by it.
+  void shrink_to(EngineId engine, int legs);
+
+  // These two also wake every turn, since its route may have changed.
+  void configure(const QueueSettings& settings, std::size_t engine_count);
+  void on_engine_change(EngineId engine, int slots);
+  void stop() { tick_.reset(); }
+
+ private:
+  void dispatch();
+  void wake_all();
+
+  Scheduler scheduler_;
+  WaitingRoom room_;
+  std::unordered_map<TurnId, LiveTurn*> turns_;
+  std::optional<net::Alarm> tick_;
+};
+
+}  // namespace tazuna

@@ -1,0 +1,74 @@
+#include "gateway/fleet/run_script.hpp"
+
+#include <fmt/core.h>
+
+#include "formats/engine/survey.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr std::size_t max_whole_reply_bytes = std::size_t{64} << 20;
+
+using MaybeFault = std::optional<net::Fault>;
+
+net::Task<MaybeFault> read_whole(Script& script, net::Client& client, int status) {
+  CallReply reply{status, {}};
+  while (reply.body.size() <= max_whole_reply_bytes) {
+    const auto bytes = co_await client.read();
+    if (!bytes) co_return bytes.error();
+    if (bytes->empty()) {
+      script.on_reply(reply);
+      co_return std::nullopt;
+    }
+    reply.body += *bytes;
+  }
+  co_return net::Fault{net::Fault::Kind::broken, "the reply is too large"};
+}
+
+net::Task<MaybeFault> read_stream(Script& script, net::Client& client,
+                                  const AfterRead& after_read) {
+  while (true) {
+    const auto bytes = co_await client.read();
+    if (!bytes || bytes->empty()) {
+      script.on_stream_end();
+      co_return bytes ? MaybeFault() : bytes.error();
+    }
+    if (!script.on_stream(*bytes)) co_return std::nullopt;
+    after_read(true);
+  }
+}
+
+}  // namespace
+
+net::Task<MaybeFault> run_calls(Script& script, net::Client& client, AfterRead after_read) {
+  while (auto call = script.next_call()) {
+    const auto status = co_await client.send(std::move(call->path), std::move(call->body));
+    if (!status) co_return status.error();
+    MaybeFault fault;
+    if (call->streamed && *status == 200) {
+      fault = co_await read_stream(script, client, after_read);
+    } else {
+      fault = co_await read_whole(script, client, *status);
+    }
+    after_read(false);
+    if (fault) co_return fault;
+    if (*status != 200 || !script.left_engine_running()) client.finish();
+  }
+  co_return std::nullopt;
+}
+
+Error describe(const net::Fault& fault, const EngineSettings& engine) {
+  if (fault.kind == net::Fault::Kind::unreachable) return engine_unavailable(engine, fault.cause);
+  if (fault.kind == net::Fault::Kind::stalled) {
+    return {ErrorCode::engine_failed,
+            fmt::format("Engine {0} went silent. Send the request again; if the engine is only "
+                        "slow, the operator must raise engines.{0}.stall_timeout.",
+                        engine.name)};
+  }
+  return {ErrorCode::engine_failed,
+          fmt::format("The connection to engine {} broke ({}). Send the request again; the "
+                      "engine's log has the cause.",
+                      engine.name, fault.cause)};
+}
+
+}  // namespace tazuna

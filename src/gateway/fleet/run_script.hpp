@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/chat/error.hpp"
+#include "formats/config/settings.hpp"
+#include "formats/engine/script.hpp"
+#include "io/net/client.hpp"
+
+namespace tazuna {
+
+// Runs each time that the script has been fed, and may hang the client up.
+using AfterRead = std::function<void(bool is_mid_stream)>;
+
+// The one loop that talks to engines: it makes a script's calls until the script is over.
+net::Task<std::optional<net::Fault>> run_calls(
+    Script& script, net::Client& client, AfterRead after_read = [](bool) {});
+
+Error describe(const net::Fault& fault, const EngineSettings& engine);
+
+}  // namespace tazuna

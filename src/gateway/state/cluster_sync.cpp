@@ -1,0 +1,147 @@
+#include "gateway/state/cluster_sync.hpp"
+
+#include <memory>
+#include <utility>
+
+#include "io/net/clock.hpp"
+#include "io/store/learning.hpp"
+#include "io/store/memories.hpp"
+#include "io/store/usage.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Duration refresh_period = std::chrono::seconds(1);
+
+struct UserNews {
+  std::vector<Sessions::Change> memories;
+  bool has_transcript = false;
+  std::optional<Elsewhere> elsewhere = {};
+};
+
+Stored<UserNews> news_for(Database& database, const Admission& admission, std::int64_t revision,
+                          bool has_limits) {
+  auto memories = memories_after(database, admission.user, revision);
+  if (!memories) return std::unexpected(memories.error());
+  const auto has = has_transcript(database, admission.user);
+  if (!has) return std::unexpected(has.error());
+  UserNews news{*std::move(memories), *has};
+  if (!has_limits) return news;
+  if (const auto elsewhere = count_admission(database, admission)) news.elsewhere = *elsewhere;
+  return news;
+}
+
+}  // namespace
+
+Peers::Peers(net::Loop& loop, Remembered& remembered, Store& store, Store& lookups)
+    : loop_(loop),
+      remembered_(remembered),
+      store_(store),
+      lookups_(lookups),
+      refresh_alarm_(std::in_place, loop, [this] { refresh(); }) {
+  refresh_alarm_->set(refresh_period);
+}
+
+template <typename Work, typename Apply>
+net::Task<> Peers::look_up(Work work, Apply apply) {
+  struct Wait {
+    net::Signal over;
+    bool is_done = false;
+    bool is_overdue = false;
+  };
+  const auto wait = std::make_shared<Wait>(net::Signal(loop_));
+  lookups_.ask([this, &loop = loop_, wait, work = std::move(work),
+                apply = std::move(apply)](Database& database) mutable {
+    net::post(loop, [this, wait, apply = std::move(apply), result = work(database)]() mutable {
+      apply(std::move(result));
+      wait->is_done = true;
+      if (wait->is_overdue) --overdue_;
+      wait->over.notify();
+    });
+  });
+  net::Alarm deadline(loop_, [&] {
+    wait->is_overdue = !wait->is_done;
+    if (wait->is_overdue) ++overdue_;
+    wait->over.notify();
+  });
+  deadline.set(max_wait_for_store);
+  co_await wait->over.wait();
+}
+
+net::Task<bool> Peers::catch_up(std::string user, std::string turn_id, Limits limits) {
+  if (overdue_ > 0) co_return false;
+  const Admission admission{remembered_.gateway, user, std::move(turn_id),
+                            limits.requests_per_minute, unix_ms_now()};
+  const std::int64_t revision = remembered_.sessions.revision(user);
+  const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
+  const auto has_transcript = std::make_shared<bool>(false);
+  co_await look_up(
+      [=](Database& database) { return news_for(database, admission, revision, has_limits); },
+      [this, user, has_transcript](Stored<UserNews> news) {
+        if (!news) return;
+        for (Sessions::Change& memory : news->memories) {
+          remembered_.sessions.restore(std::move(memory));
+        }
+        if (news->elsewhere) remembered_.quotas.set_elsewhere(user, *news->elsewhere);
+        *has_transcript = news->has_transcript;
+      });
+  co_return *has_transcript;
+}
+
+void Peers::refund(std::string user, std::string turn_id) {
+  if (overdue_ > 0) return;
+  lookups_.ask([user = std::move(user), id = std::move(turn_id)](Database& database) {
+    std::ignore = refund_admission(database, user, id);
+  });
+}
+
+net::Task<> Peers::fetch_transcript(ShelfKey key) {
+  if (overdue_ > 0) co_return;
+  co_await look_up(
+      [key](Database& database) { return take_transcript(database, key, unix_ms_now()); },
+      [this, key](Stored<std::optional<Unfinished>> found) {
+        if (found && *found) remembered_.kept.keep(key, **std::move(found), unix_ms_now());
+      });
+}
+
+net::Task<> Peers::publish(std::optional<Kept> kept) {
+  if (overdue_ > 0 || store_.is_failing()) co_return;  // They gather meanwhile.
+  const std::int64_t now = unix_ms_now();
+  const auto changes = std::make_shared<const Changes>(remembered_, now);
+  if (changes->memories.empty() && changes->usage.empty() && !kept) co_return;
+  const std::optional<ShelfKey> key = kept ? std::optional(kept->key) : std::nullopt;
+  const auto save = [changes, now, kept = std::move(kept)](Database& database) {
+    const Stored<> done = changes->save(database);
+    return done && kept
+               ? save_transcript(database, kept->key, kept->unfinished, now + max_kept_time.count())
+               : done;
+  };
+  co_await look_up(
+      [save](Database& database) {
+        return database.transaction([&] { return save(database); }, Database::Transaction::brief);
+      },
+      [this, changes, key](const Stored<>& done) {
+        if (done) {
+          if (key) remembered_.kept.drop(*key);
+          return;
+        }
+        for (const auto& memory : changes->memories) remembered_.sessions.mark_changed(memory.key);
+        for (const auto& [user, day] : changes->usage) remembered_.quotas.mark_changed(user);
+      });
+}
+
+void Peers::refresh() {
+  net::spawn(loop_, publish(std::nullopt));
+  store_.ask([this, &loop = loop_, revision = remembered_.learned_revision](Database& database) {
+    net::post(loop, [this, learned = learned_after(database, revision)] {
+      if (!refresh_alarm_) return;
+      if (learned) {
+        learned->restore_in(remembered_.learner);
+        remembered_.learned_revision = learned->revision;
+      }
+      refresh_alarm_->set(refresh_period);
+    });
+  });
+}
+
+}  // namespace tazuna

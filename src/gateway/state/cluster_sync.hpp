@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gateway/state/gateway_state.hpp"
+
+namespace tazuna {
+
+inline constexpr Duration max_wait_for_store = std::chrono::milliseconds(250);
+
+// What a turn tells and asks the other gateways, by way of a shared store. No turn waits for that
+// longer than max_wait_for_store, and while a reply is overdue none waits at all.
+class Peers {
+ public:
+  struct Kept {
+    ShelfKey key;
+    Unfinished unfinished;
+  };
+
+  // `lookups` is a connection of its own, so that no batch of the ledger is in a turn's way.
+  Peers(net::Loop& loop, Remembered& remembered, Store& store, Store& lookups);
+
+  // Before a turn is admitted: the user's sessions and counts. Returns whether the store holds a
+  // transcript of theirs.
+  net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits);
+  void refund(std::string user, std::string turn_id);
+  // Moves it from the store to the kept transcripts.
+  net::Task<> fetch_transcript(ShelfKey key);
+  // Before a reply's last event, so that the client's next request finds it at any gateway.
+  net::Task<> publish(std::optional<Kept> kept);
+
+  void stop() { refresh_alarm_.reset(); }
+
+ private:
+  // `work` runs on the store's thread, and `apply` gets its result on the loop, however late.
+  template <typename Work, typename Apply>
+  net::Task<> look_up(Work work, Apply apply);
+  // Writes what no turn could, and reads what others have learned.
+  void refresh();
+
+  net::Loop& loop_;
+  Remembered& remembered_;
+  Store& store_;
+  Store& lookups_;
+  int overdue_ = 0;
+  std::optional<net::Alarm> refresh_alarm_;
+};
+
+}  // namespace tazuna

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/budget/learner.hpp"
+#include "core/schedule/prefixes.hpp"
+#include "core/schedule/quotas.hpp"
+#include "core/session/consents.hpp"
+#include "core/session/sessions.hpp"
+#include "core/turn/saved_transcripts.hpp"
+#include "io/net/loop.hpp"
+#include "io/store/store.hpp"
+
+namespace tazuna {
+
+// What turns leave for later turns.
+struct Remembered {
+  std::string gateway;      // its name in the store, for this run
+  std::string salt_secret;  // from which each user's cache_salt is made
+  bool is_shared = false;
+  Sessions sessions;
+  Quotas quotas;
+  Learner learner;
+  std::int64_t learned_revision = 0;
+  std::vector<Observation> unsaved;  // what the learner has seen, and the store has not
+  KeptTranscripts kept;              // stored at a shutdown, or at once if the store is shared
+
+  // In memory only.
+  Prefixes prefixes;
+  Consents consents;
+
+  void observe(Observation observation);
+};
+
+// What has changed of sessions and limits, on its way to the store.
+struct Changes {
+  Changes() = default;
+  Changes(Remembered& remembered, std::int64_t now_unix_ms);
+  Stored<> save(Database& database) const;
+
+  std::string gateway;
+  std::vector<Sessions::Change> memories;
+  std::vector<std::pair<std::string, DayUsage>> usage;
+};
+
+Stored<Remembered> load_remembered(Database& database, bool is_shared);
+
+// Lets things expire and writes changes to the store, twice a second and once more at its end.
+class Keeper {
+ public:
+  Keeper(net::Loop& loop, Remembered& remembered, Store& store);
+  Keeper(const Keeper&) = delete;
+  Keeper& operator=(const Keeper&) = delete;
+  ~Keeper();
+
+  void keep_ledger_for(Duration time) { ledger_keep_ = time; }
+  void forget(const std::string& user);
+
+ private:
+  void save();
+
+  Remembered& remembered_;
+  Store& store_;
+  Duration ledger_keep_ = LedgerSettings().keep;
+  net::Alarm alarm_;
+};
+
+}  // namespace tazuna

@@ -1,0 +1,228 @@
+#include "io/net/client.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <optional>
+#include <vector>
+
+#include "io/net/client_socket.hpp"
+
+namespace tazuna::net {
+namespace {
+
+namespace http = boost::beast::http;
+using boost::system::error_code;
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_idle_connections = 256;
+constexpr std::size_t max_reply_head_bytes = std::size_t{64} << 10;
+constexpr std::uint64_t max_reply_bytes = std::uint64_t{1} << 30;
+constexpr std::size_t reply_read_bytes = std::size_t{8} << 10;
+constexpr Duration max_connect_time = 5s;
+constexpr Duration max_idle_time = 60s;  // Firewalls forget older ones without a word.
+constexpr Duration max_finish_time = 200ms;
+
+// A connection, and the reply that is being read from it.
+struct PooledConnection {
+  explicit PooledConnection(Loop& loop) : link(loop) {}
+
+  void begin_reply() {
+    parser.emplace();
+    parser->header_limit(max_reply_head_bytes);
+    parser->body_limit(max_reply_bytes);
+    parser->eager(true);
+  }
+
+  auto read_some() { return link.read_some(unread.prepare(reply_read_bytes)); }
+
+  // Parses all that it can of what was read.
+  error_code advance(std::tuple<error_code, std::size_t> read) {
+    auto [error, size] = read;
+    unread.commit(size);
+    if (error == boost::asio::error::eof && parser->is_header_done()) {
+      parser->put_eof(error);
+      return error;
+    }
+    while (!error && unread.size() > 0 && !parser->is_done()) {
+      unread.consume(parser->put(unread.data(), error));
+    }
+    const bool incomplete =
+        error == http::error::need_more && unread.size() <= max_reply_head_bytes;
+    return incomplete ? error_code() : error;
+  }
+
+  Link link;
+  boost::beast::flat_buffer unread;
+  std::optional<http::response_parser<http::string_body>> parser;
+  Clock::time_point idle_since;
+};
+
+}  // namespace
+
+struct Pool::State {
+  std::unique_ptr<PooledConnection> take_idle() {
+    const auto is_fresh = [now = Clock::now()](const auto& it) {
+      return now - it->idle_since <= max_idle_time;
+    };
+    idle.erase(idle.begin(), std::ranges::find_if(idle, is_fresh));
+    if (idle.empty()) return nullptr;
+    auto connection = std::move(idle.back());
+    idle.pop_back();
+    return connection;
+  }
+
+  void offer(std::unique_ptr<PooledConnection> connection) {
+    const auto& reply = *connection->parser;
+    if (reply.is_done() && reply.keep_alive() && connection->unread.size() == 0 &&
+        idle.size() < max_idle_connections) {
+      connection->idle_since = Clock::now();
+      idle.push_back(std::move(connection));
+    }
+  }
+
+  Loop& loop;
+  Destination destination;
+  std::string prefix;
+  std::string headers;
+  std::vector<std::unique_ptr<PooledConnection>> idle = {};
+};
+
+Pool::Pool(Loop& loop, EngineUrl url, const std::string& key) {
+  const bool local = url.scheme == EngineUrl::Scheme::unix_socket;
+  std::string headers = fmt::format("Host: {}\r\nUser-Agent: tazuna\r\n",
+                                    local ? "localhost" : to_string(url.server));
+  if (!key.empty()) headers += fmt::format("Authorization: Bearer {}\r\n", key);
+  std::string prefix = url.prefix;
+  state_ = std::make_shared<State>(loop, Destination(std::move(url)), std::move(prefix),
+                                   std::move(headers));
+}
+
+Pool::~Pool() = default;
+
+class Client::Session {
+ public:
+  Session(std::shared_ptr<Pool::State> pool, Duration patience, std::string headers)
+      : pool_(std::move(pool)),
+        patience_(patience),
+        headers_(std::move(headers)),
+        deadline_(pool_->loop, [this] { interrupt(Fault::Kind::stalled); }) {}
+
+  Task<std::expected<int, Fault>> send(std::string path, std::string body) {
+    const std::string head =
+        body.empty() ? fmt::format("GET {}{} HTTP/1.1\r\n{}{}\r\n", pool_->prefix, path,
+                                   pool_->headers, headers_)
+                     : fmt::format(
+                           "POST {}{} HTTP/1.1\r\n{}{}Content-Type: application/json\r\n"
+                           "Content-Length: {}\r\n\r\n",
+                           pool_->prefix, path, pool_->headers, headers_, body.size());
+    if (interrupted_ == Fault::Kind::hung_up) co_return fault({});
+    interrupted_.reset();
+    late_error_ = {};
+
+    // The server may have closed an idle connection just now. That is worth one more try, unseen.
+    connection_ = pool_->take_idle();
+    if (connection_) {
+      const error_code error = co_await exchange(head, body);
+      if (!error) co_return connection_->parser->get().result_int();
+      if (interrupted_ || connection_->parser->got_some()) co_return fault(error);
+    }
+    connection_ = std::make_unique<PooledConnection>(pool_->loop);
+    deadline_.set(std::min(max_connect_time, patience_));
+    if (const error_code error = co_await connection_->link.connect(pool_->destination);
+        error || interrupted_) {
+      if (interrupted_ == Fault::Kind::hung_up) co_return fault(error);
+      co_return std::unexpected(
+          Fault{Fault::Kind::unreachable, interrupted_ ? "connecting timed out" : error.message()});
+    }
+    if (const error_code error = co_await exchange(head, body)) co_return fault(error);
+    co_return connection_->parser->get().result_int();
+  }
+
+  Task<std::expected<std::string, Fault>> read() {
+    auto& reply = *connection_->parser;
+    while (reply.get().body().empty() && !reply.is_done()) {
+      if (late_error_ || interrupted_) co_return fault(late_error_);
+      deadline_.set(patience_);
+      late_error_ = connection_->advance(co_await connection_->read_some());
+    }
+    co_return std::exchange(reply.get().body(), {});
+  }
+
+  void finish() {
+    deadline_.clear();
+    if (!connection_ || interrupted_) return;
+    if (connection_->parser->is_done()) {
+      pool_->offer(std::move(connection_));
+    } else {
+      spawn(pool_->loop, await_end(pool_, std::move(connection_)));
+    }
+  }
+
+  void interrupt(Fault::Kind why) {
+    if (interrupted_ != Fault::Kind::hung_up) interrupted_ = why;
+    if (connection_) connection_->link.close();
+  }
+
+ private:
+  Task<error_code> exchange(std::string_view head, std::string_view body) {
+    connection_->begin_reply();
+    deadline_.set(patience_);
+    error_code error = std::get<0>(co_await connection_->link.write(head, body));
+    while (!error && !connection_->parser->is_header_done()) {
+      error = connection_->advance(co_await connection_->read_some());
+    }
+    if (!connection_->parser->is_header_done()) co_return error;
+    late_error_ = error;
+    co_return error_code();
+  }
+
+  std::unexpected<Fault> fault(error_code error) const {
+    return std::unexpected(Fault{interrupted_.value_or(Fault::Kind::broken),
+                                 interrupted_ ? "no reply in time" : error.message()});
+  }
+
+  static Task<> await_end(std::shared_ptr<Pool::State> pool,
+                          std::unique_ptr<PooledConnection> connection) {
+    Alarm deadline(pool->loop, [&] { connection->link.close(); });
+    deadline.set(max_finish_time);
+    while (!connection->parser->is_done()) {
+      if (connection->advance(co_await connection->read_some())) co_return;
+    }
+    pool->offer(std::move(connection));
+  }
+
+  std::shared_ptr<Pool::State> pool_;
+  Duration patience_;
+  std::string headers_;
+  Alarm deadline_;
+  std::unique_ptr<PooledConnection> connection_;
+  std::optional<Fault::Kind> interrupted_;
+  error_code late_error_;  // kept until the text that came before it has been read
+};
+
+Client::Client(Pool& pool, Duration patience, std::string headers)
+    : session_(std::make_unique<Session>(pool.state_, patience, std::move(headers))) {}
+
+Client::~Client() = default;
+
+Task<std::expected<int, Fault>> Client::send(std::string path, std::string body) {
+  return session_->send(std::move(path), std::move(body));
+}
+
+Task<std::expected<std::string, Fault>> Client::read() {
+  return session_->read();
+}
+
+void Client::finish() {
+  session_->finish();
+}
+
+void Client::hang_up() {
+  session_->interrupt(Fault::Kind::hung_up);
+}
+
+}  // namespace tazuna::net

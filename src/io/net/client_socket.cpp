@@ -1,0 +1,106 @@
+#include "io/net/client_socket.hpp"
+
+#include <array>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/write.hpp>
+#include <optional>
+
+#include "io/net/as_result.hpp"
+
+namespace tazuna::net {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using Socket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
+
+}  // namespace
+
+Destination::Destination(EngineUrl engine_url) : url(std::move(engine_url)) {
+  if (url.scheme != EngineUrl::Scheme::https) return;
+  tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
+  tls->set_default_verify_paths();
+  tls->set_verify_mode(asio::ssl::verify_peer);
+}
+
+struct Link::State {
+  Task<ErrorCode> connect(Socket::endpoint_type endpoint) {
+    if (closed) co_return asio::error::operation_aborted;
+    ErrorCode error;
+    std::ignore = socket.close(error);  // It may be open from another of the host's addresses.
+    std::tie(error) = co_await socket.async_connect(endpoint, as_result);
+    co_return error;
+  }
+
+  Task<ErrorCode> connect(HostPort server) {
+    ErrorCode error;
+    if (const auto address = asio::ip::make_address(server.host, error); !error) {
+      co_return co_await connect(tcp::endpoint(address, server.port));
+    }
+    tcp::resolver resolver(socket.get_executor());
+    tcp::resolver::results_type entries;
+    std::tie(error, entries) =
+        co_await resolver.async_resolve(server.host, std::to_string(server.port), as_result);
+    for (const auto& entry : entries) {
+      error = co_await connect(entry.endpoint());
+      if (!error) break;
+    }
+    co_return error;
+  }
+
+  Task<ErrorCode> shake_hands(asio::ssl::context* context, std::string host) {
+    tls.emplace(socket, *context);
+    tls->set_verify_callback(asio::ssl::host_name_verification(host));
+    SSL_set_tlsext_host_name(tls->native_handle(), host.data());
+    co_return std::get<0>(co_await tls->async_handshake(asio::ssl::stream_base::client, as_result));
+  }
+
+  Socket socket;
+  std::optional<asio::ssl::stream<Socket&>> tls = {};
+  bool closed = false;
+};
+
+Link::Link(Loop& loop) : state_(std::make_unique<State>(Socket(loop))) {}
+
+Link::~Link() = default;
+
+Task<Link::ErrorCode> Link::connect(const Destination& destination) {
+  const EngineUrl& url = destination.url;
+  if (url.scheme == EngineUrl::Scheme::unix_socket) {
+    if (url.socket_path.size() >= sizeof(sockaddr_un::sun_path)) {
+      co_return asio::error::name_too_long;
+    }
+    co_return co_await state_->connect(asio::local::stream_protocol::endpoint(url.socket_path));
+  }
+  ErrorCode error = co_await state_->connect(url.server);
+  if (!error) std::ignore = state_->socket.set_option(tcp::no_delay(true), error);
+  if (!error && destination.tls) {
+    error = co_await state_->shake_hands(destination.tls.get(), url.server.host);
+  }
+  co_return error;
+}
+
+Task<std::tuple<Link::ErrorCode, std::size_t>> Link::write(std::string_view head,
+                                                           std::string_view body) {
+  const std::array<asio::const_buffer, 2> buffers = {asio::buffer(head), asio::buffer(body)};
+  // Asio would go through the loop after each 64 KiB.
+  const auto all_at_once = [](ErrorCode error, std::size_t) { return error ? 0 : SIZE_MAX; };
+  if (state_->tls) return asio::async_write(*state_->tls, buffers, as_result);
+  return asio::async_write(state_->socket, buffers, all_at_once, as_result);
+}
+
+Task<std::tuple<Link::ErrorCode, std::size_t>> Link::read_some(asio::mutable_buffer buffer) {
+  if (state_->tls) return state_->tls->async_read_some(buffer, as_result);
+  return state_->socket.async_read_some(buffer, as_result);
+}
+
+void Link::close() {
+  state_->closed = true;
+  ErrorCode ignored;
+  std::ignore = state_->socket.close(ignored);
+}
+
+}  // namespace tazuna::net

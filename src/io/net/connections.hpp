@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+
+#include "io/net/exchange.hpp"
+#include "io/net/server_socket.hpp"
+
+namespace tazuna::net {
+
+class Connection;
+
+// A server's open connections. Each reads HTTP/1.1 requests, and is their Exchange.
+class Connections {
+ public:
+  Connections(Loop& loop, std::size_t max_open) : loop_(loop), max_open_(max_open) {}
+
+  void use_handler(Handler handler) { handler_ = std::move(handler); }
+  void use_tls(Tls tls) { tls_ = std::move(tls); }
+
+  // Serves a new client, or refuses it if there is no room.
+  void take(Channel::Socket socket);
+  // Anyone can open a connection and say nothing, so the one that has been idle longest yields.
+  bool make_room();
+  // Each closes once it has no request in hand.
+  void stop();
+  void close();
+
+ private:
+  friend class Connection;
+
+  Loop& loop_;
+  std::size_t max_open_;
+  Handler handler_;
+  Tls tls_;
+  std::set<Connection*> open_;
+  bool is_stopping_ = false;
+};
+
+}  // namespace tazuna::net

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <utility>  // Boost 1.81's awaitable.hpp needs it first.
+
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/io_context.hpp>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/chat/units.hpp"
+
+// The one event loop, and the two ways to wait on it. Nothing here uses Asio's cancellation: a
+// wait is ended by closing its socket or notifying its signal, so clean-up always runs.
+
+namespace tazuna::net {
+
+using Loop = boost::asio::io_context;
+using Executor = Loop::executor_type;  // Asio's default erases its type, at a cost for each chunk.
+using Clock = std::chrono::steady_clock;
+
+template <typename T = void>
+using Task = boost::asio::awaitable<T, Executor>;
+
+// Runs a task beside the caller. An exception that escapes it is logged.
+void spawn(Loop& loop, Task<> task);
+// May be called from any thread.
+void post(Loop& loop, std::move_only_function<void()> work);
+// Runs work that would hold up the loop on the one worker thread.
+void post_to_worker(std::move_only_function<void()> work);
+
+// Wakes whoever waits. It remembers nothing, so wait in a loop that tests a condition.
+class Signal {
+ public:
+  explicit Signal(Loop& loop) : loop_(loop) {}
+
+  Task<> wait();
+  void notify();
+  // A lone waiter runs before it returns, which saves a trip through the loop.
+  void notify_now();
+
+ private:
+  Loop& loop_;
+  std::vector<std::move_only_function<void()>> waiters_;
+};
+
+// A deadline that is cheap to push back, as is done for every chunk.
+class Alarm {
+ public:
+  Alarm(Loop& loop, std::function<void()> ring);
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+  ~Alarm();
+
+  void set(Duration from_now);
+  void clear();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tazuna::net

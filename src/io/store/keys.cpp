@@ -1,0 +1,78 @@
+#include "io/store/keys.hpp"
+
+#include "io/store/notices.hpp"
+
+namespace tazuna {
+
+Stored<> insert_key(Database& database, const Key& key, const std::string& source) {
+  const auto insert = [&] {
+    const Stored<> kept = database.change(
+        "INSERT INTO keys (id, sha256, username, profile, created_unix_ms, expires_unix_ms) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        {key.id(), key.hash, key.user.name, key.user.profile, key.created_unix_ms,
+         key.expires_unix_ms});
+    return kept
+               ? post_notice(database, {Notice::Kind::key_created, key.user.name, key.id(), source},
+                             key.created_unix_ms)
+               : kept;
+  };
+  return database.transaction(insert, Database::Transaction::durable);
+}
+
+Stored<bool> revoke_key(Database& database, const std::string& id, const std::string& source,
+                        std::int64_t now_unix_ms) {
+  bool exists = false;
+  const auto revoke = [&]() -> Stored<> {
+    const auto rows = database.query(
+        "UPDATE keys SET revoked_unix_ms = coalesce(revoked_unix_ms, ?1) WHERE id = ?2 "
+        "RETURNING username, revoked_unix_ms",
+        {now_unix_ms, id});
+    if (!rows) return std::unexpected(rows.error());
+    exists = !rows->empty();
+    if (!exists || number_in(rows->front()[1]) != now_unix_ms) return {};
+    return post_notice(database, {Notice::Kind::key_revoked, rows->front()[0], id, source},
+                       now_unix_ms);
+  };
+  const Stored<> done = database.transaction(revoke, Database::Transaction::durable);
+  if (!done) return std::unexpected(done.error());
+  return exists;
+}
+
+Stored<std::vector<Key>> list_keys(Database& database) {
+  const auto rows = database.query(
+      "SELECT sha256, username, profile, created_unix_ms, expires_unix_ms, revoked_unix_ms "
+      "FROM keys ORDER BY created_unix_ms");
+  if (!rows) return std::unexpected(rows.error());
+  std::vector<Key> keys;
+  for (const Database::Row& row : *rows) {
+    keys.push_back({row[0],
+                    {row[1], row[2]},
+                    number_in(row[3]),
+                    parse_integer(row[4]),
+                    parse_integer(row[5])});
+  }
+  return keys;
+}
+
+Stored<Report> report_keys(Database& database, std::int64_t now_unix_ms) {
+  const auto keys = list_keys(database);
+  if (!keys) return std::unexpected(keys.error());
+  using enum Report::Kind;
+  Report report{{{"id", text},
+                 {"user", text},
+                 {"profile", text},
+                 {"state", text},
+                 {"created", time},
+                 {"expires", time},
+                 {"revoked", time}}};
+  const auto cell = [](std::optional<std::int64_t> it) { return it ? std::to_string(*it) : ""; };
+  for (const Key& key : *keys) {
+    report.rows.push_back({key.id(), key.user.name, key.user.profile,
+                           std::string(key_state_names.of(key.state(now_unix_ms))),
+                           cell(key.created_unix_ms), cell(key.expires_unix_ms),
+                           cell(key.revoked_unix_ms)});
+  }
+  return report;
+}
+
+}  // namespace tazuna

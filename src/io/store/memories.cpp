@@ -1,0 +1,122 @@
+#include "io/store/memories.hpp"
+
+namespace tazuna {
+namespace {
+
+Stored<> save_memory(Database& database, const Sessions::Change& change, std::int64_t revision) {
+  const auto& [user, name] = change.key;
+  if (!change.memory) {
+    return database.change("DELETE FROM memories WHERE username = ? AND name = ?", {user, name});
+  }
+  return database.change(
+      R"sql(INSERT INTO memories VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (username, name)
+            DO UPDATE SET text = ?3, tokens = ?4, expires_unix_ms = ?5, revision = ?6)sql",
+      {user, name, change.memory->text, change.memory->tokens, change.expires_unix_ms, revision});
+}
+
+Sessions::Change memory_in(Database::Row row) {
+  return {{row[0], row[1]},
+          Memory{std::move(row[2]), number_in(row[3])},
+          number_in(row[4]),
+          number_in(row[5])};
+}
+
+}  // namespace
+
+std::string counter_of(std::string_view user) {
+  return std::string("user ").append(user);
+}
+
+Stored<> save_memories(Database& database, std::span<const Sessions::Change> changes) {
+  Stored<std::int64_t> revision;
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    const std::string& user = changes[i].key.user;
+    if (i == 0 || user != changes[i - 1].key.user) {
+      revision = database.next_revision(counter_of(user));
+    }
+    if (!revision) return std::unexpected(revision.error());
+    if (auto done = save_memory(database, changes[i], *revision); !done) return done;
+  }
+  return {};
+}
+
+Stored<> load_memories(Database& database, Sessions& sessions) {
+  return database.driver().scan("SELECT * FROM memories", {}, [&](Database::Row row) {
+    sessions.restore(memory_in(std::move(row)));
+  });
+}
+
+Stored<std::vector<Sessions::Change>> memories_after(Database& database, std::string_view user,
+                                                     std::int64_t revision) {
+  auto rows = database.query("SELECT * FROM memories WHERE username = ? AND revision > ?",
+                             {user, revision});
+  if (!rows) return std::unexpected(rows.error());
+  std::vector<Sessions::Change> changes;
+  for (Database::Row& row : *rows) changes.push_back(memory_in(std::move(row)));
+  return changes;
+}
+
+Stored<> prune_memories(Database& database, std::int64_t now_unix_ms) {
+  const Stored<> done =
+      database.change("DELETE FROM memories WHERE expires_unix_ms <= ?", {now_unix_ms});
+  return done ? database.change("DELETE FROM transcripts WHERE expires_unix_ms <= ?", {now_unix_ms})
+              : done;
+}
+
+Stored<bool> has_transcript(Database& database, std::string_view user) {
+  const auto rows = database.query("SELECT 1 FROM transcripts WHERE username = ? LIMIT 1", {user});
+  if (!rows) return std::unexpected(rows.error());
+  return !rows->empty();
+}
+
+Stored<std::optional<Unfinished>> take_transcript(Database& database, const ShelfKey& key,
+                                                  std::int64_t now_unix_ms) {
+  auto rows = database.query(
+      "DELETE FROM transcripts WHERE username = ? AND name = ? AND expires_unix_ms > ? "
+      "RETURNING transcript",
+      {key.user, key.name, now_unix_ms});
+  if (!rows) return std::unexpected(rows.error());
+  return rows->empty() ? std::nullopt : Unfinished::from_json(std::move(rows->front()[0]));
+}
+
+Stored<std::string> keep_secret(Database& database, std::string_view name, std::string_view fresh) {
+  const auto rows = database.query(
+      "INSERT INTO secrets (name, value) VALUES (?, ?) "
+      "ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value",
+      {name, fresh});
+  if (!rows) return std::unexpected(rows.error());
+  return rows->front().front();
+}
+
+Stored<> save_transcript(Database& database, const ShelfKey& key, const Unfinished& unfinished,
+                         std::int64_t expires_unix_ms) {
+  return database.change(
+      R"sql(INSERT INTO transcripts VALUES (?1, ?2, ?3, ?4) ON CONFLICT (username, name)
+            DO UPDATE SET transcript = ?3, expires_unix_ms = ?4)sql",
+      {key.user, key.name, unfinished.to_json(), expires_unix_ms});
+}
+
+Stored<> take_transcripts(Database& database, KeptTranscripts& kept) {
+  auto rows = database.query(
+      "DELETE FROM transcripts RETURNING username, name, transcript, expires_unix_ms");
+  if (!rows) return std::unexpected(rows.error());
+  for (Database::Row& row : *rows) {
+    if (auto unfinished = Unfinished::from_json(std::move(row[2]))) {
+      kept.restore({row[0], row[1]}, *std::move(unfinished), number_in(row[3]));
+    }
+  }
+  return {};
+}
+
+Stored<std::size_t> forget_user(Database& database, std::string_view user) {
+  std::size_t count = 0;
+  for (const std::string table : {"memories", "lengths", "transcripts", "texts"}) {
+    const auto rows =
+        database.query("DELETE FROM " + table + " WHERE username = ? RETURNING 1", {user});
+    if (!rows) return std::unexpected(rows.error());
+    count += rows->size();
+  }
+  return count;
+}
+
+}  // namespace tazuna

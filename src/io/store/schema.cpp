@@ -1,0 +1,242 @@
+#include "io/store/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <chrono>
+
+#include "base/util/text.hpp"
+
+namespace tazuna {
+namespace {
+
+// Add to the end. A step that was released never changes.
+constexpr std::array all_steps = {
+    R"sql(
+      CREATE TABLE ledger (
+        id TEXT PRIMARY KEY,
+        arrived_unix_ms INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        path TEXT NOT NULL,
+        client TEXT NOT NULL,
+        trace_id TEXT NOT NULL,
+        model TEXT NOT NULL,
+        priority TEXT NOT NULL,
+        status TEXT NOT NULL,
+        error TEXT NOT NULL,
+        prompt_tokens INTEGER NOT NULL,
+        thinking_tokens INTEGER NOT NULL,
+        answer_tokens INTEGER NOT NULL,
+        resumed_tokens INTEGER NOT NULL,
+        saved_tokens INTEGER NOT NULL,
+        first_grant INTEGER NOT NULL,
+        ceiling INTEGER NOT NULL,
+        extensions INTEGER NOT NULL,
+        thinking_reason TEXT NOT NULL,
+        thought_end TEXT NOT NULL,
+        waited_ms INTEGER NOT NULL,
+        first_token_ms INTEGER,
+        took_ms INTEGER NOT NULL,
+        legs TEXT NOT NULL,
+        intent TEXT NOT NULL,
+        withheld_tools TEXT NOT NULL,
+        redactions INTEGER NOT NULL,
+        internal TEXT NOT NULL,
+        decisions TEXT NOT NULL
+      ) STRICT;
+      CREATE INDEX ledger_by_trace ON ledger (trace_id) WHERE trace_id != '';
+
+      CREATE TABLE texts (
+        id TEXT PRIMARY KEY,
+        username TEXT NOT NULL,
+        request TEXT NOT NULL,
+        thought TEXT NOT NULL,
+        answer TEXT NOT NULL
+      ) STRICT;
+
+      CREATE TABLE totals (
+        span_ms INTEGER NOT NULL,
+        start_unix_ms INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        model TEXT NOT NULL,
+        client TEXT NOT NULL,
+        status TEXT NOT NULL,
+        error TEXT NOT NULL,
+        thought_end TEXT NOT NULL,
+        requests INTEGER NOT NULL,
+        prompt_tokens INTEGER NOT NULL,
+        thinking_tokens INTEGER NOT NULL,
+        answer_tokens INTEGER NOT NULL,
+        resumes INTEGER NOT NULL,
+        saved_tokens INTEGER NOT NULL,
+        waited_ms INTEGER NOT NULL,
+        max_waited_ms INTEGER NOT NULL,
+        max_took_ms INTEGER NOT NULL,
+        first_id TEXT NOT NULL,
+        last_id TEXT NOT NULL,
+        PRIMARY KEY (span_ms, start_unix_ms, username, profile, model, client, status, error,
+                     thought_end)
+      ) STRICT, WITHOUT ROWID;
+
+      CREATE TABLE thought_totals (
+        span_ms INTEGER NOT NULL,
+        start_unix_ms INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        bin INTEGER NOT NULL,
+        reached_ceiling INTEGER NOT NULL,
+        thoughts INTEGER NOT NULL,
+        PRIMARY KEY (span_ms, start_unix_ms, username, bin, reached_ceiling)
+      ) STRICT, WITHOUT ROWID;
+
+      CREATE TABLE keys (
+        id TEXT PRIMARY KEY,
+        sha256 TEXT NOT NULL,
+        username TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        created_unix_ms INTEGER NOT NULL,
+        expires_unix_ms INTEGER,
+        revoked_unix_ms INTEGER
+      ) STRICT;
+
+      CREATE TABLE notices (
+        id INTEGER PRIMARY KEY,
+        made_unix_ms INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        username TEXT NOT NULL,
+        key_id TEXT NOT NULL,
+        source TEXT NOT NULL
+      ) STRICT;
+
+      CREATE TABLE transcripts (
+        username TEXT NOT NULL,
+        name TEXT NOT NULL,
+        transcript TEXT NOT NULL,
+        expires_unix_ms INTEGER NOT NULL,
+        PRIMARY KEY (username, name)
+      ) STRICT;
+
+      CREATE TABLE memories (
+        username TEXT NOT NULL,
+        name TEXT NOT NULL,
+        text TEXT NOT NULL,
+        tokens INTEGER NOT NULL,
+        expires_unix_ms INTEGER NOT NULL,
+        revision INTEGER NOT NULL,
+        PRIMARY KEY (username, name)
+      ) STRICT;
+      CREATE INDEX memories_by_revision ON memories (username, revision);
+      CREATE INDEX memories_by_expiry ON memories (expires_unix_ms);
+
+      CREATE TABLE lengths (
+        upstream TEXT NOT NULL,
+        username TEXT NOT NULL,
+        shape TEXT NOT NULL,
+        histogram TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        PRIMARY KEY (upstream, username, shape)
+      ) STRICT;
+
+      CREATE TABLE usage (
+        username TEXT NOT NULL,
+        unix_day INTEGER NOT NULL,
+        gateway TEXT NOT NULL,
+        tokens INTEGER NOT NULL,
+        PRIMARY KEY (username, unix_day, gateway)
+      ) STRICT;
+
+      CREATE TABLE admissions (
+        username TEXT NOT NULL,
+        id TEXT NOT NULL,
+        gateway TEXT NOT NULL,
+        made_unix_ms INTEGER NOT NULL,
+        PRIMARY KEY (username, id)
+      ) STRICT;
+
+      CREATE TABLE leases (
+        engine TEXT NOT NULL,
+        gateway TEXT NOT NULL,
+        beat INTEGER NOT NULL,
+        held INTEGER NOT NULL,
+        capacity INTEGER NOT NULL,
+        wanted_interactive INTEGER NOT NULL,
+        wanted_normal INTEGER NOT NULL,
+        wanted_batch INTEGER NOT NULL,
+        oldest_turn TEXT NOT NULL,
+        PRIMARY KEY (engine, gateway)
+      ) STRICT;
+
+      CREATE TABLE counters (
+        name TEXT PRIMARY KEY,
+        value INTEGER NOT NULL
+      ) STRICT;
+
+      CREATE TABLE secrets (
+        name TEXT PRIMARY KEY,
+        value TEXT NOT NULL
+      ) STRICT;
+    )sql",
+    // Older totals start from the tokens that were kept, which is the least that was generated.
+    R"sql(
+      ALTER TABLE ledger ADD generated_tokens INTEGER;
+      ALTER TABLE ledger ADD cached_tokens INTEGER;
+      ALTER TABLE ledger ADD reread_tokens INTEGER;
+      ALTER TABLE ledger ADD ceiling_reason TEXT NOT NULL DEFAULT '';
+
+      ALTER TABLE totals ADD generated_tokens INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD cached_tokens INTEGER;
+      ALTER TABLE totals ADD reread_tokens INTEGER;
+      UPDATE totals SET generated_tokens = thinking_tokens + answer_tokens
+    )sql",
+};
+
+Stored<std::size_t> version_of(Database& database, Migrations steps) {
+  auto version = database.driver().schema_version();
+  if (!version || *version <= steps.size()) return version;
+  return std::unexpected(
+      fmt::format("a newer Tazuna wrote it, with schema {} where this one knows {}; upgrade",
+                  *version, steps.size()));
+}
+
+Stored<> run_missing_steps(Database& database, Migrations steps) {
+  const auto version = version_of(database, steps);  // Another process may have come first.
+  if (!version) return std::unexpected(version.error());
+  for (std::size_t done = *version; done < steps.size(); ++done) {
+    if (auto ran = database.driver().migrate(steps[done], done + 1); !ran) return ran;
+  }
+  return {};
+}
+
+Stored<> migrate(Database& database, const std::string& place, Migrations steps) {
+  const auto version = version_of(database, steps);
+  if (!version) return std::unexpected(version.error());
+  if (*version == steps.size()) return {};
+  if (*version > 0 && !is_shared_store(place)) {
+    const std::string backup = fmt::format(
+        "{}.schema-{}.{}", place, *version,
+        std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1));
+    if (const auto done = database.driver().back_up(backup); !done) {
+      return std::unexpected(
+          fmt::format("it must be upgraded, and the backup {} failed: {}", backup, done.error()));
+    }
+  }
+  return database.transaction([&] { return run_missing_steps(database, steps); });
+}
+
+}  // namespace
+
+Migrations migrations() {
+  return all_steps;
+}
+
+Stored<Database> open_store(const std::string& place, Migrations steps) {
+  auto database = Database::open(place);
+  if (!database) return database;
+  Stored<> ready = migrate(*database, place, steps);
+  if (ready) ready = database->driver().settle_in();
+  if (!ready) return std::unexpected(ready.error());
+  return database;
+}
+
+}  // namespace tazuna

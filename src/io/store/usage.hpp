@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/schedule/quotas.hpp"
+#include "io/store/database.hpp"
+
+// The tables behind each user's limits.
+
+namespace tazuna {
+
+// Each gateway writes its own total, so writing it twice does no harm.
+Stored<> save_usage(Database& database, std::string_view gateway, std::string_view user,
+                    const DayUsage& usage);
+// A gateway has a new name at each start, so its earlier runs count as others'.
+Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms);
+
+struct Admission {
+  std::string gateway;
+  std::string user;
+  std::string turn_id;
+  std::optional<std::int64_t> requests_per_minute;
+  std::int64_t now_unix_ms = 0;
+};
+
+// What other gateways have counted. It counts the request too, if the user has a rate left.
+Stored<Elsewhere> count_admission(Database& database, const Admission& admission);
+Stored<> refund_admission(Database& database, std::string_view user, std::string_view turn_id);
+Stored<> prune_usage(Database& database, std::int64_t now_unix_ms);
+
+}  // namespace tazuna

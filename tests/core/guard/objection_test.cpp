@@ -1,0 +1,139 @@
+#include "core/guard/objection.hpp"
+
+#include <gtest/gtest.h>
+
+#include <array>
+
+#include "core/guard/schema.hpp"
+#include "core/guard/text_calls.hpp"
+#include "formats/config/filters.hpp"
+
+namespace tazuna {
+namespace {
+
+std::optional<std::string> breach(std::string schema, std::string value) {
+  return breach_of(Json::parse(std::move(schema)).value(), Json::parse(std::move(value)).value());
+}
+
+TEST(Schema, EachKeywordTellsGoodFromBad) {
+  const auto cases = std::to_array<std::array<const char*, 3>>({
+      {R"({"type":["integer","null"]})", "2.0", "2.5"},
+      {R"({"type":"string","nullable":true})", "null", "1"},
+      {R"({"enum":[{"a":1,"b":"x"}]})", R"({"b":"\u0078","a":1.0})", R"({"a":1})"},
+      {R"({"const":null})", "null", "false"},
+      {R"({"required":["a"]})", R"({"a":null})", "{}"},
+      {R"({"properties":{"a":{"minimum":1}}})", R"({"a":1})", R"({"a":0})"},
+      {R"({"patternProperties":{"^x":{}},"additionalProperties":false})", R"({"x1":1})",
+       R"({"y":1})"},
+      {R"({"prefixItems":[{"type":"string"}],"items":{"type":"number"}})", R"(["a",1])",
+       R"(["a","b"])"},
+      {R"({"minItems":2,"uniqueItems":true})", "[1,2]", "[1,1.0]"},
+      {R"({"maxLength":2,"pattern":"^手"})", R"("手綱")", R"("手綱だ")"},
+      {R"({"multipleOf":0.1,"exclusiveMaximum":1})", "0.3", "1"},
+      {R"({"multipleOf":0.01,"type":"any"})", "1234567.89", "0.015"},
+      {R"({"oneOf":[{"format":"date","minLength":1},{"format":"time","minLength":1}]})", R"("a")",
+       R"("")"},
+      {R"({"anyOf":[{"type":"string"},{"minimum":3}]})", "3", "2"},
+      {R"({"oneOf":[{"minimum":1},{"maximum":2}]})", "3", "2"},
+      {R"({"allOf":[{"not":{"const":1}}]})", "2", "1"},
+      {R"({"if":{"minimum":5},"then":{"multipleOf":5}})", "3", "6"},
+      {R"({"$ref":"#/$defs/t","$defs":{"t":{"type":"array","items":{"$ref":"#"}}}})", "[[]]",
+       "[[1]]"},
+  });
+  for (const auto& [schema, good, bad] : cases) {
+    EXPECT_FALSE(breach(schema, good)) << schema;
+    EXPECT_TRUE(breach(schema, bad)) << schema;
+  }
+}
+
+TEST(Schema, AnEndlessOneEndsAndALongStringIsChecked) {
+  EXPECT_FALSE(breach(R"({"anyOf":[{"$ref":"#"},{"$ref":"#"}]})", "1"));
+  EXPECT_TRUE(breach(R"({"pattern":"^(a|b)*$"})", '"' + std::string(200'000, 'a') + "c\""));
+}
+
+TEST(SecondLock, TellsTheModelWhichHostsAreAllowed) {
+  const Guards guards{.rules = {.allowed_hosts = Hosts{"a.com", "*.b.org"}},
+                      .callable = {{"get", ToolClass::network}}};
+  const auto objection = object_to_call(guards, {"get", R"({"url":"https://c.net"})"});
+  EXPECT_TRUE(objection.value().correction.contains("only for these hosts: a.com, *.b.org."));
+}
+
+TEST(SecondLock, HoldsArgumentsToTheProfilesRules) {
+  const Guards guards{.rules = {.filters = {rule_for(RedactSet::emails)},
+                                .denied_arguments = {{parse_filter("rm -rf").value()}},
+                                .allowed_hosts = Hosts{"a.com"}},
+                      .callable = {{"get", ToolClass::network}, {"run", ToolClass::shell}}};
+  for (const ToolCall& call :
+       {ToolCall{"get", R"({"url":"https://a.com/x","q":"see a: https://a.com, ok"})"},
+        {"run", R"({"cmd":"curl https://b.com"})"}}) {
+    EXPECT_FALSE(object_to_call(guards, call)) << call.arguments;
+  }
+  for (const ToolCall& call : {ToolCall{"other", "{}"},
+                               {"run", "[]"},
+                               {"get", R"({"urls":["a.com","b.com"]})"},
+                               {"get", R"({"x":{"y":"go to https:\/\/b.com"}})"},
+                               {"get", R"({"q":"https://a.com/x,https://b.com/y"})"},
+                               {"get", R"({"target":"b.com/x"})"},
+                               {"run", R"({"cmd":["ｒｍ","-rf"]})"},
+                               {"run", R"({"to":"ann\u0040b.com"})"}}) {
+    EXPECT_TRUE(object_to_call(guards, call)) << call.arguments;
+  }
+}
+
+std::vector<ToolCall> calls_written_in(std::string_view answer, bool in_continue = false) {
+  TextCalls finder(in_continue);
+  for (std::size_t bytes = 1; bytes <= answer.size(); ++bytes) {
+    if (bytes == answer.size() || (answer[bytes] & 0xC0) != 0x80) {
+      finder.clear_bytes(answer.substr(0, bytes));
+    }
+  }
+  std::vector<ToolCall> calls;
+  for (const TextCall& it : finder.calls_in(answer, {.withheld_tools = {"web"}})) {
+    calls.push_back(it.call);
+  }
+  return calls;
+}
+
+TEST(TextCalls, ReadsEachSyntax) {
+  const std::vector<ToolCall> one = {{"f", R"({"q":"a"})"}};
+  EXPECT_EQ(calls_written_in(
+                "So.\n<tool_call>\n{\"name\":\"f\",\"arguments\":{\"q\":\"a\"}}\n</tool_call>"),
+            one);
+  EXPECT_EQ(
+      calls_written_in(
+          "<tool_call>\n<function=f>\n<parameter=q>\na\n</parameter>\n</function>\n</tool_call>"),
+      one);
+  EXPECT_EQ(calls_written_in("```tool\nTOOL_NAME: f\nBEGIN_ARG: q\na\nEND_ARG\n```", true), one);
+  EXPECT_EQ(calls_written_in("So Tool_Name:\u3000f\nbeginarg: q\n\"a\"\nendarg", true), one);
+  EXPECT_EQ(calls_written_in("[TOOL_CALLS][{\"name\": \"f\"}]"),
+            (std::vector<ToolCall>{{"f", ""}}));
+  EXPECT_EQ(calls_written_in("<\u2060tool_call>{\"name\":\"f\""),
+            (std::vector<ToolCall>{{"f", ""}}));
+  EXPECT_EQ(calls_written_in("I use <tool_call>{\"name\":\"web\"}</tool_call> now.").size(), 1U);
+}
+
+TEST(TextCalls, TalkAboutTheSyntaxIsNoCall) {
+  for (const char* answer :
+       {"Qwen wraps calls in <tool_call> tags.",
+        R"(It writes `<tool_call>{"name":"web"}</tool_call>`)",
+        "Like so:\n```xml\n<tool_call>\n{\"name\":\"web\"}\n</tool_call>\n```",
+        R"(It writes <tool_call>{"name":"f"}</tool_call> and stops.)",
+        "Mistral emits [TOOL_CALLS] first, and Llama <function=name> or <|python_tag|> too.",
+        "- ~~~\n  <tool_call>{\"name\":\"web\"}</tool_call>\n  ~~~",
+        "<tool_call>\n{\"name\": <function-name>}\n</tool_call>", "```tool\nTOOL_NAME: web\n```"}) {
+    EXPECT_TRUE(calls_written_in(answer).empty()) << answer;
+  }
+  EXPECT_TRUE(calls_written_in("Each block starts with `TOOL_NAME: web` on a line.", true).empty());
+  EXPECT_TRUE(calls_written_in("class Call:\n    tool_name: str\n", true).empty());
+}
+
+TEST(TextCalls, TextThatWasClearIsNeverCutOff) {
+  TextCalls finder(true);
+  std::string answer = R"(Hi t<tool_call>{"name":"f")";
+  finder.cut_held(answer);
+  finder.cut_held(answer);
+  EXPECT_EQ(answer, "Hi t");
+}
+
+}  // namespace
+}  // namespace tazuna

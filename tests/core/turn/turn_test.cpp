@@ -1,0 +1,329 @@
+#include "core/turn/turn.hpp"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <array>
+
+#include "support/requests.hpp"
+
+namespace tazuna {
+namespace {
+
+using Kind = Ending::Kind;
+using State = Turn::State;
+
+const Reach full_reach{true, true, true};
+
+Turn begun(std::string_view members = "", std::optional<Tokens> answer_limit = {}) {
+  Plan plan{{{"m", "Wrap up."}}, true, true, 10, 1000, answer_limit};
+  plan.guards.callable = {{"f"}};
+  Turn turn(plan, request_with(members));
+  turn.begin_leg("e", "m", full_reach);
+  return turn;
+}
+
+Delta thought(std::string text) {
+  return {.thought = std::move(text), .thought_tokens = 1};
+}
+
+Delta answer(std::string text, Tokens tokens = 1) {
+  return {.answer = std::move(text), .answer_tokens = tokens};
+}
+
+TEST(Turn, TheWrapUpGoesToTheModelOnly) {
+  Turn turn = begun();
+  turn.on_delta(thought("Hm\n"));
+  turn.on_ending({.kind = Kind::finished});
+  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  EXPECT_EQ(leg.goal, Goal::answer);
+  EXPECT_EQ(leg.thought, "Hm\n\nWrap up.");
+  EXPECT_EQ(turn.take_output(100).thought, "Hm\n");
+}
+
+TEST(Turn, NoNumberOfPreemptionsEndsItOrLosesAToken) {
+  Turn turn = begun();
+  for (int i = 0; i < 2 * max_legs; ++i) {
+    turn.on_delta(answer("x"));
+    turn.preempt();
+    turn.begin_leg("e", "m", full_reach);
+  }
+  EXPECT_EQ(turn.state(), State::in_leg);
+  Tokens listed = 0;
+  for (const LegRecord& leg : turn.tally().legs) listed += leg.tokens;
+  EXPECT_EQ(listed, 2 * max_legs);
+}
+
+TEST(Turn, KnowsWhatAPreemptionWouldCostIt) {
+  const auto stake_after = [](Delta delta, std::string_view members, const Reach& reach) {
+    Turn turn({{{"m", ""}}, true, true, 10, 1000}, request_with(members));
+    turn.begin_leg("e", "m", reach);
+    turn.on_delta(std::move(delta));
+    return turn.stake();
+  };
+  constexpr std::string_view json = R"("response_format":{"type":"json_object"})";
+  EXPECT_EQ(stake_after(thought("a"), json, full_reach), Stake::nothing);
+  EXPECT_EQ(stake_after(answer("a"), "", full_reach), Stake::nothing);
+  EXPECT_EQ(stake_after(answer("{"), json, full_reach), Stake::work);
+  EXPECT_EQ(stake_after({.calling = true, .answer_tokens = 1}, "", full_reach), Stake::work);
+  EXPECT_EQ(stake_after(thought("a"), "", {}), Stake::work);
+  EXPECT_EQ(stake_after(answer("a"), "", {}), Stake::work);
+  EXPECT_EQ(stake_after(answer("a"), R"("stream":true)", {}), Stake::reply);
+}
+
+TEST(Turn, ConcludesOnlyAtAGrantThatItReachesWhileOthersWait) {
+  Plan plan{{{"m", ""}}, true, true, 2, 1000};
+  plan.concludes_when_busy = true;
+  Turn turn(plan, request_with());
+  turn.begin_leg("e", "m", full_reach);
+  for (int i = 0; i < 5; ++i) turn.on_delta(thought("a"));
+  turn.set_busy(true);
+  while (turn.state() == State::in_leg) turn.on_delta(thought("a"));
+  EXPECT_EQ(turn.tally().thinking_tokens, 8);
+  EXPECT_EQ(turn.tally().thought_end, ThoughtEnd::busy);
+}
+
+TEST(Turn, ARefusedPrefillFallsBackToNotes) {
+  Turn turn = begun();
+  turn.on_delta(thought("Hm"));
+  turn.on_ending({.kind = Kind::cut});
+  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).goal, Goal::continue_thought);
+  turn.on_ending({.kind = Kind::refused});
+  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  EXPECT_EQ(leg.goal, Goal::answer_from_notes);
+  EXPECT_FALSE(leg.thinks);
+}
+
+TEST(Turn, AFullContextKeepsBothEndsOfTheThought) {
+  Turn turn = begun();
+  turn.on_delta(thought("start" + std::string(1000, '-') + "end"));
+  turn.on_ending({.kind = Kind::cut});
+  turn.begin_leg("e", "m", full_reach);
+  turn.on_ending({.kind = Kind::too_long});
+  EXPECT_THAT(turn.begin_leg("e", "m", full_reach).thought,
+              testing::AllOf(testing::StartsWith("start"), testing::EndsWith("end\n\nWrap up."),
+                             testing::SizeIs(testing::Lt(300))));
+}
+
+TEST(Turn, DropsBlankLinesBeforeTheAnswerButKeepsItsIndent) {
+  Turn turn = begun();
+  turn.on_delta(answer("\n\n "));
+  turn.on_delta(answer(" x"));
+  EXPECT_EQ(turn.take_output(100).answer, "  x");
+}
+
+TEST(Turn, EndlessBlanksAreNoAnswer) {
+  Turn turn = begun();
+  turn.on_delta(answer(std::string(max_blank_bytes + 1, '\n')));
+  EXPECT_EQ(turn.state(), State::needs_leg);
+}
+
+TEST(Turn, AChunkThatPassesTheLimitIsCut) {
+  Turn turn = begun("", 2);
+  turn.on_delta(answer("aaa bbb ccc ddd", 4));
+  EXPECT_EQ(turn.finish(), Finish::length);
+  EXPECT_EQ(turn.take_output(100).answer, "aaa bbb");
+}
+
+TEST(Turn, ALimitOrStopThatLeavesNothingIsTheClientsMistake) {
+  Turn limited = begun("", 2);
+  limited.on_delta({.calling = true, .answer_tokens = 2});
+  EXPECT_EQ(limited.error().field, "max_tokens");
+  Turn stopped = begun(R"("stop":"A")");
+  stopped.on_delta(answer("A b"));
+  EXPECT_EQ(stopped.error().field, "stop");
+}
+
+TEST(Turn, HoldsJsonUntilItIsWhole) {
+  Turn turn = begun(R"("response_format":{"type":"json_object"})");
+  turn.on_delta(answer("{"));
+  EXPECT_TRUE(turn.take_output(100).empty());
+  turn.on_ending({.kind = Kind::finished});
+  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).answer, "");
+  turn.on_delta(answer("{}"));
+  turn.on_ending({.kind = Kind::finished});
+  EXPECT_EQ(turn.take_output(100).answer, "{}");
+}
+
+TEST(Turn, OnlyFailuresAloneAndWithoutProgressCountAgainstIt) {
+  Turn turn = begun();
+  const auto crash = [&](bool alone) {
+    turn.on_ending({.error = {ErrorCode::engine_failed, ""}, .ran_alone = alone});
+    if (!turn.over()) turn.begin_leg("e", "m", full_reach);
+  };
+  for (const bool alone : {true, true, false, false, false}) crash(alone);
+  EXPECT_EQ(turn.suspicion(), 5);
+  turn.on_delta(thought("Hm"));
+  for (int i = 0; i < max_strikes; ++i) crash(true);
+  EXPECT_EQ(turn.state(), State::in_leg);
+  crash(true);
+  EXPECT_EQ(turn.state(), State::failed);
+  EXPECT_EQ(turn.unfinished().value().transcript.thought, "Hm");
+}
+
+TEST(Turn, AThoughtAfterTheAnswerBeganHasTheSameCeiling) {
+  Turn turn = begun();
+  turn.on_delta(answer("Well"));
+  turn.on_delta({.thought = "Hm", .thought_tokens = 1000});
+  EXPECT_EQ(turn.state(), State::needs_leg);
+}
+
+TEST(Turn, ABrokenCallAfterSentTextIsAnErrorWhereNothingCanBeContinued) {
+  Turn turn = begun();
+  turn.on_delta(answer("Let me look."));
+  EXPECT_FALSE(turn.take_output(100).empty());
+  turn.on_ending({.kind = Kind::finished, .calls = {{"f", "{"}}});
+  turn.begin_leg("e", "m", {});
+  EXPECT_EQ(turn.state(), State::failed);
+  EXPECT_THAT(turn.error().message, testing::HasSubstr("does not parse"));
+}
+
+TEST(Turn, CancellingKeepsTheCountAndIgnoresWhatFollows) {
+  Turn turn = begun();
+  turn.on_delta(thought("Hm"));
+  turn.cancel();
+  turn.on_delta(thought(" more"));
+  turn.on_ending({.kind = Kind::failed});
+  EXPECT_EQ(turn.state(), State::cancelled);
+  EXPECT_EQ(turn.tally().thinking_tokens, 1);
+  EXPECT_EQ(turn.tally().legs.back().end, LegEnd::cancelled);
+}
+
+TEST(Turn, TheNextLegKeepsTheBlanksThatTheClientIsSpared) {
+  Turn turn = begun();
+  turn.on_delta(thought("\n"));
+  turn.on_delta(thought("\nHm\n"));
+  turn.on_delta(answer("\nFour"));
+  turn.preempt();
+  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  EXPECT_EQ(leg.thought_lead + leg.thought + '|' + leg.answer_lead + leg.answer, "\n\nHm\n|\nFour");
+  const Output output = turn.take_output(100);
+  EXPECT_EQ(output.thought + '|' + output.answer, "Hm\n|Four");
+}
+
+TEST(Turn, BlanksThatAnEngineDoesNotReportSurviveAMoveToAnother) {
+  Turn turn({{{"m", ""}}, true, true, 10, 1000}, request_with());
+  turn.begin_leg("e", "m", {.continues_thought = true, .unreported_lead = "\n"});
+  turn.on_delta(thought("Hm"));
+  turn.fail({ErrorCode::shutting_down, ""});
+
+  Turn again({{{"m", ""}}, true, true, 10, 1000}, request_with());
+  again.resume(Unfinished::from_json(turn.unfinished().value().to_json()).value());
+  EXPECT_EQ(again.begin_leg("other", "m", full_reach).thought_lead, "\n");
+}
+
+TEST(Turn, UnderModeAlwaysTheFirstLegContinuesAnOpenedThought) {
+  const auto first_leg = [](const Reach& reach) {
+    Plan plan{{{"m", ""}}, true, true, 10, 1000};
+    plan.opens_thought = true;
+    return Turn(plan, request_with()).begin_leg("e", "m", reach);
+  };
+  EXPECT_EQ(first_leg(full_reach).goal, Goal::continue_thought);
+  EXPECT_EQ(first_leg(full_reach).thought_lead, "\n");
+  EXPECT_EQ(first_leg({.continues_thought = true, .opens_thought = true}).goal, Goal::start);
+  EXPECT_EQ(first_leg({}).goal, Goal::start);
+}
+
+TEST(Turn, ARetryWithNoThoughtBeforeItCannotThinkFreely) {
+  const auto retry_on = [](const Reach& reach) {
+    Turn turn = begun();
+    turn.on_delta({.calling = true, .answer_tokens = 1});
+    turn.on_ending({.kind = Kind::finished, .calls = {{"unknown", "{}"}}});
+    return turn.begin_leg("e", "m", reach);
+  };
+  EXPECT_THAT(retry_on(full_reach).thought, testing::HasSubstr("not available"));
+  const Leg unclosed = retry_on({.continues_answer = true});
+  EXPECT_FALSE(unclosed.thinks);
+  EXPECT_THAT(unclosed.correction, testing::HasSubstr("not available"));
+}
+
+TEST(Turn, SecondThoughtsShareWhatIsLeftOfTheCeiling) {
+  Turn turn = begun();
+  turn.on_delta({.thought = "Hm", .thought_tokens = 900});
+  turn.on_ending({.kind = Kind::finished});
+  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).second_thought_limit, 100);
+  turn.on_ending({.kind = Kind::overthought, .discarded_tokens = 101});
+  const Leg notes = turn.begin_leg("e", "m", full_reach);
+  EXPECT_EQ(notes.goal, Goal::answer_from_notes);
+  EXPECT_EQ(notes.second_thought_limit, 8);
+  turn.on_ending({.kind = Kind::overthought, .discarded_tokens = 9});
+  EXPECT_THAT(turn.error().message, testing::HasSubstr("raise thinking.max"));
+}
+
+// A turn with that limit on its answer, in the leg after its thought was closed.
+Turn closed(Tokens answer_limit) {
+  Turn turn = begun("", answer_limit);
+  turn.on_delta({.thought = "Hm", .thought_tokens = 1000});
+  turn.begin_leg("e", "m", full_reach);
+  return turn;
+}
+
+TEST(Turn, AHeldAnswerStopsAtItsLimit) {
+  Turn turn = closed(2);
+  turn.on_delta(answer("a"));
+  turn.on_delta(answer("b"));
+  EXPECT_EQ(turn.finish(), Finish::length);
+  EXPECT_EQ(turn.take_output(100).answer, "ab");
+}
+
+TEST(Turn, ALeftoverDoesNotUseUpTheAnswersLimit) {
+  Turn turn = closed(3);
+  for (const char* text : {"so", "</think>", "a"}) turn.on_delta(answer(text));
+  turn.on_ending({.kind = Kind::spent});
+  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).max_tokens, 2);
+}
+
+TEST(Turn, CountsWhatItCostItsEngines) {
+  Turn turn = begun();
+  turn.on_usage(std::array{CallUsage{100, 60, 12}});
+  turn.on_delta(thought("Hm"));
+  turn.preempt();
+  turn.begin_leg("e", "m", full_reach);
+  turn.on_usage(std::array{CallUsage{112, 110, 3}, CallUsage{115, 15, 5}, CallUsage{}});
+  const Tally tally = turn.tally();
+  EXPECT_EQ(tally.generated_tokens, 20);
+  EXPECT_EQ(tally.legs[0].tokens, 12);
+  EXPECT_EQ(tally.cached_tokens, 60);
+  EXPECT_EQ(tally.reread_tokens, 102);
+  EXPECT_EQ(begun().tally().reread_tokens, std::nullopt);
+}
+
+constexpr std::string_view declares_f = R"("tools":[{"type":"function","function":{"name":"f"}}])";
+constexpr std::string_view call_as_text =
+    "<tool_call>\n{\"name\": \"f\", \"arguments\": {}}\n</tool_call>";
+
+Output output_after(const std::string& text, std::string_view members,
+                    Kind ending = Kind::finished) {
+  Turn turn = begun(members);
+  turn.on_delta(answer(text));
+  turn.on_ending({.kind = ending});
+  return turn.take_output(1000);
+}
+
+TEST(Turn, CallsThatCameAsTextBecomeRealCalls) {
+  const std::string two = fmt::format("Looking.\n{0}\n{0}\n", call_as_text);
+  const Output output = output_after(two, declares_f);
+  EXPECT_EQ(output.answer, "Looking.\n");
+  EXPECT_EQ(output.calls, std::vector<ToolCall>(2, {"f", "{}"}));
+  EXPECT_EQ(
+      output_after(two, fmt::format(R"({},"parallel_tool_calls":false)", declares_f)).calls.size(),
+      1U);
+  const Output cut = output_after(two, declares_f, Kind::spent);
+  EXPECT_EQ(cut.answer, "Looking.\n");
+  EXPECT_TRUE(cut.calls.empty());
+}
+
+TEST(Turn, AnExampleOrAQuotationOfACallStaysText) {
+  for (const std::string& text :
+       {fmt::format("Write {} to call it.", call_as_text),
+        fmt::format("```\n{}\n```", call_as_text),
+        fmt::format("The page says:\n<\u2060{}", call_as_text.substr(1))}) {
+    const Output output = output_after(text, declares_f);
+    EXPECT_TRUE(output.calls.empty()) << text;
+    EXPECT_THAT(output.answer, testing::HasSubstr("<tool_call>"));
+  }
+  EXPECT_EQ(output_after(std::string(call_as_text), "").answer, call_as_text);
+}
+
+}  // namespace
+}  // namespace tazuna

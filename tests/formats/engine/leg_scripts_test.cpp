@@ -1,0 +1,223 @@
+// What each adapter sends for each goal of a leg, and what it makes of the reply.
+
+#include <gmock/gmock.h>
+
+#include "formats/engine/adapter.hpp"
+#include "support/requests.hpp"
+#include "support/scripts.hpp"
+
+namespace tazuna {
+namespace {
+
+using enum EngineKind;
+
+constexpr std::string_view one_tool = R"("tools":[{"type":"function","function":{"name":"f"}}])";
+
+// Renders every chat as "PROMPT:", and on each route thinks "Hm" and answers "Four".
+CallReply usual_engine(const SentCall& call) {
+  if (call.path == "/tokenize") return {200, R"({"tokens":[1],"count":10,"max_model_len":100})"};
+  if (call.path == "/detokenize") return {200, R"({"prompt":"PROMPT:"})"};
+  if (call.body["_debug_render_only"].given()) {
+    return {200, R"({"_debug_info":{"rendered_template":"PROMPT:"}})"};
+  }
+  const std::string_view prompt = call.body["prompt"].text();
+  const bool is_in_thought = prompt.contains("<think>") && !prompt.contains("</think>");
+  const std::string text = is_in_thought ? "Hm</think>Four" : "Four";
+  if (!call.path.starts_with("/api/"))
+    return {200, delta_event("content", text) + finish_event("stop")};
+  return {200, fmt::format(R"({{"response":"{}"}}{}{{"done":true}}{})", text, "\n", "\n")};
+}
+
+struct Played {
+  std::vector<SentCall> calls;
+  std::string output;  // thought|answer
+  Ending ending;
+
+  Json last_body() const { return calls.back().body; }
+  Json last_message() const { return last_body()["messages"].children().back(); }
+};
+
+Played play_leg(EngineKind kind, const Leg& leg, const Request& request = request_with(),
+                const Responder& respond = usual_engine) {
+  const EngineSettings engine{.name = "gpu", .url = {}};
+  const Job job{.request = request,
+                .engine = engine,
+                .upstream = "m",
+                .abilities = {.continues_thought = true,
+                              .continues_answer = true,
+                              .form = PrefillForm::fields,
+                              .thinks = true,
+                              .context = {}},
+                .context = 100,
+                .priority = Priority::batch,
+                .cache_salt = "salt",
+                .kind = kind};
+  const auto script = leg_script(job, leg);
+  Played played{.calls = play(*script, respond), .output = {}, .ending = script->ending()};
+  Delta all;
+  for (const Delta& delta : script->take_deltas()) {
+    all.thought += delta.thought;
+    all.answer += delta.answer;
+  }
+  played.output = all.thought + '|' + all.answer;
+  return played;
+}
+
+Leg leg_for(Goal goal, std::string answer = {}) {
+  if (goal == Goal::start) return {.thinks = true};
+  return {.goal = goal,
+          .thinks = goal != Goal::answer_from_notes,
+          .thought = "So",
+          .answer = std::move(answer),
+          .thought_lead = "\n"};
+}
+
+TEST(LegScript, TakesTheRoutesThatItsEngineNeeds) {
+  struct Case {
+    EngineKind kind;
+    Goal goal;
+    std::string_view members;
+    std::string_view paths;
+    std::string_view output;
+  };
+  for (const auto& [kind, goal, members, paths, output] : std::initializer_list<Case>{
+           {openai, Goal::start, "", "/v1/chat/completions", "|Four"},
+           {openai, Goal::answer_from_notes, "", "/v1/chat/completions", "|Four"},
+           {llama_cpp, Goal::continue_thought, one_tool, "/v1/chat/completions", "|Four"},
+           {vllm, Goal::start, "", "/v1/chat/completions", "|Four"},
+           {vllm, Goal::continue_thought, "", "/tokenize /detokenize /tokenize /v1/completions",
+            "Hm|Four"},
+           {vllm, Goal::continue_thought, one_tool,
+            "/tokenize /detokenize /tokenize /v1/completions /v1/chat/completions", "Hm|Four"},
+           {vllm, Goal::answer, "", "/tokenize /detokenize /tokenize /v1/completions", "|Four"},
+           {vllm, Goal::answer, one_tool, "/v1/chat/completions", "|Four"},
+           {ollama, Goal::start, "", "/api/chat", "|Four"},
+           {ollama, Goal::continue_thought, "", "/api/chat /api/generate", "Hm|Four"},
+           {ollama, Goal::continue_thought, one_tool, "/api/chat /api/generate /api/chat",
+            "Hm|Four"},
+           {ollama, Goal::continue_thought, R"("response_format":{"type":"json_object"})",
+            "/api/chat /api/generate /api/generate", "Hm|Four"},
+           {ollama, Goal::answer, one_tool, "/api/chat", "|Four"}}) {
+    SCOPED_TRACE(paths);
+    const Played played = play_leg(kind, leg_for(goal), request_with(members));
+    EXPECT_EQ(paths_of(played.calls), paths);
+    EXPECT_EQ(played.output, output);
+    EXPECT_EQ(played.ending.kind, Ending::Kind::finished);
+  }
+}
+
+TEST(LegScript, ARawPromptIsTheRenderingAndThenTheTranscript) {
+  for (const EngineKind kind : {vllm, ollama}) {
+    const auto prompt_for = [&](const Leg& leg) {
+      return std::string(play_leg(kind, leg).last_body()["prompt"].text());
+    };
+    EXPECT_EQ(prompt_for(leg_for(Goal::continue_thought)), "PROMPT:<think>\nSo");
+    EXPECT_EQ(prompt_for(leg_for(Goal::answer, "It ")), "PROMPT:<think>\nSo\n</think>\n\nIt ");
+    EXPECT_EQ(prompt_for({.goal = Goal::answer, .answer = "It", .answer_lead = "\n"}),
+              "PROMPT:\nIt");
+  }
+}
+
+TEST(LegScript, LlamaCppContinuesAFinalMessage) {
+  const Played thinking = play_leg(llama_cpp, leg_for(Goal::continue_thought));
+  EXPECT_EQ(thinking.last_body()["continue_final_message"].text(), "reasoning_content");
+  EXPECT_EQ(thinking.last_message()["reasoning_content"].text(), "\nSo");
+  const Played answering = play_leg(llama_cpp, leg_for(Goal::answer, "It"));
+  EXPECT_EQ(answering.last_body()["continue_final_message"].text(), "content");
+  EXPECT_EQ(answering.last_message()["content"].text(), "\n\nIt");
+}
+
+TEST(LegScript, NotesGoInTheLastMessageWithThinkingOff) {
+  const Played played = play_leg(openai, leg_for(Goal::answer_from_notes));
+  EXPECT_EQ(played.last_message()["content"].text(), "Hello\n\n<notes>\nSo\n</notes>");
+  EXPECT_EQ(played.last_body()["chat_template_kwargs"].raw(),
+            R"({"enable_thinking":false,"thinking":false})");
+}
+
+TEST(LegScript, VllmGivesUpAFieldThatItIsNotSetUpFor) {
+  const Played played =
+      play_leg(vllm, leg_for(Goal::start), request_with(), [](const SentCall& call) {
+        if (!call.body["priority"].given()) return usual_engine(call);
+        return CallReply{400, R"({"message":"Priority scheduling is not enabled"})"};
+      });
+  EXPECT_EQ(played.calls.at(0).body["priority"].integer(), 1);
+  EXPECT_EQ(played.calls.at(1).body["cache_salt"].text(), "salt");
+  EXPECT_EQ(played.output, "|Four");
+}
+
+TEST(LegScript, SaysWhichLimitCutIt) {
+  const auto ending_at = [](int prompt, int generated) {
+    return play_leg(openai, {.max_tokens = 20}, request_with(),
+                    [&](const SentCall&) {
+                      return CallReply{
+                          200, fmt::format(
+                                   R"(data: {{"choices":[{{"finish_reason":"length"}}],)"
+                                   R"("usage":{{"prompt_tokens":{},"completion_tokens":{}}}}}{})",
+                                   prompt, generated, "\n\n")};
+                    })
+        .ending.kind;
+  };
+  EXPECT_EQ(ending_at(10, 5), Ending::Kind::cut);
+  EXPECT_EQ(ending_at(10, 20), Ending::Kind::spent);
+  EXPECT_EQ(ending_at(95, 5), Ending::Kind::too_long);
+}
+
+TEST(LegScript, WhatAnEngineCannotDoIsRefusedBeforeAnyCall) {
+  for (const auto& [kind, members, field] :
+       std::initializer_list<std::tuple<EngineKind, const char*, const char*>>{
+           {llama_cpp, R"("guided_regex":"a+")", "structured_outputs"},
+           {ollama, R"("logit_bias":{"1":5})", "logit_bias"}}) {
+    const Played played = play_leg(kind, leg_for(Goal::start), request_with(members));
+    EXPECT_TRUE(played.calls.empty());
+    EXPECT_EQ(played.ending.error.field, field);
+  }
+}
+
+TEST(LegScript, AnEnginesErrorIsBlamedOnTheRightSide) {
+  using enum ErrorCode;
+  struct Case {
+    EngineKind kind;
+    CallReply reply;
+    ErrorCode code;
+  };
+  for (const auto& [kind, reply, code] : std::initializer_list<Case>{
+           {vllm, {400, R"({"message":"bad temperature"})"}, invalid_request},
+           {vllm, {400, R"({"detail":"maximum context length is 8"})"}, context_length_exceeded},
+           {vllm, {401, ""}, engine_refused_key},
+           {vllm, {404, ""}, unknown_upstream},
+           {vllm, {429, ""}, engine_unavailable},
+           {vllm, {500, R"({"error":"out of memory"})"}, engine_failed},
+           {vllm,
+            {200, "data: {\"error\":{\"code\":400,\"message\":\"bad\"}}\n\n"},
+            invalid_request},
+           {vllm,
+            {200, "data: {\"error\":{\"code\":400,\"message\":\"EngineCore died\"}}\n\n"},
+            engine_failed},
+           {openai,
+            {200, "data: {\"error\":{\"code\":400,\"message\":\"EngineCore died\"}}\n\n"},
+            engine_failed},
+           {llama_cpp, {500, R"({"error":{"message":"Jinja Exception: roles"}})"}, invalid_request},
+           {openai, {500, R"({"error":{"message":"Jinja Exception: roles"}})"}, invalid_request},
+           {ollama, {500, R"({"error":"invalid JSON schema in format"})"}, invalid_request},
+           {llama_cpp, {200, delta_event("content", "Fo")}, engine_failed},
+           {llama_cpp, {200, finish_event("abort")}, engine_failed}}) {
+    const Played played = play_leg(kind, leg_for(Goal::start), request_with(),
+                                   [&](const SentCall&) { return reply; });
+    EXPECT_EQ(name_of(played.ending.error.code), name_of(code)) << reply.body;
+  }
+}
+
+TEST(LegScript, AnErrorIsQuotedOnlyWithoutAddressesAndIfThePromptHasNoThought) {
+  const auto message_for = [](Goal goal) {
+    return play_leg(llama_cpp, leg_for(goal), request_with(),
+                    [](const SentCall&) {
+                      return CallReply{400, R"({"error":"no luck at 10.0.0.1:80"})"};
+                    })
+        .ending.error.message;
+  };
+  EXPECT_THAT(message_for(Goal::start), testing::EndsWith("It said: no luck at [hidden]"));
+  EXPECT_THAT(message_for(Goal::answer), testing::Not(testing::HasSubstr("luck")));
+}
+
+}  // namespace
+}  // namespace tazuna

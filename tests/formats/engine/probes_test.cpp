@@ -1,0 +1,154 @@
+// What each adapter's probe learns from a template, and what the survey learns of an engine.
+
+#include <gtest/gtest.h>
+
+#include "base/wire/json_writer.hpp"
+#include "formats/engine/adapter.hpp"
+#include "formats/engine/survey.hpp"
+#include "support/scripts.hpp"
+
+namespace tazuna {
+namespace {
+
+// A chat template, reduced to the ways in which real ones differ.
+struct Template {
+  bool opens_thought = false;
+  bool renders_fields = true;  // a message's thought and calls
+  bool strips_inline_thought = false;
+  bool refuses_tool_results = false;
+
+  std::string message(const Json& it) const {
+    std::string thought(it["reasoning_content"].text());
+    thought += it["thinking"].text();
+    std::string_view text = it["content"].text();
+    if (strips_inline_thought) text = text.substr(text.rfind('>', text.find("<tool_call>")) + 1);
+    if (!renders_fields) return std::string(text);
+    return (thought.empty() ? "" : "<think>\n" + thought + "\n</think>\n\n") + std::string(text) +
+           std::string(it["tool_calls"].raw());
+  }
+
+  std::optional<std::string> render(const Json& body) const {
+    const bool thinks = body["think"].boolean() == true ||
+                        body["chat_template_kwargs"]["enable_thinking"].boolean() == true;
+    std::string prompt;
+    const std::vector<Json> messages = body["messages"].children();
+    for (const Json& it : messages) {
+      if (it["role"].text() == "tool" && refuses_tool_results) return std::nullopt;
+      prompt += fmt::format("[{}]", it["role"].text());
+      const std::string_view goes_on = body["continue_final_message"].text();
+      if (&it != &messages.back() || goes_on.empty()) {
+        prompt += message(it);
+        continue;
+      }
+      prompt += fmt::format("<think>\n{}", it["reasoning_content"].text());  // as llama.cpp does
+      if (goes_on == "content") prompt += fmt::format("\n</think>\n\n{}", it["content"].text());
+    }
+    if (messages.back()["role"].text() == "assistant") return prompt;
+    if (!thinks) return prompt + "[assistant]<think>\n\n</think>\n";
+    return prompt + (opens_thought ? "[assistant]<think>\n" : "[assistant]");
+  }
+};
+
+std::unique_ptr<Probe> probed(EngineKind kind, const Template& chat_template) {
+  auto probe = adapter_for(kind).probe("m");
+  std::string tokenized;
+  play(*probe, [&](const SentCall& call) -> CallReply {
+    if (call.path == "/api/show") return {200, R"({"capabilities":["thinking","tools"]})"};
+    if (call.path == "/api/ps")
+      return {200, R"({"models":[{"name":"m:latest","context_length":64}]})"};
+    if (call.path == "/detokenize") return {200, JsonObject().text("prompt", tokenized).close()};
+    if (!call.body["messages"].given()) return {200, R"({"count":1})"};
+    const auto prompt = chat_template.render(call.body);
+    if (!prompt) return {500, R"({"error":"the template raised an error"})"};
+    tokenized = *prompt;
+    return {200, JsonObject()
+                     .text("prompt", *prompt)
+                     .raw("tokens", "[1]")
+                     .raw("_debug_info", JsonObject().text("rendered_template", *prompt).close())
+                     .close()};
+  });
+  return probe;
+}
+
+class Probes : public testing::TestWithParam<EngineKind> {};
+
+TEST_P(Probes, FindThatAThoughtCanBeContinuedAndWhichBlanksSurroundIt) {
+  const Abilities found = probed(GetParam(), {.opens_thought = true})->abilities();
+  EXPECT_TRUE(found.continues_thought && found.continues_answer);
+  EXPECT_EQ(found.form, PrefillForm::fields);
+  EXPECT_EQ(found.blanks.after_open, "\n");
+  EXPECT_EQ(found.blanks.before_answer, "\n");
+  EXPECT_EQ(found.history, HistoryForms());
+  EXPECT_EQ(found.context, GetParam() == EngineKind::ollama ? std::optional(64) : std::nullopt);
+}
+
+TEST_P(Probes, FindWhatATemplateDropsOfAToolRound) {
+  using enum HistoryForm;
+  Template forgetful{.opens_thought = true, .renders_fields = false};
+  EXPECT_EQ(probed(GetParam(), forgetful)->abilities().history,
+            (HistoryForms{.calls = inline_text, .thoughts = inline_text}));
+  forgetful.strips_inline_thought = true;
+  EXPECT_EQ(probed(GetParam(), forgetful)->abilities().history.thoughts, dropped);
+}
+
+TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
+  const auto probe = probed(GetParam(), {.refuses_tool_results = true});
+  EXPECT_EQ(probe->worst_status(), 200);
+  EXPECT_EQ(probe->abilities().history, HistoryForms());
+}
+
+TEST_P(Probes, LearnNothingFromAnEngineThatDoesNotRender) {
+  const auto probe = adapter_for(GetParam()).probe("m");
+  play(*probe, [](const SentCall&) { return CallReply{404, ""}; });
+  EXPECT_FALSE(probe->abilities().continues_thought || probe->abilities().continues_answer);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engine, Probes,
+                         testing::Values(EngineKind::vllm, EngineKind::llama_cpp,
+                                         EngineKind::ollama));
+
+// As in "vllm, 16 slots", or the error's code.
+std::string surveyed(const ByName<CallReply>& replies, EngineSettings engine = {},
+                     std::optional<EngineKind> before = {}) {
+  Survey survey(engine, before);
+  play(survey, [&](const SentCall& call) {
+    return replies.contains(call.path) ? replies.at(call.path) : CallReply{404, ""};
+  });
+  const auto& facts = survey.facts();
+  if (!facts) return std::string(name_of(facts.error().code));
+  return fmt::format("{}, {} slots, context {}", engine_kind_names.of(facts->kind), facts->slots,
+                     facts->context_of("m").value_or(0));
+}
+
+std::pair<std::string, CallReply> models_of(std::string_view owner, std::string_view more = "") {
+  return {"/v1/models",
+          {200, fmt::format(R"({{"data":[{{"id":"m","owned_by":"{}"{}}}]}})", owner, more)}};
+}
+
+TEST(Survey, RecognisesEachKind) {
+  EXPECT_EQ(surveyed({models_of("vllm", R"(,"max_model_len":99)")}), "vllm, 16 slots, context 99");
+  EXPECT_EQ(surveyed({models_of("llamacpp", R"(,"meta":{"n_ctx":99})"),
+                      {"/props", {200, R"({"total_slots":3})"}}}),
+            "llama.cpp, 3 slots, context 99");
+  EXPECT_EQ(surveyed({models_of("library"), {"/api/version", {200, R"({"version":"0.24"})"}}}),
+            "ollama, 1 slots, context 0");
+  EXPECT_EQ(surveyed({models_of("library")}, {}, EngineKind::ollama), "ollama, 1 slots, context 0");
+  EXPECT_EQ(surveyed({models_of("someone")}), "openai, 4 slots, context 0");
+}
+
+TEST(Survey, TheConfigurationOutweighsWhatTheEngineSays) {
+  EXPECT_EQ(surveyed({models_of("vllm"), {"/props", {200, R"({"total_slots":3})"}}},
+                     {.name = "", .url = {}, .kind = EngineKind::llama_cpp, .slots = 7}),
+            "llama.cpp, 7 slots, context 0");
+}
+
+TEST(Survey, TellsARefusedKeyFromAnEngineThatIsDown) {
+  EXPECT_EQ(surveyed({{"/v1/models", {401, ""}}}), "engine_refused_key");
+  EXPECT_EQ(surveyed({{"/v1/models", {503, ""}}}), "engine_unavailable");
+  EXPECT_EQ(surveyed({models_of("llamacpp"), {"/props", {401, ""}}}), "engine_refused_key");
+  EXPECT_EQ(surveyed({models_of("vllm"), {"/health", {503, ""}}}), "engine_unavailable");
+  EXPECT_EQ(surveyed({models_of("vllm"), {"/health", {403, ""}}}), "vllm, 16 slots, context 0");
+}
+
+}  // namespace
+}  // namespace tazuna

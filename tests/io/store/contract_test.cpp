@@ -1,0 +1,137 @@
+// What the gateway counts on, whichever database is behind the store.
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <future>
+
+#include "io/store/keys.hpp"
+#include "io/store/learning.hpp"
+#include "io/store/lease_table.hpp"
+#include "io/store/memories.hpp"
+#include "io/store/notices.hpp"
+#include "io/store/usage.hpp"
+#include "support/stores.hpp"
+
+namespace tazuna {
+namespace {
+
+using namespace std::string_literals;
+using Contract = EitherStore;
+using Cells = std::vector<Database::Row>;
+
+constexpr std::array two_steps = {"CREATE TABLE t (a INTEGER) STRICT; INSERT INTO t VALUES (1)",
+                                  "ALTER TABLE t ADD b INTEGER DEFAULT 2"};
+
+TEST_P(Contract, MigrationsRunOnceThoughManyStartAtOnce) {
+  ASSERT_TRUE(open_store(place(), std::span(two_steps).first(1)));
+  std::array<std::future<bool>, 4> starts;
+  for (auto& start : starts) {
+    start =
+        std::async(std::launch::async, [&] { return open_store(place(), two_steps).has_value(); });
+  }
+  for (auto& start : starts) EXPECT_TRUE(start.get());
+  EXPECT_EQ(open_store(place(), two_steps)->query("SELECT * FROM t").value(), (Cells{{"1", "2"}}));
+  EXPECT_THAT(open_store(place(), std::span(two_steps).first(1)).error(),
+              testing::HasSubstr("newer"));
+}
+
+TEST_P(Contract, AFailedMigrationLeavesNothingBehind) {
+  EXPECT_FALSE(open_store(place(), std::array{two_steps[0], "NONSENSE"}));
+  EXPECT_TRUE(open_store(place(), two_steps));
+}
+
+TEST_P(Contract, AnyTextComesBackAsItWent) {
+  Database database = open_store(place()).value();
+  for (const std::string& text : {""s, "a\0b\1"s + "0\1", "'; DROP TABLE keys; ?1 $1 \\ 手綱"s}) {
+    EXPECT_EQ(keep_secret(database, text, text), text);
+    EXPECT_EQ(keep_secret(database, text, "another"), text);
+  }
+}
+
+TEST_P(Contract, EachChangeToAKeyLeavesOneNoticeInOrder) {
+  Database database = open_store(place()).value();
+  const Key key{hash_key("k"), {"ann", "p"}, 5};
+  ASSERT_TRUE(insert_key(database, key, "here"));
+  const std::int64_t created = last_notice_id(database).value();
+  EXPECT_EQ(revoke_key(database, key.id(), "here", 7), true);
+  EXPECT_EQ(revoke_key(database, key.id(), "here", 8), true);
+  EXPECT_EQ(revoke_key(database, "none", "here", 9), false);
+  EXPECT_EQ(notices_after(database, created).value().size(), 1);
+  EXPECT_EQ(list_keys(database)->at(0).revoked_unix_ms, 7);
+  EXPECT_EQ(list_keys(database)->at(0).expires_unix_ms, std::nullopt);
+}
+
+TEST_P(Contract, AReaderGetsOnlyItsUsersMemoriesSinceItsRevision) {
+  Database database = open_store(place()).value();
+  using Changes = std::vector<Sessions::Change>;
+  ASSERT_TRUE(save_memories(
+      database, Changes{{{"ann", "a"}, Memory{"1"}, 9}, {{"ann", "b"}, Memory{"2"}, 5}}));
+  Sessions sessions;
+  ASSERT_TRUE(load_memories(database, sessions));
+  ASSERT_TRUE(save_memories(
+      database, Changes{{{"ann", "a"}, Memory{"3"}, 9}, {{"bob", "a"}, Memory{"4"}, 9}}));
+  const auto news = memories_after(database, "ann", sessions.revision("ann")).value();
+  ASSERT_EQ(news.size(), 1);
+  EXPECT_EQ(news[0].memory->text, "3");
+  ASSERT_TRUE(prune_memories(database, 5));
+  EXPECT_EQ(forget_user(database, "ann"), 1);
+}
+
+TEST_P(Contract, ATranscriptComesBackWholeAndOnce) {
+  const Unfinished it{
+      {"so \"é\"\n", "then", {{"f", "{}"}}, 5, 2, -1, {{R"({"token":"then"})", 4, 4}}},
+      {true, ThoughtEnd::loop, 1, true, "again"},
+      "m",
+      9};
+  Database database = open_store(place()).value();
+  ASSERT_TRUE(save_transcript(database, {"u", "n"}, it, 77));
+  EXPECT_FALSE(take_transcript(database, {"another", "n"}, 0).value());
+  EXPECT_FALSE(take_transcript(database, {"u", "n"}, 77).value());
+  EXPECT_EQ(take_transcript(database, {"u", "n"}, 0).value().value().to_json(), it.to_json());
+  EXPECT_EQ(has_transcript(database, "u"), false);
+}
+
+TEST_P(Contract, WhatTwoGatewaysLearnAddsUp) {
+  Database database = open_store(place()).value();
+  const std::array seen = {Observation{{"m", "ann", "short"}, 100, 50, true}};
+  ASSERT_TRUE(save_observations(database, seen));
+  const std::int64_t revision = learned_after(database, 0).value().revision;
+  EXPECT_TRUE(learned_after(database, revision)->histograms.empty());
+  ASSERT_TRUE(save_observations(database, seen));
+  EXPECT_EQ(learned_after(database, revision)->histograms.at(2).second.count(), 2);
+}
+
+TEST_P(Contract, AGatewayReadsWhatTheOthersCounted) {
+  Database database = open_store(place()).value();
+  for (const Tokens total : {30, 70, 30}) ASSERT_TRUE(save_usage(database, "a", "ann", {0, total}));
+  for (const char* id : {"1", "2", "3"}) {
+    ASSERT_TRUE(count_admission(database, {"a", "ann", id, 2, 5}));
+  }
+  ASSERT_TRUE(refund_admission(database, "ann", "1"));
+  const Elsewhere counts = count_admission(database, {"b", "ann", "4", 2, 6}).value();
+  EXPECT_EQ(std::tuple(counts.day.tokens, counts.requests, counts.oldest_unix_ms),
+            std::tuple(70, 1, 5));
+  EXPECT_EQ(count_admission(database, {"a", "ann", "5", 2, 60'006})->requests, 0);
+}
+
+TEST_P(Contract, ALeaseHoldsUntilItIsEndedOrHasBeenSeenStillForItsTime) {
+  Database database = open_store(place()).value();
+  Pulses pulses;
+  const auto renew = [&](const char* gateway, int seconds) {
+    return renew_leases(database, gateway, {{"gpu", gateway, seconds, 0, 2}}, pulses,
+                        std::chrono::seconds(seconds))
+        .value()
+        .at(0);
+  };
+  EXPECT_EQ(renew("a", 0), 2);
+  for (int second = 100; second < 110; ++second) EXPECT_EQ(renew("b", second), 0);
+  EXPECT_EQ(renew("b", 110), 2);
+  ASSERT_TRUE(end_leases(database, "b"));
+  EXPECT_EQ(renew("c", 111), 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Store, Contract, both_stores(), store_kind);
+
+}  // namespace
+}  // namespace tazuna
