@@ -18,7 +18,7 @@ namespace tazuna {
 namespace {
 
 constexpr std::string_view serial_mark = "################";  // so that no two requests are alike
-constexpr Duration patience = std::chrono::minutes(2);
+constexpr Duration timeout = std::chrono::minutes(2);
 constexpr std::size_t kept_bytes = 2000;
 
 struct Load {
@@ -52,7 +52,7 @@ net::Task<> run_connection(Load& load, Duration delay) {
   net::Alarm alarm(load.loop, [&] { due.notify(); });
   alarm.set(delay);
   co_await due.wait();
-  net::Client client(load.pool, patience);
+  net::Client client(load.pool, timeout);
   for (std::int64_t i = 0; i < load.requests; ++i) {
     std::string body = load.body;
     body.replace(body.rfind(serial_mark), serial_mark.size(),

@@ -39,12 +39,12 @@ class Recogniser {
   }
 
   // As the gateway would, for a profile to which only this part of the verdict matters.
-  Intent recognise(std::string_view text, bool Reading::* is_clear) {
+  Intent recognise(std::string_view text, bool RuleVerdict::* is_clear) {
     Request request;
     request.messages = {{.parts = {{.value = Json::of(text)}}}};
     const auto start = Clock::now();
     const std::string prose = own_words(request).prose;
-    const Reading reading = read_by_rules(prose);
+    const RuleVerdict reading = read_by_rules(prose);
     rule_times_.push_back(Clock::now() - start);
     unclear_.add(!(reading.*is_clear));
     if (reading.*is_clear || !pool_) return reading.intent;
@@ -57,7 +57,7 @@ class Recogniser {
     model_times_.push_back(Clock::now() - start);
     const Json message = Json::parse_or_absent(*reply)["choices"].first()["message"];
     const auto verdict = read_verdict(std::string(message["content"].text()));
-    return combine(reading, verdict.value_or(Intent{.basis = Basis::unparsable}));
+    return combine(reading, verdict.value_or(Intent{.source = IntentSource::unparsable}));
   }
 
   void print_costs() {
@@ -119,7 +119,7 @@ void score_web(const std::filesystem::path& path, Recogniser& recogniser) {
     const auto measure = measures.find(row["label"].text());
     if (measure == measures.end()) throw std::runtime_error("a label is not asked, no or implicit");
     const bool opens =
-        recogniser.recognise(row["text"].text(), &Reading::web_is_clear).asks_for_web;
+        recogniser.recognise(row["text"].text(), &RuleVerdict::web_is_clear).asks_for_web;
     opened[measure->second].add(opens);
     opened[fmt::format("{}, {}", measure->second, row["lang"].text())].add(opens);
   }
@@ -131,7 +131,8 @@ void score_web(const std::filesystem::path& path, Recogniser& recogniser) {
 void score_tasks(const std::filesystem::path& path, Recogniser& recogniser) {
   ByName<Share> right;
   for (const Json& row : rows_of(path)) {
-    const TaskType task = recogniser.recognise(row["text"].text(), &Reading::task_is_clear).task;
+    const TaskType task =
+        recogniser.recognise(row["text"].text(), &RuleVerdict::task_is_clear).task;
     for (const std::string& slice :
          {std::string("accuracy"), fmt::format("accuracy, {}", row["lang"].text()),
           fmt::format("label {}", row["label"].text()),

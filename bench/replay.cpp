@@ -80,7 +80,8 @@ void replay_lengths(const std::filesystem::path& path) {
   Score sliding;
   Score fixed;
   for (const Thought& thought : thoughts) {
-    const Subject subject{"model", thought.user, shape_of(thought.prompt_tokens, false, false)};
+    const HistogramKey subject{"model", thought.user,
+                               shape_of(thought.prompt_tokens, false, false)};
     const Tokens grant = learner.first_grant(subject, wide_open).tokens;
     learner.observe(subject, grant, thought.tokens, true);
     learned.add(thought, grant);

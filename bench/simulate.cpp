@@ -33,7 +33,7 @@ struct Job {
   Priority priority;
   Time arrived;
 
-  Subject subject = {};
+  HistogramKey subject = {};
   Tokens grant = 0;
   Tokens generated = 0;
   Tokens to_prefill = 0;
@@ -129,7 +129,7 @@ class Simulation {
     scheduler_.wait(id, {.engines = {0}});
   }
 
-  void carry_out(const Scheduler::Decision& decision) {
+  void carry_out(const Scheduler::Assignment& decision) {
     if (decision.preempted) {
       std::erase(running_, *decision.preempted);
       scheduler_.wait(*decision.preempted, {.engines = {0}});
@@ -140,7 +140,7 @@ class Simulation {
     job.to_prefill = context;
     job.started = job.started.value_or(now_);
     running_.push_back(decision.turn);
-    scheduler_.report(decision.turn, {.stake = stake()}, now_);
+    scheduler_.report(decision.turn, {.preemption_cost = preemption_cost()}, now_);
   }
 
   // Returns whether the job goes on.
@@ -149,7 +149,7 @@ class Simulation {
     job.to_prefill -= prefilled;
     const Tokens made = tokens_per_step * (prefill_per_step - prefilled) / prefill_per_step;
     job.generated += made;
-    scheduler_.report(id, {.tokens = made, .stake = stake()}, now_);
+    scheduler_.report(id, {.tokens = made, .preemption_cost = preemption_cost()}, now_);
     if (job.generated < job.tokens()) return true;
 
     job.finished = now_ + step;
@@ -159,7 +159,9 @@ class Simulation {
     return false;
   }
 
-  Stake stake() const { return policy_ == Policy::tazuna ? Stake::nothing : Stake::reply; }
+  PreemptionCost preemption_cost() const {
+    return policy_ == Policy::tazuna ? PreemptionCost::nothing : PreemptionCost::reply;
+  }
 
   Policy policy_;
   std::vector<Job> jobs_;

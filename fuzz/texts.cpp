@@ -21,9 +21,9 @@ constexpr std::size_t max_inflated_bytes = 65'536;
 void sift(const std::string& text) {
   static const FilterRules rules = {rule_for(RedactSet::secrets), rule_for(RedactSet::emails),
                                     rule_for(RedactSet::cards)};
-  Sieve at_once(rules);
+  StreamRedactor at_once(rules);
   at_once.feed(text, true);
-  Sieve in_pieces(rules);
+  StreamRedactor in_pieces(rules);
   TextCalls calls(true);
   for (std::size_t bytes = 0; bytes < text.size(); bytes += 1 + (text.size() / 16)) {
     in_pieces.feed(utf8_head(text, bytes), false);
@@ -34,7 +34,7 @@ void sift(const std::string& text) {
           text);
   for (const auto& [call, markup] : calls.calls_in(text, {})) {
     require(!markup || markup->end <= text.size(), "a call's markup lies inside its text", text);
-    object_to_call({.callable = {{call.name}}}, call);
+    check_call({.callable = {{call.name}}}, call);
   }
 }
 
@@ -72,7 +72,7 @@ void fuzz_guards(std::string_view input) {
   if (schema.given() && value.given()) breach_of(schema, value);
   read_judgement(text);
   read_verdict(text);
-  Unfinished::from_json(text);
+  SavedTranscript::from_json(text);
 }
 
 }  // namespace tazuna::fuzz

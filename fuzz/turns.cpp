@@ -63,18 +63,18 @@ void answer_calls(Script& script, int status, std::string_view reply, std::size_
   }
 }
 
-Job job_for(const Request& request, EngineKind kind, unsigned choice) {
-  const Abilities abilities{(choice & 1U) != 0,
-                            true,
-                            static_cast<PrefillForm>((choice >> 1U) & 3U),
-                            false,
-                            false,
-                            true,
-                            4096};
+LegContext context_for(const Request& request, EngineKind kind, unsigned choice) {
+  const ProbedCapabilities probed{(choice & 1U) != 0,
+                                  true,
+                                  static_cast<PrefillForm>((choice >> 1U) & 3U),
+                                  false,
+                                  false,
+                                  true,
+                                  4096};
   return {.request = request,
           .engine = settings().engines.at("gpu"),
           .upstream = "m",
-          .abilities = abilities,
+          .probed = probed,
           .kind = kind};
 }
 
@@ -110,8 +110,8 @@ void fuzz_request(std::string_view path, std::string_view body) {
   }
   for (const EngineKind kind :
        {EngineKind::vllm, EngineKind::llama_cpp, EngineKind::ollama, EngineKind::openai}) {
-    const Job job = job_for(*request, kind, static_cast<unsigned>(body.size()));
-    const auto script = leg_script(job, {.thinks = plan->thinks});
+    const LegContext context = context_for(*request, kind, static_cast<unsigned>(body.size()));
+    const auto script = leg_script(context, {.thinks = plan->thinks});
     answer_calls(*script, 500, "", 1);
   }
 }
@@ -131,8 +131,8 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
   input.remove_prefix(1);
 
   const Adapter& adapter = adapter_for(kind);
-  const Job job = job_for(request, kind, choice);
-  Survey survey(job.engine, kind);
+  const LegContext context = context_for(request, kind, choice);
+  Survey survey(context.engine, kind);
   answer_calls(survey, status, input, piece_bytes);
   answer_calls(*adapter.probe("m"), status, input, piece_bytes);
 
@@ -145,9 +145,9 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
              .guards = {.callable = {{"f"}}}},
             request);
   for (int legs = 0; legs < max_calls && !turn.over(); ++legs) {
-    Leg leg = turn.begin_leg("gpu", "m", adapter.reach(job));
+    LegOrder leg = turn.begin_leg("gpu", "m", adapter.capabilities(context));
     if (turn.over()) break;
-    const auto script = adapter.leg(job, std::move(leg));
+    const auto script = adapter.leg(context, std::move(leg));
     answer_calls(*script, status, input, piece_bytes);
     if (script->next_call()) break;
     turn.on_usage(script->usage());

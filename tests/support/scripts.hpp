@@ -17,7 +17,7 @@ struct SentCall {
   Json body;
 };
 
-using Responder = std::function<CallReply(const SentCall& call)>;
+using Responder = std::function<HttpReply(const SentCall& call)>;
 
 // Runs a script to its end against a function that stands for the engine. Returns its calls.
 inline std::vector<SentCall> play(Script& script, const Responder& respond) {
@@ -25,7 +25,7 @@ inline std::vector<SentCall> play(Script& script, const Responder& respond) {
   std::vector<SentCall> sent;
   for (auto call = script.next_call(); call && sent.size() < max_calls; call = script.next_call()) {
     sent.push_back({call->path, Json::parse_or_absent(call->body)});
-    const CallReply reply = respond(sent.back());
+    const HttpReply reply = respond(sent.back());
     if (!call->streamed || reply.status != 200) {
       script.on_reply(reply);
     } else if (script.on_stream(reply.body)) {

@@ -82,9 +82,9 @@ Result<ByName<std::string>> read_query(std::string query, const std::vector<std:
     const std::string_view text = span.of(query);
     const std::size_t equals = std::min(text.find('='), text.size());
     const std::string name = percent_decode(text.substr(0, equals));
-    if (!lists(known, name)) {
+    if (!contains(known, name)) {
       return std::unexpected(invalid_field(
-          "query", fmt::format("{} is unknown; {}", cite(name), suggest(name, known))));
+          "query", fmt::format("{} is unknown; {}", in_quotes(name), suggest(name, known))));
     }
     values[name] = percent_decode(text.substr(std::min(equals + 1, text.size())));
   }
@@ -119,7 +119,7 @@ AdminResult Admin::route(net::Exchange& exchange) {
 
   const Operation& operation = **found;
   if (*is_read_only && (operation.method != "GET" || operation.run == get_request_text)) {
-    gateway_.refusals().record(exchange, "admin", "read_only");
+    gateway_.auth_failures().record(exchange, "admin", "read_only");
     co_return std::unexpected(
         Error{ErrorCode::route_denied,
               "admin.read_key changes nothing, and reads no user's text. Use admin.key."});
@@ -142,7 +142,7 @@ Result<bool> Admin::identify(const net::Exchange& exchange) {
     if (hash_key(secret) == hash_key(admin->key)) return false;
     if (hash_key(secret) == hash_key(admin->read_key)) return true;
   }
-  gateway_.refusals().record(exchange, "admin", secret.empty() ? "missing" : "unknown");
+  gateway_.auth_failures().record(exchange, "admin", secret.empty() ? "missing" : "unknown");
   return std::unexpected(
       Error{ErrorCode::invalid_api_key,
             "The admin key is missing or wrong. Send admin.key as `Authorization: Bearer KEY`."});

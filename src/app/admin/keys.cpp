@@ -24,7 +24,7 @@ Result<KeyOrder> read_order(std::string body) {
     // A misspelt `expires` would make a key that lasts for ever.
     if (name != "user" && name != "profile" && name != "expires") {
       return std::unexpected(
-          invalid_field("body", cite(name) + " is unknown; give user, profile and expires"));
+          invalid_field("body", in_quotes(name) + " is unknown; give user, profile and expires"));
     }
     if (field.given() && !field.is(Json::Kind::string)) {
       return std::unexpected(invalid_field(name, "must be a string"));
@@ -58,7 +58,7 @@ AdminResult post_key(AdminCall& call) {
     return insert_key(database, *key, source);
   });
   if (!kept) co_return std::unexpected(store_failed(kept.error()));
-  co_await call.gateway.door().catch_up();
+  co_await call.gateway.authenticator().catch_up();
   co_return AdminReply{JsonObject().text("id", key->id()).text("key", secret).close()};
 }
 
@@ -72,7 +72,7 @@ AdminResult delete_key(AdminCall& call) {
     co_return std::unexpected(
         Error{ErrorCode::not_found, "No key has this id. GET /api/keys lists them."});
   }
-  co_await call.gateway.door().catch_up();
+  co_await call.gateway.authenticator().catch_up();
   co_return AdminReply{"{}"};
 }
 

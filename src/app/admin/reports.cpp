@@ -89,7 +89,7 @@ AdminResult get_thinking(AdminCall& call) {
       profile != settings.profiles.end()) {
     const ThinkingSettings& thinking = profile->second.thinking;
     if (const auto usual =
-            call.gateway.services().remembered.learner.usual_grant(call.subject, thinking)) {
+            call.gateway.services().state.learner.usual_grant(call.subject, thinking)) {
       grant = std::to_string(*usual);
       ceiling = std::to_string(thinking.max);
     }

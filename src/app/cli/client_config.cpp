@@ -128,7 +128,7 @@ std::expected<std::string, std::string> chosen_model(const ClientOptions& option
   const std::vector<std::string> names = names_in(settings.models);
   if (options.model.empty()) return names.empty() ? "MODEL" : names.front();
   if (names.empty() || settings.models.contains(options.model)) return options.model;
-  return std::unexpected(fmt::format("--model: unknown model {}; {}", cite(options.model),
+  return std::unexpected(fmt::format("--model: unknown model {}; {}", in_quotes(options.model),
                                      suggest(options.model, names)));
 }
 
@@ -143,7 +143,7 @@ std::optional<Tokens> ask_for_context(const Settings& settings, const std::strin
   for (const std::string& each : served) {
     const ModelSettings& model = settings.models.at(each);
     for (const std::string& engine : model.engines) {
-      EngineLine line(settings.engines.at(engine));
+      BlockingEngineClient line(settings.engines.at(engine));
       const auto facts = line.survey();
       const auto context = facts ? line.context_of(*facts, model.upstream) : std::nullopt;
       if (context) smallest = std::min(*context, smallest.value_or(*context));

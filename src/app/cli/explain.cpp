@@ -105,7 +105,7 @@ Printed explain_command(const Settings& settings, const Question& question, Form
   const auto profile = known->profiles.find(question.user);
   if (profile == known->profiles.end()) {
     return std::unexpected(
-        Complaint{fmt::format("unknown user {}; {}", cite(question.user),
+        Complaint{fmt::format("unknown user {}; {}", in_quotes(question.user),
                               suggest(question.user, names_in(known->profiles)))});
   }
   const Dialect* dialect = dialect_at(question.path);

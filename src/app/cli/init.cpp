@@ -63,7 +63,7 @@ std::string url_for_file(const EngineUrl& url) {
 
 // The usual ceiling, or half of the smallest context, so that a prompt and an answer fit beside it.
 Tokens ceiling_for(const EngineSettings& engine, const EngineFacts& facts) {
-  EngineLine line(engine);
+  BlockingEngineClient line(engine);
   Tokens ceiling = ThinkingSettings().max;
   std::size_t loaded = 0;
   for (auto [name, context] : facts.models) {
@@ -114,7 +114,7 @@ std::error_code create_private_file(const std::string& path, std::string_view te
 }
 
 std::expected<EngineFacts, std::string> facts_for_init(const EngineSettings& engine) {
-  auto facts = EngineLine(engine).survey();
+  auto facts = BlockingEngineClient(engine).survey();
   if (facts && facts->models.empty()) {
     return std::unexpected(
         "the engine lists no model; load one, or check that --engine ends before /v1/models");

@@ -20,7 +20,7 @@ struct Opened {
   Database database;
   Database for_reports;
   std::optional<Database> for_lookups;
-  Remembered remembered;
+  GatewayState state;
   StoredKeys keys;
   std::optional<std::string> new_key;
 };
@@ -37,15 +37,15 @@ Stored<Opened> open_all(const Settings& settings, bool wants_new_key) {
     if (!third) return std::unexpected(third.error());
     for_lookups = *std::move(third);
   }
-  auto remembered = load_remembered(*database, is_shared);
-  if (!remembered) return std::unexpected(remembered.error());
+  auto state = load_state(*database, is_shared);
+  if (!state) return std::unexpected(state.error());
   const auto new_key =
       settings.models_from_engine ? make_quick_key(*database, wants_new_key) : std::nullopt;
   if (!new_key) return std::unexpected(new_key.error());
   auto keys = StoredKeys::load(*database);
   if (!keys) return std::unexpected(keys.error());
-  return Opened{*std::move(database),   *std::move(for_reports), std::move(for_lookups),
-                *std::move(remembered), *std::move(keys),        *new_key};
+  return Opened{*std::move(database), *std::move(for_reports), std::move(for_lookups),
+                *std::move(state),    *std::move(keys),        *new_key};
 }
 
 void announce(std::string_view what, const net::Server& server, bool has_tls) {
@@ -92,7 +92,7 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
   Store reports(std::move(opened->for_reports));
   std::optional<Store> lookups;
   if (opened->for_lookups) lookups.emplace(*std::move(opened->for_lookups));
-  Gateway gateway(loop, settings, std::move(opened->keys), std::move(opened->remembered), store,
+  Gateway gateway(loop, settings, std::move(opened->keys), std::move(opened->state), store,
                   lookups ? &*lookups : nullptr);
   Admin admin(gateway, store, reports);
   Service service(loop, gateway, *listeners,
@@ -104,7 +104,7 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
     announce("dashboard and admin API", *listeners->admin, settings.admin->tls.has_value());
   }
   if (lookups) {
-    LogLine("sharing the store").with("gateway", gateway.services().remembered.gateway).info();
+    LogLine("sharing the store").with("gateway", gateway.services().state.gateway).info();
   }
   if (!has_keys) LogLine("no key will be accepted; add `users`, or run `tazuna key create`").warn();
   if (quick) net::spawn(loop, greet(gateway, listeners->client.address(), opened->new_key));

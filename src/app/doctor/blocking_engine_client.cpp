@@ -19,15 +19,15 @@ net::Task<> run_within(net::Loop& loop, net::Pool& pool, Script& script, Duratio
   // The client only limits silence, and an engine can trickle for ever.
   net::Alarm deadline(loop, [&] { client.hang_up(); });
   deadline.set(limit);
-  fault = co_await run_calls(script, client);
+  fault = co_await run_script(script, client);
 }
 
 }  // namespace
 
-EngineLine::EngineLine(EngineSettings engine)
+BlockingEngineClient::BlockingEngineClient(EngineSettings engine)
     : engine_(std::move(engine)), loop_(1), pool_(loop_, engine_.url, engine_.key) {}
 
-std::optional<Error> EngineLine::run(Script& script, Duration limit) {
+std::optional<Error> BlockingEngineClient::run(Script& script, Duration limit) {
   using Kind = net::Fault::Kind;
   limit = std::min(limit, engine_.stall_timeout);
   std::optional<net::Fault> fault;
@@ -48,18 +48,18 @@ std::optional<Error> EngineLine::run(Script& script, Duration limit) {
   return Error{ErrorCode::engine_failed, fmt::format("The connection broke ({}).", fault->cause)};
 }
 
-Result<EngineFacts> EngineLine::survey() {
+Result<EngineFacts> BlockingEngineClient::survey() {
   Survey survey(engine_, std::nullopt);
   if (auto error = run(survey, max_survey_time)) return std::unexpected(*std::move(error));
   return survey.facts();
 }
 
-std::optional<Tokens> EngineLine::context_of(const EngineFacts& facts,
-                                             const std::string& upstream) {
+std::optional<Tokens> BlockingEngineClient::context_of(const EngineFacts& facts,
+                                                       const std::string& upstream) {
   if (const auto listed = facts.context_of(upstream)) return listed;
   const auto probe = adapter_for(facts.kind).probe(upstream);
   run(*probe, max_load_time);
-  return probe->abilities().context;
+  return probe->probed().context_size;
 }
 
 }  // namespace tazuna

@@ -8,9 +8,9 @@
 namespace tazuna {
 
 // How a command talks to an engine: one script at a time, each waited for.
-class EngineLine {
+class BlockingEngineClient {
  public:
-  explicit EngineLine(EngineSettings engine);
+  explicit BlockingEngineClient(EngineSettings engine);
 
   // `limit` is for the whole script. If it runs out, the error's code is queue_timeout.
   std::optional<Error> run(Script& script, Duration limit);

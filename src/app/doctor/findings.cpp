@@ -18,8 +18,8 @@ using enum Finding::Status;
 // Below this, an editor's system prompt and tools leave little room.
 constexpr Tokens min_useful_context = 8192;
 
-const Fixes& fixes_for(const Job& job) {
-  return adapter_for(job.kind).fixes;
+const Fixes& fixes_for(const LegContext& context) {
+  return adapter_for(context.kind).fixes;
 }
 
 // Two causes can strike any test, and have their own fix.
@@ -36,19 +36,19 @@ Finding failed_test(const EngineSettings& engine, const Error& error, std::strin
 }
 
 bool leads_to_model(const ModelSettings& from, const std::string& model) {
-  return from.name == model || from.default_model == model || lists(from.fallback, model) ||
+  return from.name == model || from.default_model == model || contains(from.fallback, model) ||
          std::ranges::any_of(from.by_task, [&](const auto& it) { return it.second == model; });
 }
 
 bool holds_call_markup(std::string_view answer) {
   static const Pattern markup(R"(<tool_call>|<function=|\[TOOL_CALLS\]|tool.calls?.begin|)"
                               R"("name"\s*:\s*")" +
-                              std::string(trial_tool));
+                              std::string(test_tool));
   return markup.found_in(answer);
 }
 
-bool is_trial_call(const ToolCall& call) {
-  return call.name == trial_tool && Json::parse_or_absent(call.arguments).is(Json::Kind::object);
+bool is_test_call(const ToolCall& call) {
+  return call.name == test_tool && Json::parse_or_absent(call.arguments).is(Json::Kind::object);
 }
 
 // As in "calls and thoughts".
@@ -61,8 +61,8 @@ std::string parts_in_form(const HistoryForms& forms, HistoryForm form) {
 }
 
 // For a model whose call reaches the client: what it will see of that call in the next round.
-Finding with_history(Finding finding, const Job& job, bool model_thinks) {
-  HistoryForms forms = job.abilities.history;
+Finding with_history(Finding finding, const LegContext& context, bool model_thinks) {
+  HistoryForms forms = context.probed.history;
   if (!model_thinks) forms.thoughts = HistoryForm::fields;
   if (const std::string parts = parts_in_form(forms, HistoryForm::inline_text); !parts.empty()) {
     finding.detail += fmt::format(
@@ -74,13 +74,13 @@ Finding with_history(Finding finding, const Job& job, bool model_thinks) {
     finding.detail +=
         fmt::format(" Its template drops earlier {}, even when they are written as text.", parts);
     finding.fix =
-        fmt::format("{} that renders {} in a tool loop.", fixes_for(job).own_template, parts);
+        fmt::format("{} that renders {} in a tool loop.", fixes_for(context).own_template, parts);
   }
   return finding;
 }
 
-bool refused_for_key(const TrialResult& trial) {
-  return trial.failure && trial.failure->code == ErrorCode::engine_refused_key;
+bool refused_for_key(const TestResult& test) {
+  return test.failure && test.failure->code == ErrorCode::engine_refused_key;
 }
 
 }  // namespace
@@ -101,17 +101,16 @@ ModelNeeds needs_of(const Settings& settings, const std::string& model) {
   return needs;
 }
 
-bool made_trial_call(const TrialResult& trial) {
-  return std::ranges::any_of(trial.calls, is_trial_call);
+bool made_test_call(const TestResult& test) {
+  return std::ranges::any_of(test.calls, is_test_call);
 }
 
-bool wrote_trial_call(const TrialResult& trial) {
-  return std::ranges::any_of(TextCalls(false).calls_in(trial.answer, {}), [](const TextCall& it) {
-    return it.markup && is_trial_call(it.call);
-  });
+bool wrote_test_call(const TestResult& test) {
+  return std::ranges::any_of(TextCalls(false).calls_in(test.answer, {}),
+                             [](const TextCall& it) { return it.markup && is_test_call(it.call); });
 }
 
-Finding judge_survey(const EngineSettings& engine, const Result<EngineFacts>& facts) {
+Finding assess_survey(const EngineSettings& engine, const Result<EngineFacts>& facts) {
   if (!facts) {
     return failed_test(engine, facts.error(),
                        fmt::format("Start it, or correct engines.{}.url.", engine.name));
@@ -125,67 +124,68 @@ Finding judge_survey(const EngineSettings& engine, const Result<EngineFacts>& fa
                           facts->slots)};
 }
 
-Finding judge_answer(const Job& job, const ModelSettings& model, const EngineFacts& facts,
-                     const TrialResult& trial) {
+Finding assess_answer(const LegContext& context, const ModelSettings& model,
+                      const EngineFacts& facts, const TestResult& test) {
   constexpr std::string_view see_log = "The engine's log has the cause.";
-  if (!trial.failure && trial.has_output()) return {ok, "It answers."};
-  if (!trial.failure) return {broken, "Its reply was empty.", std::string(see_log)};
-  if (trial.failure->code != ErrorCode::unknown_upstream || facts.models.empty()) {
-    return failed_test(job.engine, *trial.failure, see_log);
+  if (!test.failure && test.has_output()) return {ok, "It answers."};
+  if (!test.failure) return {broken, "Its reply was empty.", std::string(see_log)};
+  if (test.failure->code != ErrorCode::unknown_upstream || facts.models.empty()) {
+    return failed_test(context.engine, *test.failure, see_log);
   }
-  return {broken, trial.failure->message,
+  return {broken, test.failure->message,
           fmt::format("Correct models.{}.upstream; {}", model.name,
-                      suggest(job.upstream, names_in(facts.models)))};
+                      suggest(context.upstream, names_in(facts.models)))};
 }
 
-Finding judge_other_route(Route route, const Error& chat_failure) {
+Finding assess_other_route(Route route, const Error& chat_failure) {
   return {unknown, fmt::format("It serves {}, and may not be meant for chat. {}",
                                route_names.of(route), chat_failure.message)};
 }
 
-Finding judge_reasoning(const Job& job, const TrialResult& trial) {
-  const std::string fix(fixes_for(job).reasoning);
-  if (trial.labelled_thought) return {ok, "The engine tells thought from answer."};
-  if (!trial.thought.empty()) {
+Finding assess_reasoning(const LegContext& context, const TestResult& test) {
+  const std::string fix(fixes_for(context).reasoning);
+  if (test.labelled_thought) return {ok, "The engine tells thought from answer."};
+  if (!test.thought.empty()) {
     return {warning, "The engine does not tell thought from answer, so the gateway reads the tags.",
             fix};
   }
-  if (trial.answer.contains(think_close)) {
+  if (test.answer.contains(think_close)) {
     return {broken, "The thought arrives as answer text, so it cannot be limited or hidden.", fix};
   }
   return {unknown, "No thought was seen, as is right for a model that does not think.", fix};
 }
 
-Finding judge_continuation(const Job& job, const std::optional<TrialResult>& trial) {
-  const std::string fix(fixes_for(job).continuation);
-  if (!trial) {
+Finding assess_continuation(const LegContext& context, const std::optional<TestResult>& test) {
+  const std::string fix(fixes_for(context).continuation);
+  if (!test) {
     return {warning, "It cannot continue a thought, so one that is interrupted is closed.", fix};
   }
-  if (trial->failure) return failed_test(job.engine, *trial->failure, fix);
-  if (!trial->has_output()) return {broken, "Given half a thought, it wrote nothing.", fix};
+  if (test->failure) return failed_test(context.engine, *test->failure, fix);
+  if (!test->has_output()) return {broken, "Given half a thought, it wrote nothing.", fix};
   return {ok, "It continues a thought."};
 }
 
-Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial,
-                    bool model_thinks) {
-  if (made_trial_call(trial)) return with_history({ok, "It makes tool calls."}, job, model_thinks);
-  if (wrote_trial_call(trial)) {
+Finding assess_tools(const LegContext& context, const ModelNeeds& needs, const TestResult& test,
+                     bool model_thinks) {
+  if (made_test_call(test))
+    return with_history({ok, "It makes tool calls."}, context, model_thinks);
+  if (wrote_test_call(test)) {
     Finding as_text{
         ok, "Its tool calls arrive as answer text, and the gateway makes real calls of them."};
     // An engine can have a parser only for calls that the template knows.
-    if (job.abilities.history.calls == HistoryForm::fields) {
-      as_text = {warning, as_text.detail, std::string(fixes_for(job).tools)};
+    if (context.probed.history.calls == HistoryForm::fields) {
+      as_text = {warning, as_text.detail, std::string(fixes_for(context).tools)};
     }
-    return with_history(std::move(as_text), job, model_thinks);
+    return with_history(std::move(as_text), context, model_thinks);
   }
-  Finding finding{broken, {}, std::string(fixes_for(job).tools)};
-  if (trial.failure) {
-    const bool too_long = trial.failure->code == ErrorCode::context_length_exceeded;
-    finding = failed_test(job.engine, *trial.failure,
-                          too_long ? fixes_for(job).context : fixes_for(job).tools);
-  } else if (!trial.calls.empty()) {
+  Finding finding{broken, {}, std::string(fixes_for(context).tools)};
+  if (test.failure) {
+    const bool too_long = test.failure->code == ErrorCode::context_length_exceeded;
+    finding = failed_test(context.engine, *test.failure,
+                          too_long ? fixes_for(context).context : fixes_for(context).tools);
+  } else if (!test.calls.empty()) {
     finding.detail = "Its tool call came damaged.";
-  } else if (holds_call_markup(trial.answer)) {
+  } else if (holds_call_markup(test.answer)) {
     finding.detail = "Its tool call arrived as answer text.";
   } else {
     return {unknown, "It accepts tools, but made no call when asked to.", finding.fix};
@@ -194,29 +194,30 @@ Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& 
   return finding;
 }
 
-Finding judge_context(const Job& job, const ModelNeeds& needs) {
-  if (!job.context) return {unknown, "The engine does not give its context size."};
-  const std::string fix(fixes_for(job).context);
-  if (*job.context <= needs.thinking) {
+Finding assess_context(const LegContext& context, const ModelNeeds& needs) {
+  if (!context.context_size) return {unknown, "The engine does not give its context size."};
+  const std::string fix(fixes_for(context).context);
+  if (*context.context_size <= needs.thinking) {
     return {warning,
             fmt::format("{} tokens, so no thought reaches a profile's thinking.max of {}.",
-                        *job.context, needs.thinking),
+                        *context.context_size, needs.thinking),
             fix};
   }
-  if (*job.context < min_useful_context) {
-    return {warning, fmt::format("{} tokens, which long prompts will not fit.", *job.context), fix};
+  if (*context.context_size < min_useful_context) {
+    return {warning,
+            fmt::format("{} tokens, which long prompts will not fit.", *context.context_size), fix};
   }
-  return {ok, fmt::format("{} tokens.", *job.context)};
+  return {ok, fmt::format("{} tokens.", *context.context_size)};
 }
 
-Finding judge_key(const Job& job, const TrialResult& usual,
-                  const std::optional<TrialResult>& invocation) {
-  if (job.engine.url.scheme == EngineUrl::Scheme::unix_socket) {
+Finding assess_key(const LegContext& context, const TestResult& usual,
+                   const std::optional<TestResult>& invocation) {
+  if (context.engine.url.scheme == EngineUrl::Scheme::unix_socket) {
     return {ok, "It is on a socket, so file permissions decide who reaches it."};
   }
   if (!usual.failure) {
     return {warning, "It answers without a key, so whoever reaches its port escapes policy.",
-            std::string(fixes_for(job).key)};
+            std::string(fixes_for(context).key)};
   }
   if (!refused_for_key(usual)) return {unknown, usual.failure->message};
   if (invocation && !invocation->failure) {

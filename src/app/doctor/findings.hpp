@@ -24,10 +24,10 @@ struct Finding {
   std::string fix = {};
 };
 
-inline constexpr Spelling<Finding::Status, 4> finding_status_names = {
+inline constexpr EnumNames<Finding::Status, 4> finding_status_names = {
     {"ok", "unknown", "warning", "broken"}};
 
-inline constexpr std::string_view trial_tool = "lookup";
+inline constexpr std::string_view test_tool = "lookup";
 
 // The most that any profile asks of a model.
 struct ModelNeeds {
@@ -36,24 +36,24 @@ struct ModelNeeds {
 };
 
 ModelNeeds needs_of(const Settings& settings, const std::string& model);
-// Whether the reply has a whole call to `trial_tool`.
-bool made_trial_call(const TrialResult& trial);
+// Whether the reply has a whole call to `test_tool`.
+bool made_test_call(const TestResult& test);
 // Whether its answer has one as text, in a form that the gateway turns into a real call.
-bool wrote_trial_call(const TrialResult& trial);
+bool wrote_test_call(const TestResult& test);
 
-Finding judge_survey(const EngineSettings& engine, const Result<EngineFacts>& facts);
-Finding judge_answer(const Job& job, const ModelSettings& model, const EngineFacts& facts,
-                     const TrialResult& trial);
+Finding assess_survey(const EngineSettings& engine, const Result<EngineFacts>& facts);
+Finding assess_answer(const LegContext& context, const ModelSettings& model,
+                      const EngineFacts& facts, const TestResult& test);
 // For a model that failed to chat, but serves `route`.
-Finding judge_other_route(Route route, const Error& chat_failure);
-Finding judge_reasoning(const Job& job, const TrialResult& trial);
+Finding assess_other_route(Route route, const Error& chat_failure);
+Finding assess_reasoning(const LegContext& context, const TestResult& test);
 // There is no trial where the probe found that it cannot work.
-Finding judge_continuation(const Job& job, const std::optional<TrialResult>& trial);
-Finding judge_tools(const Job& job, const ModelNeeds& needs, const TrialResult& trial,
-                    bool model_thinks);
-Finding judge_context(const Job& job, const ModelNeeds& needs);
+Finding assess_continuation(const LegContext& context, const std::optional<TestResult>& test);
+Finding assess_tools(const LegContext& context, const ModelNeeds& needs, const TestResult& test,
+                     bool model_thinks);
+Finding assess_context(const LegContext& context, const ModelNeeds& needs);
 // Both trials were sent with no key. The second, to /invocations, is for vLLM only.
-Finding judge_key(const Job& job, const TrialResult& usual,
-                  const std::optional<TrialResult>& invocation);
+Finding assess_key(const LegContext& context, const TestResult& usual,
+                   const std::optional<TestResult>& invocation);
 
 }  // namespace tazuna

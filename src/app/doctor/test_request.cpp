@@ -10,27 +10,27 @@ namespace {
 
 // An engine is left to stop by itself if it can be: a hang-up can leave Ollama stuck.
 constexpr Tokens max_overrun_tokens = 256;
-constexpr std::size_t max_trial_bytes = std::size_t{4} << 20;
+constexpr std::size_t max_test_bytes = std::size_t{4} << 20;
 
 }  // namespace
 
-Trial::Trial(const Job& job, const Leg& leg)
-    : job_(job),
-      leg_(leg_script(job, leg)),
+TestRequest::TestRequest(const LegContext& context, const LegOrder& leg)
+    : context_(context),
+      leg_(leg_script(context, leg)),
       max_tokens_(leg.max_tokens.value_or(0) + max_overrun_tokens) {}
 
-std::optional<Call> Trial::next_call() {
+std::optional<HttpCall> TestRequest::next_call() {
   auto call = overran() ? std::nullopt : leg_->next_call();
   if (!call) return std::nullopt;
   if (!chat_path_.empty() && call->path == "/v1/chat/completions") call->path = chat_path_;
-  events_.emplace(job_.kind == EngineKind::ollama);
+  events_.emplace(context_.kind == EngineKind::ollama);
   refusal_.clear();
   return call;
 }
 
-void Trial::on_reply(const CallReply& reply) {
+void TestRequest::on_reply(const HttpReply& reply) {
   if (reply.status != 200) {
-    const std::string words = scrub(message_of(Json::parse_or_absent(reply.body)), job_.engine);
+    const std::string words = scrub(message_of(Json::parse_or_absent(reply.body)), context_.engine);
     refusal_ = fmt::format("It replied with status {}{}{}", reply.status,
                            words.empty() ? "." : ": ", words);
   }
@@ -38,10 +38,11 @@ void Trial::on_reply(const CallReply& reply) {
   collect();
 }
 
-bool Trial::on_stream(std::string_view bytes) {
+bool TestRequest::on_stream(std::string_view bytes) {
   bytes_ += bytes.size();
   // The leg hides who told thought from answer, so the labels are read a second time.
-  const auto read_chunk = job_.kind == EngineKind::ollama ? read_ollama_chunk : read_openai_chunk;
+  const auto read_chunk =
+      context_.kind == EngineKind::ollama ? read_ollama_chunk : read_openai_chunk;
   events_->feed(bytes);
   while (auto data = events_->next()) {
     const Json event = Json::parse_or_absent(*std::move(data));
@@ -52,12 +53,12 @@ bool Trial::on_stream(std::string_view bytes) {
   return wants_more && !overran();
 }
 
-void Trial::on_stream_end() {
+void TestRequest::on_stream_end() {
   leg_->on_stream_end();
   collect();
 }
 
-void Trial::collect() {
+void TestRequest::collect() {
   for (const Delta& delta : leg_->take_deltas()) {
     seen_.thought += delta.thought;
     seen_.answer += delta.answer;
@@ -65,13 +66,13 @@ void Trial::collect() {
   }
 }
 
-bool Trial::overran() const {
-  return tokens_ > max_tokens_ || bytes_ > max_trial_bytes;
+bool TestRequest::overran() const {
+  return tokens_ > max_tokens_ || bytes_ > max_test_bytes;
 }
 
-TrialResult Trial::result(const std::optional<Error>& fault) const {
+TestResult TestRequest::result(const std::optional<Error>& fault) const {
   using Kind = Ending::Kind;
-  TrialResult result = seen_;
+  TestResult result = seen_;
   Ending ending = leg_->ending();
   result.calls = std::move(ending.calls);
   // A slow engine is not a broken one, so what it wrote in time is judged.

@@ -11,7 +11,7 @@
 namespace tazuna {
 
 // What came of one test request.
-struct TrialResult {
+struct TestResult {
   std::string thought = {};
   std::string answer = {};
   std::vector<ToolCall> calls = {};
@@ -22,32 +22,32 @@ struct TrialResult {
 };
 
 // Watches one leg of the gateway's own, and ends it if the engine ignores its limit.
-class Trial final : public Script {
+class TestRequest final : public Script {
  public:
-  Trial(const Job& job, const Leg& leg);
+  TestRequest(const LegContext& context, const LegOrder& leg);
 
   // Sends to `path` what would go to /v1/chat/completions.
   void divert_chat(std::string path) { chat_path_ = std::move(path); }
 
-  std::optional<Call> next_call() override;
-  void on_reply(const CallReply& reply) override;
+  std::optional<HttpCall> next_call() override;
+  void on_reply(const HttpReply& reply) override;
   bool on_stream(std::string_view bytes) override;
   void on_stream_end() override;
   bool left_engine_running() const override { return leg_->left_engine_running(); }
 
   // `fault` is why its calls did not run to their end.
-  TrialResult result(const std::optional<Error>& fault) const;
+  TestResult result(const std::optional<Error>& fault) const;
 
  private:
   void collect();
   bool overran() const;
 
-  const Job& job_;
+  const LegContext& context_;
   std::unique_ptr<LegScript> leg_;
   Tokens max_tokens_;
   std::string chat_path_;
   std::optional<SseReader> events_;
-  TrialResult seen_;
+  TestResult seen_;
   std::string refusal_;  // of the last call, in the engine's words
   Tokens tokens_ = 0;
   std::size_t bytes_ = 0;

@@ -51,13 +51,13 @@ constexpr auto template_arguments = std::to_array<std::string_view>({
 }  // namespace
 
 FieldUse use_of_field(std::string_view name) {
-  if (lists(read_fields, name)) return FieldUse::read;
-  if (lists(sampling_fields, name)) return FieldUse::sampling;
-  return lists(forbidden_fields, name) ? FieldUse::forbidden : FieldUse::unknown;
+  if (contains(read_fields, name)) return FieldUse::read;
+  if (contains(sampling_fields, name)) return FieldUse::sampling;
+  return contains(forbidden_fields, name) ? FieldUse::forbidden : FieldUse::unknown;
 }
 
 bool escapes_through_template(std::string_view key) {
-  return lists(template_arguments, key);
+  return contains(template_arguments, key);
 }
 
 }  // namespace tazuna

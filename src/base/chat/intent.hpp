@@ -16,19 +16,19 @@ enum class TaskType : std::uint8_t {
   lookup,
   chat
 };
-inline constexpr Spelling<TaskType, 7> task_names = {
+inline constexpr EnumNames<TaskType, 7> task_names = {
     {"summarise", "translate", "code", "reasoning", "analysis", "lookup", "chat"}};
 
 // Who decided. All but `model` mean the built-in rules, and the last four say why not the model.
-enum class Basis : std::uint8_t { rules, model, late, busy, down, unparsable };
-inline constexpr Spelling<Basis, 6> basis_names = {
+enum class IntentSource : std::uint8_t { rules, model, late, busy, down, unparsable };
+inline constexpr EnumNames<IntentSource, 6> intent_source_names = {
     {"rules", "model", "late", "busy", "down", "unparsable"}};
 
 // What a human message asks for.
 struct Intent {
   TaskType task = TaskType::chat;
   bool asks_for_web = false;
-  Basis basis = Basis::rules;
+  IntentSource source = IntentSource::rules;
 };
 
 // That, and the switches that came with it. It holds for the message's whole tool loop.

@@ -108,7 +108,7 @@ std::string to_json(const std::optional<Intent>& intent) {
   return JsonObject()
       .text("task", task_names.of(intent->task))
       .boolean("web", intent->asks_for_web)
-      .text("by", basis_names.of(intent->basis))
+      .text("by", intent_source_names.of(intent->source))
       .close();
 }
 

@@ -19,11 +19,11 @@ enum class Finish : std::uint8_t { stop, length, tool_calls, content_filter };
 enum class ThoughtEnd : std::uint8_t { none, natural, ceiling, busy, loop, unfinished };
 enum class CeilingReason : std::uint8_t { profile, context, client };
 
-inline constexpr Spelling<Status, 5> status_names = {
+inline constexpr EnumNames<Status, 5> status_names = {
     {"ok", "cancelled", "rejected", "blocked", "failed"}};
-inline constexpr Spelling<ThoughtEnd, 6> thought_end_names = {
+inline constexpr EnumNames<ThoughtEnd, 6> thought_end_names = {
     {"none", "natural", "ceiling", "busy", "loop", "unfinished"}};
-inline constexpr Spelling<CeilingReason, 3> ceiling_reason_names = {
+inline constexpr EnumNames<CeilingReason, 3> ceiling_reason_names = {
     {"profile", "context", "client"}};
 
 enum class LegEnd : std::uint8_t {

@@ -15,12 +15,12 @@
 namespace tazuna {
 
 // What an engine can do for one request.
-struct Reach {
+struct LegCapabilities {
   bool continues_thought = false;  // can go on from an open thought
   bool closes_thought = false;     // can answer after a thought that it is given
   bool continues_answer = false;
   bool trims_thought = false;  // its parser drops the blanks at the end of one
-  std::optional<Tokens> context = {};
+  std::optional<Tokens> context_size = {};
   bool opens_thought = false;  // its template does, so the model cannot leave the tag out
   // The blanks after the opening tag that it does not report: its template's, or its parser's.
   std::string unreported_lead = {};
@@ -38,7 +38,7 @@ enum class Goal : std::uint8_t {
 };
 
 // The order for one leg.
-struct Leg {
+struct LegOrder {
   Goal goal = Goal::start;
   bool thinks = false;
   std::string thought = {};  // as the prompt should have it: perhaps shortened, or wrapped up
@@ -46,7 +46,7 @@ struct Leg {
   std::optional<Tokens> max_tokens = {};  // never tighter than the turn's own limits
   bool redo = false;                      // the leg before ended well, yet gave nothing usable
   // The answer so far is the client's, so the model may yet open a thought.
-  bool only_leads_in = false;
+  bool answer_is_prefill_only = false;
   std::string correction = {};    // of rejected output, where there is no thought to add it to
   std::string thought_lead = {};  // these two as in Transcript
   std::string answer_lead = {};
@@ -77,15 +77,15 @@ struct Delta {
 // How the engine's side of a leg ended.
 struct Ending {
   enum class Kind : std::uint8_t {
-    finished,     // the model chose to stop
-    cut,          // by a limit of the engine's
-    spent,        // cut by the leg's own max_tokens
-    filtered,     // by the engine's own content filter
-    too_long,     // the prompt does not fit the context
-    shed,         // the same, but it is shorter now, for want of what a session had added
-    unsupported,  // this kind of engine cannot do what the request asks
-    overthought,  // told to answer, the model thought on past the leg's second_thought_limit
-    refused,      // the engine calls the request invalid
+    finished,         // the model chose to stop
+    engine_limit,     // by a limit of the engine's
+    max_tokens,       // cut by the leg's own max_tokens
+    filtered,         // by the engine's own content filter
+    too_long,         // the prompt does not fit the context
+    context_trimmed,  // the same, but it is shorter now, for want of what a session had added
+    unsupported,      // this kind of engine cannot do what the request asks
+    overthought,      // told to answer, the model thought on past the leg's second_thought_limit
+    refused,          // the engine calls the request invalid
     failed,
   };
   Kind kind = Kind::failed;

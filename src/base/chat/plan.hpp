@@ -32,7 +32,7 @@ struct Plan {
   std::optional<Tokens> answer_limit = {};
   bool breaks_loops = false;
   bool concludes_when_busy = false;
-  bool is_hurried = false;  // it goes first in its class, or fails
+  bool is_autocomplete = false;  // it goes first in its class, or fails
   Priority priority = Priority::normal;
   Tokens expected_tokens = 0;        // of output, for the queue
   std::string thinking_reason = {};  // why it thinks this much, for the ledger

@@ -12,7 +12,7 @@ namespace tazuna {
 enum class Priority : std::uint8_t { interactive, normal, batch };
 
 inline constexpr std::array priorities = {Priority::interactive, Priority::normal, Priority::batch};
-inline constexpr Spelling<Priority, 3> priority_names = {{"interactive", "normal", "batch"}};
+inline constexpr EnumNames<Priority, 3> priority_names = {{"interactive", "normal", "batch"}};
 
 template <typename T>
 struct ByPriority : std::array<T, priorities.size()> {
@@ -23,7 +23,7 @@ struct ByPriority : std::array<T, priorities.size()> {
 };
 
 // What a turn would lose if its leg were preempted now.
-enum class Stake : std::uint8_t {
+enum class PreemptionCost : std::uint8_t {
   nothing,
   work,   // output that must be made again, or a thought that cannot go on
   reply,  // its client has seen an answer that cannot go on

@@ -62,7 +62,8 @@ std::size_t Request::bytes() const {
   std::size_t total = std::max(body.raw().size(), body.index_bytes());
   for (const Message& message : messages) {
     total += message.recalled.raw().size();
-    for (const Part& part : message.parts) total += message.kept ? part.value.raw().size() : 0;
+    for (const Part& part : message.parts)
+      total += message.from_history ? part.value.raw().size() : 0;
   }
   return total;
 }

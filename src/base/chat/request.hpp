@@ -46,7 +46,7 @@ struct Message {
   // What a session added. `recalled` is an assistant message's own thought; on a user's message it
   // is the thought before, which stays apart from the user's words until the prompt is written.
   Json recalled = {};
-  bool kept = false;  // it is from the kept history, not from this request
+  bool from_history = false;  // it is from the kept history, not from this request
 
   std::string text() const;
   // Adds to its first text, since some templates refuse two messages of one role in a row.
@@ -76,7 +76,8 @@ struct ThinkingWish {
 };
 
 enum class Route : std::uint8_t { chat, completions, embeddings, rerank };
-inline constexpr Spelling<Route, 4> route_names = {{"chat", "completions", "embeddings", "rerank"}};
+inline constexpr EnumNames<Route, 4> route_names = {
+    {"chat", "completions", "embeddings", "rerank"}};
 
 // A form for the answer other than JSON, under vLLM's name for it: regex, choice or grammar.
 struct Constraint {
@@ -114,7 +115,7 @@ struct Request {
   bool stream_usage = false;
 
   // What policy added: a last line for the system message, and whether it took all tools away.
-  std::string notice;
+  std::string system_note;
   bool lost_all_tools = false;
 
   // Members of the body, each under its key().
@@ -127,7 +128,7 @@ struct Request {
   Json answer_schema() const;
   bool has_images() const;
   bool mentions(std::string_view text) const;
-  bool is_bound() const { return wants_json() || constraint; }
+  bool has_output_format() const { return wants_json() || constraint; }
   bool is_tool_round() const;
   bool is_autocomplete() const;
   // Of its body or, if larger, of its index; and of the text that a session added.

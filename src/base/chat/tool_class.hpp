@@ -9,7 +9,7 @@ namespace tazuna {
 
 // A name that fits several is of the first.
 enum class ToolClass : std::uint8_t { network, shell, write, read, other };
-inline constexpr Spelling<ToolClass, 5> tool_class_names = {
+inline constexpr EnumNames<ToolClass, 5> tool_class_names = {
     {"network", "shell", "write", "read", "other"}};
 
 using ToolClasses = std::set<ToolClass>;

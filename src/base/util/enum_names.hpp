@@ -12,7 +12,7 @@ namespace tazuna {
 
 // The names of an enumeration's values, in their order.
 template <typename Enum, std::size_t Count>
-struct Spelling {
+struct EnumNames {
   std::array<std::string_view, Count> names;
 
   constexpr std::string_view of(Enum value) const { return names.at(std::to_underlying(value)); }
@@ -25,7 +25,7 @@ struct Spelling {
 };
 
 template <typename Enum, std::size_t Count>
-std::vector<std::string> names_of(const Spelling<Enum, Count>& spelling,
+std::vector<std::string> names_of(const EnumNames<Enum, Count>& spelling,
                                   std::vector<std::string> more = {}) {
   more.insert(more.begin(), spelling.names.begin(), spelling.names.end());
   return more;

@@ -14,14 +14,14 @@
 namespace tazuna {
 
 // Nothing on a shelf can be found without its user's name.
-struct ShelfKey {
+struct CacheKey {
   std::string user;
   std::string name;
 
-  auto operator<=>(const ShelfKey&) const = default;
+  auto operator<=>(const CacheKey&) const = default;
 };
 
-struct ShelfLimits {
+struct CacheLimits {
   std::size_t bytes_per_user;
   std::size_t bytes;
 };
@@ -29,7 +29,7 @@ struct ShelfLimits {
 // Values that expire, within a size for each user and one for all. Room is made at the cost of
 // whoever holds the most, oldest first.
 template <typename Value>
-class Shelf {
+class ExpiringCache {
  public:
   struct Item {
     Value value;
@@ -37,11 +37,11 @@ class Shelf {
     std::int64_t expires_unix_ms = 0;
   };
 
-  explicit Shelf(ShelfLimits limits) : limits_(limits) {}
-  Shelf(Shelf&&) noexcept = default;  // A copy would point into the original.
-  Shelf& operator=(Shelf&&) noexcept = default;
+  explicit ExpiringCache(CacheLimits limits) : limits_(limits) {}
+  ExpiringCache(ExpiringCache&&) noexcept = default;  // A copy would point into the original.
+  ExpiringCache& operator=(ExpiringCache&&) noexcept = default;
 
-  const Item* find(const ShelfKey& key, std::int64_t now_unix_ms) const {
+  const Item* find(const CacheKey& key, std::int64_t now_unix_ms) const {
     const auto holding = holdings_.find(key.user);
     if (holding == holdings_.end()) return nullptr;
     const auto found = holding->second.by_name.find(key.name);
@@ -52,7 +52,7 @@ class Shelf {
   bool holds_any_of(const std::string& user) const { return holdings_.contains(user); }
 
   // Returns the keys that had to go.
-  std::vector<ShelfKey> put(const ShelfKey& key, Item item) {
+  std::vector<CacheKey> put(const CacheKey& key, Item item) {
     take(key);
     item.bytes += bookkeeping_bytes + key.name.size();
     Holding& holding = holdings_[key.user];
@@ -62,7 +62,7 @@ class Shelf {
     placed.place =
         holding.by_expiry.emplace_hint(holding.by_expiry.end(), placed.item.expires_unix_ms, &name);
 
-    std::vector<ShelfKey> evicted;
+    std::vector<CacheKey> evicted;
     while (holds_any_of(key.user) && holdings_.at(key.user).bytes > limits_.bytes_per_user) {
       evicted.push_back(remove_oldest(key.user));
     }
@@ -70,7 +70,7 @@ class Shelf {
     return evicted;
   }
 
-  std::optional<Item> take(const ShelfKey& key) {
+  std::optional<Item> take(const CacheKey& key) {
     const auto found = holdings_.find(key.user);
     if (found == holdings_.end()) return std::nullopt;
     Holding& holding = found->second;
@@ -85,9 +85,9 @@ class Shelf {
   }
 
   // Returns the keys that went.
-  std::vector<ShelfKey> expire(std::int64_t now_unix_ms) {
-    std::vector<ShelfKey> expired = keys_until(now_unix_ms);
-    for (const ShelfKey& key : expired) take(key);
+  std::vector<CacheKey> expire(std::int64_t now_unix_ms) {
+    std::vector<CacheKey> expired = keys_until(now_unix_ms);
+    for (const CacheKey& key : expired) take(key);
     return expired;
   }
 
@@ -95,11 +95,11 @@ class Shelf {
     while (holds_any_of(user)) remove_oldest(user);
   }
 
-  std::map<ShelfKey, Item> items() const {
-    std::map<ShelfKey, Item> all;
+  std::map<CacheKey, Item> items() const {
+    std::map<CacheKey, Item> all;
     for (const auto& [user, holding] : holdings_) {
       for (const auto& [name, placed] : holding.by_name) {
-        all.emplace(ShelfKey{user, name}, placed.item);
+        all.emplace(CacheKey{user, name}, placed.item);
       }
     }
     return all;
@@ -119,8 +119,8 @@ class Shelf {
     ByExpiry by_expiry;
   };
 
-  std::vector<ShelfKey> keys_until(std::int64_t unix_ms) const {
-    std::vector<ShelfKey> keys;
+  std::vector<CacheKey> keys_until(std::int64_t unix_ms) const {
+    std::vector<CacheKey> keys;
     for (const auto& [user, holding] : holdings_) {
       for (const auto& [expires, name] : holding.by_expiry) {
         if (expires > unix_ms) break;
@@ -130,8 +130,8 @@ class Shelf {
     return keys;
   }
 
-  ShelfKey remove_oldest(const std::string& user) {
-    ShelfKey key{user, *holdings_.at(user).by_expiry.begin()->second};
+  CacheKey remove_oldest(const std::string& user) {
+    CacheKey key{user, *holdings_.at(user).by_expiry.begin()->second};
     take(key);
     return key;
   }
@@ -141,7 +141,7 @@ class Shelf {
         ->first;
   }
 
-  ShelfLimits limits_;
+  CacheLimits limits_;
   std::map<std::string, Holding> holdings_;
   std::size_t bytes_ = 0;
 };

@@ -38,7 +38,8 @@ std::string suggest(std::string_view wrong, const std::vector<std::string>& vali
   const bool near = distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 2) ||
                     lower.contains(nearest) || nearest.contains(lower);
   const auto listed = static_cast<std::ptrdiff_t>(std::min(valid.size(), max_listed_names));
-  return fmt::format("{}allowed: {}{}", near ? fmt::format("did you mean {}? ", cite(nearest)) : "",
+  return fmt::format("{}allowed: {}{}",
+                     near ? fmt::format("did you mean {}? ", in_quotes(nearest)) : "",
                      fmt::join(valid.begin(), valid.begin() + listed, ", "),
                      valid.size() > max_listed_names ? ", ..." : "");
 }

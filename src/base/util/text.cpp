@@ -12,7 +12,7 @@
 namespace tazuna {
 namespace {
 
-constexpr std::size_t max_cited_bytes = 80;
+constexpr std::size_t max_quoted_text_bytes = 80;
 constexpr char32_t replacement_character = 0xFFFD;
 
 bool continues_character(char byte) {
@@ -123,8 +123,8 @@ std::string json_string(std::string_view text) {
   return out;
 }
 
-std::string cite(std::string_view text) {
-  const std::string_view head = utf8_head(text, max_cited_bytes);
+std::string in_quotes(std::string_view text) {
+  const std::string_view head = utf8_head(text, max_quoted_text_bytes);
   return json_string(head) + (head.size() < text.size() ? "..." : "");
 }
 

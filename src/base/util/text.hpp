@@ -17,7 +17,7 @@ std::string_view trim(std::string_view text, std::string_view set = whitespace);
 std::string lowercase(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view digits);
 
-bool lists(const auto& names, std::string_view name) {
+bool contains(const auto& names, std::string_view name) {
   return std::ranges::find(names, name) != std::ranges::end(names);
 }
 
@@ -37,7 +37,7 @@ std::size_t unfinished_match(std::string_view text, std::string_view marker);
 void append_json_string(std::string& out, std::string_view text);
 std::string json_string(std::string_view text);
 // Outside text for a message: quoted, and cut if long.
-std::string cite(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 // For one word of a shell's command.
 std::string shell_quoted(std::string_view text);

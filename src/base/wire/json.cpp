@@ -189,7 +189,7 @@ class Json::Reader {
   bool keys_differ(std::size_t index) {
     const auto& nodes = document_.nodes;
     const auto twice = [&](std::string_view key) {
-      return refuse(fmt::format("the key {} stands twice", cite(key)));
+      return refuse(fmt::format("the key {} stands twice", in_quotes(key)));
     };
     std::vector<std::string_view> later;
     std::size_t count = 0;

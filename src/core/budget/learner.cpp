@@ -35,33 +35,33 @@ std::string shape_of(const Request& request, TaskType task) {
       shape_of(request.estimated_tokens(), !request.tools.empty(), request.is_tool_round()));
 }
 
-FirstGrant Learner::first_grant(const Subject& subject, const ThinkingSettings& thinking) const {
-  const Lengths& user = find({subject.upstream, subject.user});
+FirstGrant Learner::first_grant(const HistogramKey& key, const ThinkingSettings& thinking) const {
+  const Lengths& user = find({key.upstream, key.user});
   const Tokens typical = thinking.budget / budgets_per_prior_median;
   if (!thinking.learn) return {thinking.budget, "the profile's budget", typical};
   if (user.count() == 0) {
     return {thinking.budget, "the profile's budget, since the user has no history yet", typical};
   }
 
-  const Lengths& shape = find(subject);
+  const Lengths& shape = find(key);
   const Distribution lengths =
-      shape.refine(user.refine(find({subject.upstream}).refine(prior(thinking.budget))));
+      shape.refine(user.refine(find({key.upstream}).refine(prior(thinking.budget))));
   const Tokens learned = quantile(lengths, target_share + user.correction);
   FirstGrant grant{std::clamp(learned, thinking.min, thinking.max),
                    fmt::format("learned from {} of the user's thoughts, {} of this shape ({})",
-                               user.count(), shape.count(), subject.shape),
+                               user.count(), shape.count(), key.shape),
                    quantile(lengths, 0.5)};
   if (learned < thinking.min) grant.reason += fmt::format("; {} was raised to min", learned);
   if (learned > thinking.max) grant.reason += fmt::format("; {} was lowered to max", learned);
   return grant;
 }
 
-void Learner::observe(const Subject& subject, Tokens granted, Tokens thought_tokens, bool ended) {
+void Learner::observe(const HistogramKey& key, Tokens granted, Tokens thought_tokens, bool ended) {
   // A model that skips its thought says nothing about how long its thoughts are.
   if (thought_tokens == 0) return;
-  change({subject.upstream}).observe(thought_tokens, ended, model_half_life);
-  change(subject).observe(thought_tokens, ended, user_half_life);
-  Lengths& user = change({subject.upstream, subject.user});
+  change({key.upstream}).observe(thought_tokens, ended, model_half_life);
+  change(key).observe(thought_tokens, ended, user_half_life);
+  Lengths& user = change({key.upstream, key.user});
   user.observe(thought_tokens, ended, user_half_life);
 
   const bool missed = thought_tokens + (ended ? 0 : 1) > granted;
@@ -74,11 +74,11 @@ void Learner::observe(const Subject& subject, Tokens granted, Tokens thought_tok
 std::optional<Tokens> Learner::usual_grant(std::string_view user,
                                            const ThinkingSettings& thinking) const {
   if (thinking.mode == ThinkingMode::off) return std::nullopt;
-  Subject usual;
+  HistogramKey usual;
   std::int64_t most = 0;
-  for (const auto& [subject, lengths] : histograms_) {
-    if (subject.user != user || subject.shape.empty() || lengths.count() <= most) continue;
-    usual = subject;
+  for (const auto& [key, lengths] : histograms_) {
+    if (key.user != user || key.shape.empty() || lengths.count() <= most) continue;
+    usual = key;
     most = lengths.count();
   }
   return most == 0 ? thinking.budget : first_grant(usual, thinking).tokens;
@@ -86,13 +86,13 @@ std::optional<Tokens> Learner::usual_grant(std::string_view user,
 
 void Learner::forget(std::string_view user) {
   std::erase_if(histograms_, [&](const auto& it) { return it.first.user == user; });
-  std::erase_if(changed_, [&](const Subject& it) { return it.user == user; });
+  std::erase_if(changed_, [&](const HistogramKey& it) { return it.user == user; });
 }
 
-std::vector<std::pair<Subject, std::string>> Learner::take_changes() {
-  std::vector<std::pair<Subject, std::string>> changes;
-  for (const Subject& subject : std::exchange(changed_, {})) {
-    changes.emplace_back(subject, find(subject).to_json());
+std::vector<std::pair<HistogramKey, std::string>> Learner::take_changes() {
+  std::vector<std::pair<HistogramKey, std::string>> changes;
+  for (const HistogramKey& key : std::exchange(changed_, {})) {
+    changes.emplace_back(key, find(key).to_json());
   }
   return changes;
 }
@@ -102,15 +102,15 @@ const Distribution& Learner::prior(Tokens budget) const {
   return known != priors_.end() ? known->second : priors_[budget] = prior_around(budget);
 }
 
-const Lengths& Learner::find(const Subject& subject) const {
+const Lengths& Learner::find(const HistogramKey& key) const {
   static const Lengths none;
-  const auto found = histograms_.find(subject);
+  const auto found = histograms_.find(key);
   return found == histograms_.end() ? none : found->second;
 }
 
-Lengths& Learner::change(const Subject& subject) {
-  changed_.insert(subject);
-  return histograms_[subject];
+Lengths& Learner::change(const HistogramKey& key) {
+  changed_.insert(key);
+  return histograms_[key];
 }
 
 }  // namespace tazuna

@@ -17,16 +17,16 @@ namespace tazuna {
 
 // Whose thoughts a histogram holds. With no shape it is all of a user's, and with no user either,
 // all of a model's.
-struct Subject {
+struct HistogramKey {
   std::string upstream;
   std::string user = {};
   std::string shape = {};
 
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const HistogramKey&) const = default;
 };
 
 struct Observation {
-  Subject subject;
+  HistogramKey key;
   Tokens granted = 0;
   Tokens thought_tokens = 0;
   bool ended = false;
@@ -39,28 +39,26 @@ std::string shape_of(const Request& request, TaskType task);
 // Learns the first grant that nine in ten thoughts fit.
 class Learner {
  public:
-  FirstGrant first_grant(const Subject& subject, const ThinkingSettings& thinking) const;
+  FirstGrant first_grant(const HistogramKey& key, const ThinkingSettings& thinking) const;
   // `ended` is false for a thought that was cut, by the gateway or by its client.
-  void observe(const Subject& subject, Tokens granted, Tokens thought_tokens, bool ended);
+  void observe(const HistogramKey& key, Tokens granted, Tokens thought_tokens, bool ended);
 
   // For the model and the shape of request that the user sends most.
   std::optional<Tokens> usual_grant(std::string_view user, const ThinkingSettings& thinking) const;
   // A model's histogram stays: it mixes all users, and names none.
   void forget(std::string_view user);
 
-  void restore(Subject subject, const Lengths& lengths) {
-    histograms_[std::move(subject)] = lengths;
-  }
+  void restore(HistogramKey key, const Lengths& lengths) { histograms_[std::move(key)] = lengths; }
   // Each histogram that changed since this was last asked, as JSON.
-  std::vector<std::pair<Subject, std::string>> take_changes();
+  std::vector<std::pair<HistogramKey, std::string>> take_changes();
 
  private:
   const Distribution& prior(Tokens budget) const;
-  const Lengths& find(const Subject& subject) const;
-  Lengths& change(const Subject& subject);
+  const Lengths& find(const HistogramKey& key) const;
+  Lengths& change(const HistogramKey& key);
 
-  std::map<Subject, Lengths> histograms_;  // bounded by users, models and shapes
-  std::set<Subject> changed_;
+  std::map<HistogramKey, Lengths> histograms_;  // bounded by users, models and shapes
+  std::set<HistogramKey> changed_;
   mutable std::map<Tokens, Distribution> priors_;  // by the profiles' budgets
 };
 

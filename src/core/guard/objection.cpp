@@ -52,8 +52,7 @@ Objection malformed(std::string_view what, std::string_view how) {
                       utf8_head(how, max_correction_detail_bytes))};
 }
 
-std::optional<Objection> object_to_form(std::string_view what, const Json& schema,
-                                        const Json& json) {
+std::optional<Objection> check_schema(std::string_view what, const Json& schema, const Json& json) {
   if (json.is(Json::Kind::absent)) return malformed(what, "it was not valid JSON");
   if (const auto breach = breach_of(schema, json)) return malformed(what, *breach);
   return std::nullopt;
@@ -75,12 +74,12 @@ std::string explain_hosts(const Hosts& allowed) {
 
 }  // namespace
 
-std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& call) {
+std::optional<Objection> check_call(const Guards& guards, const ToolCall& call) {
   if (call.name.empty()) return malformed("a tool call", "it named no tool");
-  const std::string name = cite(call.name);
+  const std::string name = in_quotes(call.name);
   const auto tool = std::ranges::find(guards.callable, call.name, &DeclaredTool::name);
   if (tool == guards.callable.end()) {
-    const bool is_known = lists(guards.withheld_tools, call.name);
+    const bool is_known = contains(guards.withheld_tools, call.name);
     return Objection{false,
                      fmt::format("a call to {} that is not available",
                                  is_known ? "a tool, " + name + "," : "a tool"),
@@ -91,7 +90,7 @@ std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& ca
   if (!arguments.is(Json::Kind::object)) {
     return malformed("a tool call", "its arguments were not a JSON object");
   }
-  if (auto objection = object_to_form("a tool call", tool->parameters, arguments)) return objection;
+  if (auto objection = check_schema("a tool call", tool->parameters, arguments)) return objection;
 
   const OutputRules& rules = guards.rules;
   if (matches_json(rules.filters, arguments) || matches_json(rules.denied_arguments, arguments)) {
@@ -104,22 +103,23 @@ std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& ca
   return std::nullopt;
 }
 
-std::optional<Objection> object_to_json(const Guards& guards, const Json& schema,
-                                        const std::string& written, const std::string& filtered) {
+std::optional<Objection> check_json_answer(const Guards& guards, const Json& schema,
+                                           const std::string& written,
+                                           const std::string& filtered) {
   const Json original = Json::parse_or_absent(restore(written));
-  if (auto objection = object_to_form("JSON", schema, original)) return objection;
+  if (auto objection = check_schema("JSON", schema, original)) return objection;
   if (guards.rules.filters.empty()) return std::nullopt;
 
   // Escapes can hide a match from the filters, and a redacted number is no JSON.
   const Json shown = Json::parse_or_absent(filtered);
-  if (!object_to_form("JSON", schema, shown) && !matches_json(guards.rules.filters, shown)) {
+  if (!check_schema("JSON", schema, shown) && !matches_json(guards.rules.filters, shown)) {
     return std::nullopt;
   }
   return Objection{false, "JSON with text that the profile forbids, and that cannot be redacted",
                    "My last JSON held a secret or forbidden text. I must write it without that."};
 }
 
-std::optional<Objection> object_to_constrained(const Constraint& form, std::string_view answer) {
+std::optional<Objection> check_constrained_answer(const Constraint& form, std::string_view answer) {
   bool fits = true;
   if (form.kind == "choice") {
     fits = std::ranges::any_of(form.value.children(),

@@ -18,14 +18,14 @@ struct Objection {
 };
 
 // The second lock. Editors run a call with broken arguments as if it had none.
-std::optional<Objection> object_to_call(const Guards& guards, const ToolCall& call);
+std::optional<Objection> check_call(const Guards& guards, const ToolCall& call);
 
 // To a JSON answer, as the model wrote it and as the filters left it.
-std::optional<Objection> object_to_json(const Guards& guards, const Json& schema,
-                                        const std::string& written, const std::string& filtered);
+std::optional<Objection> check_json_answer(const Guards& guards, const Json& schema,
+                                           const std::string& written, const std::string& filtered);
 
 // vLLM enforces these itself, unless it is too old or too new to know the field.
-std::optional<Objection> object_to_constrained(const Constraint& form, std::string_view answer);
+std::optional<Objection> check_constrained_answer(const Constraint& form, std::string_view answer);
 
 Objection judges_objection(const Judge& judge, std::string_view reason);
 

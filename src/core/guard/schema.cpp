@@ -186,7 +186,8 @@ class Validator {
     if (!value.is(Kind::object)) return std::nullopt;
     if (name == "required" && rule.is(Kind::array)) {
       for (const Json& key : rule.children()) {
-        if (member(value, key.text()).is(Kind::absent)) return path + " lacks " + cite(key.text());
+        if (member(value, key.text()).is(Kind::absent))
+          return path + " lacks " + in_quotes(key.text());
       }
     }
     if (name == "properties" || name == "patternProperties" || name == "additionalProperties") {

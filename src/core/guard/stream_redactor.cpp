@@ -33,14 +33,14 @@ std::optional<Span> next_match(const FilterRule& rule, std::string_view text, st
 
 }  // namespace
 
-Sieve::Sieve(FilterRules rules, std::string lead_in)
+StreamRedactor::StreamRedactor(FilterRules rules, std::string lead_in)
     : rules_(std::move(rules)),
       searched_(rules_.size()),
       joined_(std::move(lead_in)),
       lead_in_bytes_(joined_.size()),
       passed_(lead_in_bytes_) {}
 
-void Sieve::feed(std::string_view raw, bool whole) {
+void StreamRedactor::feed(std::string_view raw, bool whole) {
   if (blocked_) return;
   if (lead_in_bytes_ > 0) {
     raw = joined_.append(raw.substr(std::min(joined_.size() - lead_in_bytes_, raw.size())));
@@ -81,7 +81,7 @@ void Sieve::feed(std::string_view raw, bool whole) {
   pass(raw, folding_.origin(settled));
 }
 
-void Sieve::pass(std::string_view raw, std::size_t end) {
+void StreamRedactor::pass(std::string_view raw, std::size_t end) {
   end = std::min(end, raw.size());
   if (end > passed_) text_ += restore(raw.substr(0, end), std::exchange(passed_, end));
 }

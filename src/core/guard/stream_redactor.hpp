@@ -16,14 +16,14 @@ inline constexpr std::string_view redaction_mark = "[redacted]";
 // Makes a text that is still being written fit for the client: redacted, cut at a blocked match,
 // and with control tokens restored. It holds back only what might still match, and its result is
 // the same however the text was split.
-class Sieve {
+class StreamRedactor {
  public:
   // `lead_in` is text that the client wrote, and that a match could begin in.
-  explicit Sieve(FilterRules rules, std::string lead_in = {});
+  explicit StreamRedactor(FilterRules rules, std::string lead_in = {});
 
   // `raw` is all of the text so far. `whole` says that it has ended.
   void feed(std::string_view raw, bool whole);
-  void clear() { *this = Sieve(std::move(rules_), joined_.substr(0, lead_in_bytes_)); }
+  void clear() { *this = StreamRedactor(std::move(rules_), joined_.substr(0, lead_in_bytes_)); }
 
   const std::string& text() const { return text_; }
   bool blocked() const { return blocked_; }

@@ -96,7 +96,7 @@ ToolCall take_markup_call(std::string_view& text) {
 }
 
 bool client_has(const Guards& guards, const std::string& name) {
-  return lists(guards.withheld_tools, name) ||
+  return contains(guards.withheld_tools, name) ||
          std::ranges::count(guards.callable, name, &DeclaredTool::name) > 0;
 }
 

@@ -65,13 +65,13 @@ std::optional<Intent> read_verdict(std::string reply) {
   const auto task = task_names.find(json["task"].text());
   const auto web = json["web"].boolean();
   if (!task || !web) return std::nullopt;
-  return Intent{*task, *web, Basis::model};
+  return Intent{*task, *web, IntentSource::model};
 }
 
-Intent combine(const Reading& reading, const Intent& verdict) {
+Intent combine(const RuleVerdict& reading, const Intent& verdict) {
   Intent intent = reading.intent;
-  intent.basis = verdict.basis;
-  if (verdict.basis != Basis::model) return intent;
+  intent.source = verdict.source;
+  if (verdict.source != IntentSource::model) return intent;
   if (!reading.task_is_clear) intent.task = verdict.task;
   if (!reading.web_is_clear) intent.asks_for_web = verdict.asks_for_web;
   return intent;

@@ -14,6 +14,6 @@ std::string intent_question(std::string_view model, std::string_view prose);
 std::optional<Intent> read_verdict(std::string reply);
 
 // The model decides only what the rules left unclear.
-Intent combine(const Reading& reading, const Intent& verdict);
+Intent combine(const RuleVerdict& reading, const Intent& verdict);
 
 }  // namespace tazuna

@@ -60,7 +60,7 @@ std::string_view take_word(std::string_view& line) {
 RuleSet parse_rules(std::string_view file, std::vector<std::string>& sources) {
   static const Pattern rule_line("(?m)^[a-z].*");
   RuleSet rules;
-  const std::map<std::string_view, Rules*> lists = {
+  const std::map<std::string_view, Rules*> contains = {
       {"needs", &rules.needs}, {"ignore", &rules.ignore},     {"declines", &rules.declines},
       {"asks", &rules.asks},   {"suggests", &rules.suggests}, {"hints", &rules.hints}};
   std::map<std::string, std::string> names;
@@ -88,7 +88,7 @@ RuleSet parse_rules(std::string_view file, std::vector<std::string>& sources) {
       const auto weight = static_cast<int>(parse_integer(take_word(line)).value());
       rules.clues.push_back({*task, weight, rule(line)});
     } else {
-      lists.at(kind)->push_back(rule(line));
+      contains.at(kind)->push_back(rule(line));
     }
   }
   return rules;
@@ -143,7 +143,7 @@ Scores score_tasks(const std::vector<const RuleSet*>& sets, const Passage& passa
   return scores;
 }
 
-void read_task(Scores scores, Reading& reading) {
+void read_task(Scores scores, RuleVerdict& reading) {
   const auto* const best = std::ranges::max_element(scores);
   if (*best > 0) reading.intent.task = static_cast<TaskType>(best - scores.begin());
   std::ranges::sort(scores, std::greater());
@@ -163,7 +163,7 @@ Passage less_what_is_ignored(const std::vector<const RuleSet*>& sets, Passage pa
 }
 
 void read_web(const std::vector<const RuleSet*>& sets, Passage passage, bool is_about_code,
-              Reading& reading) {
+              RuleVerdict& reading) {
   const auto any = [&](Rules RuleSet::* kind) {
     return std::ranges::any_of(sets,
                                [&](const RuleSet* it) { return passage.fits_any(it->*kind); });
@@ -178,14 +178,14 @@ void read_web(const std::vector<const RuleSet*>& sets, Passage passage, bool is_
 
 }  // namespace
 
-Reading read_by_rules(std::string_view prose) {
+RuleVerdict read_by_rules(std::string_view prose) {
   if (prose.empty()) return {.intent = {}, .task_is_clear = true, .web_is_clear = true};
   Passage passage(for_rules(excerpt(prose, max_ruled_bytes)));
   std::vector<const RuleSet*> sets;
   for (const RuleSet& rules : rule_book().sets) {
     if (rules.needs.empty() || passage.fits_any(rules.needs)) sets.push_back(&rules);
   }
-  Reading reading;
+  RuleVerdict reading;
   const Scores scores = score_tasks(sets, passage);
   read_task(scores, reading);
   read_web(sets, std::move(passage), scores[std::to_underlying(TaskType::code)] > 1, reading);

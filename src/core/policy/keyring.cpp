@@ -40,7 +40,7 @@ Result<Key> make_key(const Settings& settings, const KeyOrder& order, std::strin
   }
   if (!settings.profiles.contains(profile)) {
     return std::unexpected(
-        invalid_field("profile", fmt::format("unknown profile {}; {}", cite(profile),
+        invalid_field("profile", fmt::format("unknown profile {}; {}", in_quotes(profile),
                                              suggest(utf8_head(profile, max_user_name_bytes),
                                                      names_in(settings.profiles)))));
   }

@@ -23,7 +23,7 @@ struct User {
 };
 
 enum class KeyState : std::uint8_t { active, expired, revoked };
-inline constexpr Spelling<KeyState, 3> key_state_names = {{"active", "expired", "revoked"}};
+inline constexpr EnumNames<KeyState, 3> key_state_names = {{"active", "expired", "revoked"}};
 
 struct Key {
   KeyHash hash;

@@ -38,7 +38,7 @@ std::vector<ModelChoice> choose_models(const Settings& settings,
   const std::string usual_wrap_up(wrap_up_for(request.messages));
   std::vector<ModelChoice> choices;
   const auto add = [&](const std::string& name) {
-    if (lists(allowed, name)) {
+    if (contains(allowed, name)) {
       choices.push_back({name, settings.models.at(name).wrap_up.value_or(usual_wrap_up)});
     }
   };
@@ -53,7 +53,7 @@ std::vector<std::string> dropped_fields(const Settings& settings, const ModelSet
   std::vector<std::string> dropped = request.dropped;
   for (const Json& field : request.extra_fields) {
     const bool passes = std::ranges::all_of(model.engines, [&](const std::string& engine) {
-      return lists(settings.engines.at(engine).pass_fields, field.key());
+      return contains(settings.engines.at(engine).pass_fields, field.key());
     });
     if (!passes) dropped.emplace_back(field.key());
   }
@@ -65,7 +65,7 @@ const ModelSettings& routed(const Settings& settings, const std::vector<std::str
   const ModelSettings& asked = settings.models.at(name);
   if (!asked.is_router()) return asked;
   const auto route = asked.by_task.find(task);
-  const bool is_open = route != asked.by_task.end() && lists(allowed, route->second);
+  const bool is_open = route != asked.by_task.end() && contains(allowed, route->second);
   return settings.models.at(is_open ? route->second : asked.default_model);
 }
 
@@ -108,7 +108,7 @@ std::optional<Error> check_images(const Hosts& hosts, const std::vector<Message>
 std::vector<std::string> allowed_models(const Settings& settings, const Profile& profile) {
   std::vector<std::string> names;
   for (const auto& [name, model] : settings.models) {
-    if (!profile.models || lists(*profile.models, name)) names.push_back(name);
+    if (!profile.models || contains(*profile.models, name)) names.push_back(name);
   }
   return names;
 }
@@ -126,9 +126,9 @@ std::optional<Error> check_access(const Settings& settings, const Profile& profi
                                   const Request& request) {
   const std::vector<std::string> allowed = allowed_models(settings, profile);
   // Another user's model gets the same error as none, so that its name stays private.
-  if (!lists(allowed, request.model)) {
+  if (!contains(allowed, request.model)) {
     return Error{ErrorCode::model_not_found,
-                 fmt::format("model: {} is unknown or not yours; {}", cite(request.model),
+                 fmt::format("model: {} is unknown or not yours; {}", in_quotes(request.model),
                              suggest(utf8_head(request.model, max_compared_name_bytes), allowed)),
                  "model"};
   }
@@ -155,7 +155,7 @@ Plan make_plan(const Settings& settings, const Profile& profile, const Request& 
   const ModelSettings& model = routed(settings, allowed, request.model, task);
   Plan plan{.models = choose_models(settings, allowed, model, request),
             .answer_limit = profile.limits.answer_tokens,
-            .is_hurried = request.is_autocomplete(),
+            .is_autocomplete = request.is_autocomplete(),
             .priority = priority_of(profile, request),
             .dropped_fields = dropped_fields(settings, model, request)};
   if (request.answer_limit) {

@@ -14,7 +14,7 @@ namespace {
 
 using NameSet = std::set<std::string_view>;
 
-constexpr std::string_view web_notice =
+constexpr std::string_view web_is_off_note =
     "Web tools are off for this message. If the web is needed, tell the user that they can write "
     "#web in their message to turn them on.";
 
@@ -98,7 +98,8 @@ NameSet withhold(const ToolSettings& tools, const Consent& consent, bool is_lock
     }
     if (opens) continue;
     if (withheld.insert(name).second) guards.withheld_tools.push_back(name);
-    if (tool_class == ToolClass::network && access != Access::deny) request.notice = web_notice;
+    if (tool_class == ToolClass::network && access != Access::deny)
+      request.system_note = web_is_off_note;
   }
   return withheld;
 }
@@ -141,8 +142,9 @@ ToolClasses switched_classes(const Request& request, const std::vector<DeclaredT
   return classes;
 }
 
-Result<Guards> lock_tools(const Settings& settings, const Profile& profile, const Consent& consent,
-                          const std::vector<DeclaredTool>& declared, Request& request) {
+Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
+                              const Consent& consent, const std::vector<DeclaredTool>& declared,
+                              Request& request) {
   const bool is_locked =
       profile.tools.locks_after_web && holds_web_content(settings, declared, request);
   Guards guards{.rules = profile.output,
@@ -160,7 +162,7 @@ Result<Guards> lock_tools(const Settings& settings, const Profile& profile, cons
     if (is_chosen && !withheld.contains(tool.name)) guards.callable.push_back(tool);
   }
   if (guards.callable.empty() && choice.kind == Choice::named) {
-    return std::unexpected(denied("no tool named " + cite(choice.name)));
+    return std::unexpected(denied("no tool named " + in_quotes(choice.name)));
   }
   if (guards.callable.empty() && choice.kind == Choice::required) {
     return std::unexpected(denied("none of these tools"));

@@ -20,7 +20,8 @@ ToolClasses switched_classes(const Request& request, const std::vector<DeclaredT
 
 // The first lock: takes out of the request each tool that is not granted. The guards that it
 // returns are the second.
-Result<Guards> lock_tools(const Settings& settings, const Profile& profile, const Consent& consent,
-                          const std::vector<DeclaredTool>& declared, Request& request);
+Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
+                              const Consent& consent, const std::vector<DeclaredTool>& declared,
+                              Request& request);
 
 }  // namespace tazuna

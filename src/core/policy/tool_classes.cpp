@@ -94,14 +94,14 @@ struct Known {
 // An agent declares the same names in every request.
 Known known_class(std::string_view name) {
   static const Pattern dash("[.-]");
-  thread_local std::unordered_map<std::string, Known> remembered;
-  if (const auto found = remembered.find(std::string(name)); found != remembered.end()) {
+  thread_local std::unordered_map<std::string, Known> state;
+  if (const auto found = state.find(std::string(name)); found != state.end()) {
     return found->second;
   }
   const Known known{find_in(clients_tools(), name),
                     find_in(common_tools(), dash.replace_all(lowercase(name), "_"))};
-  if (remembered.size() == max_remembered_names) remembered.clear();
-  if (name.size() <= max_remembered_name_bytes) remembered.emplace(name, known);
+  if (state.size() == max_remembered_names) state.clear();
+  if (name.size() <= max_remembered_name_bytes) state.emplace(name, known);
   return known;
 }
 

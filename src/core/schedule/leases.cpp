@@ -54,18 +54,18 @@ int slots_for(const Lease& own, std::span<const Lease> others) {
   return std::clamp(slots - held_by_others, 0, portions[0].share);
 }
 
-std::vector<std::string> Pulses::watch(std::span<const Lease> leases, Duration now) {
-  if (now - std::exchange(last_look_, now) > max_time_between_looks) pulses_.clear();
-  std::map<std::string, Pulse> seen;
+std::vector<std::string> Heartbeats::watch(std::span<const Lease> leases, Duration now) {
+  if (now - std::exchange(last_look_, now) > max_time_between_looks) heartbeats_.clear();
+  std::map<std::string, Heartbeat> seen;
   std::vector<std::string> dead;
   for (const Lease& lease : leases) {
-    const auto known = pulses_.find(lease.gateway);
-    const bool is_still = known != pulses_.end() && known->second.beat == lease.beat;
-    const auto [pulse, is_first] =
-        seen.emplace(lease.gateway, is_still ? known->second : Pulse{lease.beat, now});
-    if (is_first && now - pulse->second.since >= lease_time) dead.push_back(lease.gateway);
+    const auto known = heartbeats_.find(lease.gateway);
+    const bool is_still = known != heartbeats_.end() && known->second.beat == lease.beat;
+    const auto [heartbeat, is_first] =
+        seen.emplace(lease.gateway, is_still ? known->second : Heartbeat{lease.beat, now});
+    if (is_first && now - heartbeat->second.since >= lease_time) dead.push_back(lease.gateway);
   }
-  pulses_ = std::move(seen);
+  heartbeats_ = std::move(seen);
   return dead;
 }
 

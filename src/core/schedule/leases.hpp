@@ -30,17 +30,17 @@ int slots_for(const Lease& own, std::span<const Lease> others);
 
 // Tells a dead gateway by a beat that stays the same while it is watched. No two clocks are
 // compared, and an outage of the store is no time watched.
-class Pulses {
+class Heartbeats {
  public:
   // Each time that all leases have been read. Returns the gateways that have died.
   std::vector<std::string> watch(std::span<const Lease> leases, Duration now);
 
  private:
-  struct Pulse {
+  struct Heartbeat {
     std::int64_t beat;
     Duration since;
   };
-  std::map<std::string, Pulse> pulses_;
+  std::map<std::string, Heartbeat> heartbeats_;
   Duration last_look_ = {};
 };
 

@@ -13,7 +13,7 @@ constexpr std::size_t max_hashed_opening_bytes = 4096;
 
 }  // namespace
 
-ShelfKey Prefixes::key_of(const std::string& user, std::string_view session_id,
+CacheKey Prefixes::key_of(const std::string& user, std::string_view session_id,
                           const Request& request) {
   std::string name(session_id);
   const auto opening = std::ranges::find(request.messages, Role::user, &Message::role);
@@ -23,9 +23,9 @@ ShelfKey Prefixes::key_of(const std::string& user, std::string_view session_id,
   return {user, sha256(request.model + '\n' + name)};
 }
 
-std::optional<std::string> Prefixes::holder(const ShelfKey& key, const Request& request,
+std::optional<std::string> Prefixes::holder(const CacheKey& key, const Request& request,
                                             std::int64_t now_unix_ms) const {
-  const auto* item = shelf_.find(key, now_unix_ms);
+  const auto* item = cache_.find(key, now_unix_ms);
   if (item == nullptr ||
       std::ranges::count(request.messages, Role::assistant, &Message::role) == 0) {
     return std::nullopt;
@@ -33,9 +33,9 @@ std::optional<std::string> Prefixes::holder(const ShelfKey& key, const Request& 
   return item->value;
 }
 
-void Prefixes::note(const ShelfKey& key, std::string engine, std::int64_t now_unix_ms) {
+void Prefixes::note(const CacheKey& key, std::string engine, std::int64_t now_unix_ms) {
   const std::size_t bytes = engine.size();
-  shelf_.put(key, {std::move(engine), bytes, now_unix_ms + max_prefix_age.count()});
+  cache_.put(key, {std::move(engine), bytes, now_unix_ms + max_prefix_age.count()});
 }
 
 }  // namespace tazuna

@@ -19,9 +19,9 @@ Quotas::Account& Quotas::account(const std::string& user, std::int64_t now_unix_
   // The system's clock can be set back.
   while (!admitted.empty() && admitted.back() > now_unix_ms) admitted.pop_back();
   if (found.day.unix_day != now_unix_ms / day_ms) found.day = {.unix_day = now_unix_ms / day_ms};
-  Elsewhere& elsewhere = found.elsewhere;
-  if (elsewhere.day.unix_day != found.day.unix_day) elsewhere.day.tokens = 0;
-  if (elsewhere.newest_unix_ms + minute_ms <= now_unix_ms) elsewhere.requests = 0;
+  PeerUsage& peer_usage = found.peer_usage;
+  if (peer_usage.day.unix_day != found.day.unix_day) peer_usage.day.tokens = 0;
+  if (peer_usage.newest_unix_ms + minute_ms <= now_unix_ms) peer_usage.requests = 0;
   return found;
 }
 
@@ -40,7 +40,7 @@ std::optional<Error> Quotas::admit(const std::string& user, const Limits& limits
   auto& admitted = counts.admitted_unix_ms;
   if (counts.requests() >= *limits.requests_per_minute) {
     std::int64_t oldest = admitted.empty() ? now_unix_ms : admitted.front();
-    if (counts.elsewhere.requests > 0) oldest = std::min(oldest, counts.elsewhere.oldest_unix_ms);
+    if (counts.peer_usage.requests > 0) oldest = std::min(oldest, counts.peer_usage.oldest_unix_ms);
     return Error{
         .code = ErrorCode::rate_limit,
         .message = fmt::format("You have sent your {} requests for this minute. Slow down, "
@@ -69,7 +69,7 @@ std::optional<Allowance> Quotas::requests(const std::string& user, const Limits&
   const Account& counts = account(user, now_unix_ms);
   const std::int64_t newest =
       std::max(counts.admitted_unix_ms.empty() ? 0 : counts.admitted_unix_ms.back(),
-               counts.elsewhere.newest_unix_ms);
+               counts.peer_usage.newest_unix_ms);
   return Allowance{
       .limit = *limits.requests_per_minute,
       .remaining = std::max<std::int64_t>(*limits.requests_per_minute - counts.requests(), 0),
@@ -80,7 +80,7 @@ std::optional<Allowance> Quotas::tokens(const std::string& user, const Limits& l
                                         std::int64_t now_unix_ms) {
   if (!limits.tokens_per_day) return std::nullopt;
   const Account& counts = account(user, now_unix_ms);
-  const Tokens used = counts.day.tokens + counts.elsewhere.day.tokens;
+  const Tokens used = counts.day.tokens + counts.peer_usage.day.tokens;
   return Allowance{.limit = *limits.tokens_per_day,
                    .remaining = std::max<Tokens>(*limits.tokens_per_day - used, 0),
                    .reset = Duration(day_ms - (now_unix_ms % day_ms))};

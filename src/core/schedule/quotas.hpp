@@ -27,7 +27,7 @@ struct DayUsage {
 };
 
 // What other gateways have counted for a user.
-struct Elsewhere {
+struct PeerUsage {
   DayUsage day = {};
   std::int64_t requests = 0;  // in the minute before it was read
   std::int64_t oldest_unix_ms = 0;
@@ -50,8 +50,8 @@ class Quotas {
   std::optional<Allowance> tokens(const std::string& user, const Limits& limits,
                                   std::int64_t now_unix_ms);
 
-  void set_elsewhere(const std::string& user, const Elsewhere& counts) {
-    accounts_[user].elsewhere = counts;
+  void set_peer_usage(const std::string& user, const PeerUsage& counts) {
+    accounts_[user].peer_usage = counts;
   }
   // After a write that failed.
   void mark_changed(const std::string& user) { changed_.insert(user); }
@@ -62,9 +62,9 @@ class Quotas {
   struct Account {
     std::deque<std::int64_t> admitted_unix_ms;  // no more than requests_per_minute
     DayUsage day;
-    Elsewhere elsewhere;
+    PeerUsage peer_usage;
 
-    std::int64_t requests() const { return std::ssize(admitted_unix_ms) + elsewhere.requests; }
+    std::int64_t requests() const { return std::ssize(admitted_unix_ms) + peer_usage.requests; }
   };
 
   // With what has run out by now taken off.

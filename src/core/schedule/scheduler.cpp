@@ -38,12 +38,12 @@ TurnId Scheduler::add(const Ticket& ticket, Time now) {
   return id;
 }
 
-void Scheduler::wait(TurnId id, Wish wish) {
+void Scheduler::wait(TurnId id, SlotRequest slot_request) {
   leave(id);
   Entry& turn = turns_.at(id);
-  turn.place.rank = -wish.urgency;
-  turn.wish = std::move(wish);
-  for (const EngineId engine : turn.wish.engines) {
+  turn.place.rank = -slot_request.urgency;
+  turn.slot_request = std::move(slot_request);
+  for (const EngineId engine : turn.slot_request.engines) {
     engines_[engine].lanes[turn.priority].queue.insert(turn.user, turn.place);
   }
 }
@@ -57,17 +57,17 @@ void Scheduler::remove(TurnId id) {
   turns_.erase(id);
 }
 
-void Scheduler::report(TurnId id, const Progress& progress, Time now) {
+void Scheduler::report(TurnId id, const LegProgress& progress, Time now) {
   Entry& turn = turns_.at(id);
   if (!turn.engine) return;
-  turn.stake = progress.stake;
+  turn.preemption_cost = progress.preemption_cost;
   if (progress.tokens == 0) return;
 
   Lane& lane = engines_[*turn.engine].lanes[turn.priority];
   lane.queue.charge(turn.user, progress.tokens);
   turn.context_tokens += progress.tokens;
   if (turn.protected_until == until_first_token) turn.protected_until = now + protected_stretch;
-  if (!progress.got_further || turn.stake != Stake::nothing) return;
+  if (!progress.got_further || turn.preemption_cost != PreemptionCost::nothing) return;
 
   turn.gained = true;
   turn.thwarted.reset();
@@ -78,15 +78,15 @@ void Scheduler::report(TurnId id, const Progress& progress, Time now) {
 void Scheduler::expect_next_round(TurnId id, Time now) {
   const Entry& turn = turns_.at(id);
   if (!turn.engine || turn.priority != Priority::interactive) return;
-  Engine& engine = engines_[*turn.engine];
+  EngineState& engine = engines_[*turn.engine];
   if (std::ssize(engine.holds) >= engine.slots && !engine.holds.empty()) engine.holds.pop_front();
   engine.holds.push_back({turn.user, now + next_round_hold});
 }
 
-Scheduler::Decision Scheduler::start(TurnId id, EngineId engine_id, bool starved, Time now) {
+Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starved, Time now) {
   leave(id);
   Entry& turn = turns_.at(id);
-  Engine& engine = engines_[engine_id];
+  EngineState& engine = engines_[engine_id];
   Lane& lane = engine.lanes[turn.priority];
 
   if (std::exchange(turn.place.is_new, false)) {
@@ -112,16 +112,16 @@ Scheduler::Decision Scheduler::start(TurnId id, EngineId engine_id, bool starved
 
 void Scheduler::leave(TurnId id) {
   Entry& turn = turns_.at(id);
-  for (const EngineId engine : std::exchange(turn.wish, {}).engines) {
+  for (const EngineId engine : std::exchange(turn.slot_request, {}).engines) {
     engines_[engine].lanes[turn.priority].queue.erase(turn.user, turn.place);
   }
   if (!turn.engine) return;
 
-  Engine& engine = engines_[*std::exchange(turn.engine, {})];
+  EngineState& engine = engines_[*std::exchange(turn.engine, {})];
   engine.lanes[turn.priority].running.erase(id);
   --engine.busy;
   count_running(turn.user, -1);
-  turn.stake = Stake::nothing;
+  turn.preemption_cost = PreemptionCost::nothing;
   turn.gained = false;
   turn.protected_until.reset();
 }
@@ -134,7 +134,7 @@ void Scheduler::count_running(UserId id, int change) {
 void Scheduler::apply_limit(UserId id) {
   const User& user = users_[id];
   const bool is_at_limit = user.max_concurrent && user.running >= user.max_concurrent;
-  for (Engine& engine : engines_) {
+  for (EngineState& engine : engines_) {
     for (Lane& lane : engine.lanes) lane.queue.set_paused(id, is_at_limit);
   }
 }
@@ -149,7 +149,7 @@ bool Scheduler::holds_up_others(TurnId id) const {
 Demand Scheduler::demand(EngineId engine) const {
   std::vector<std::pair<Priority, TurnId>> wanting;
   for (const auto& [id, turn] : turns_) {
-    if (turn.engine == engine || std::ranges::count(turn.wish.engines, engine) > 0) {
+    if (turn.engine == engine || std::ranges::count(turn.slot_request.engines, engine) > 0) {
       wanting.emplace_back(turn.priority, id);
     }
   }
@@ -170,14 +170,14 @@ Demand Scheduler::demand(EngineId engine) const {
 }
 
 bool Scheduler::has_waiting() const {
-  return std::ranges::any_of(engines_, [](const Engine& engine) {
+  return std::ranges::any_of(engines_, [](const EngineState& engine) {
     return std::ranges::any_of(engine.lanes, [](const Lane& lane) { return !lane.queue.empty(); });
   });
 }
 
 bool Scheduler::is_quiet() const {
   return turns_.empty() && !has_waiting() &&
-         std::ranges::all_of(engines_, [](const Engine& it) { return it.busy == 0; }) &&
+         std::ranges::all_of(engines_, [](const EngineState& it) { return it.busy == 0; }) &&
          std::ranges::all_of(users_, [](const User& it) { return it.running == 0; });
 }
 

@@ -31,19 +31,19 @@ struct Ticket {
 };
 
 // Where a turn's next leg could run.
-struct Wish {
+struct SlotRequest {
   std::vector<EngineId> engines;
   std::optional<EngineId> preferred = {};  // it holds the prompt's prefix
   int urgency = 0;                         // above 0, it goes before the rest of its class
 
-  bool operator==(const Wish&) const = default;
+  bool operator==(const SlotRequest&) const = default;
 };
 
 // What a leg did since its last report.
-struct Progress {
+struct LegProgress {
   Tokens tokens = 0;
   bool got_further = true;  // than the turn has ever been
-  Stake stake = Stake::nothing;
+  PreemptionCost preemption_cost = PreemptionCost::nothing;
 };
 
 // The turns that run on an engine, or could start there.
@@ -56,12 +56,12 @@ struct Demand {
 // docs/scheduling.md has the rules. Each call takes logarithmic time in the waiting turns.
 class Scheduler {
  public:
-  struct Decision {
+  struct Assignment {
     TurnId turn;
     EngineId engine;
     std::optional<TurnId> preempted = {};  // it has lost this slot, and must wait() again
 
-    bool operator==(const Decision&) const = default;
+    bool operator==(const Assignment&) const = default;
   };
 
   explicit Scheduler(std::size_t engine_count) : engines_(engine_count) {}
@@ -76,18 +76,18 @@ class Scheduler {
 
   TurnId add(const Ticket& ticket, Time now);
   // These two first give up the slot or the place that the turn has.
-  void wait(TurnId id, Wish wish);
+  void wait(TurnId id, SlotRequest slot_request);
   void remove(TurnId id);
 
   // These two do nothing for a turn that has no slot.
-  void report(TurnId id, const Progress& progress, Time now);
+  void report(TurnId id, const LegProgress& progress, Time now);
   void expect_next_round(TurnId id, Time now);
 
   // Call it until it has nothing: after any change, and now and then while turns wait.
-  std::optional<Decision> decide(Time now);
+  std::optional<Assignment> decide(Time now);
 
   std::optional<EngineId> engine_of(TurnId id) const { return turns_.at(id).engine; }
-  bool is_waiting(TurnId id) const { return !turns_.at(id).wish.engines.empty(); }
+  bool is_waiting(TurnId id) const { return !turns_.at(id).slot_request.engines.empty(); }
   // Whether a turn of its class or a higher one waits for the engine that it is on.
   bool holds_up_others(TurnId id) const;
   bool has_waiting() const;
@@ -99,12 +99,12 @@ class Scheduler {
     Priority priority = Priority::normal;
     Tokens context_tokens = 0;  // what a preemption may have to compute again
     FairQueue::Place place = {};
-    Wish wish = {};                     // has engines only while it waits
+    SlotRequest slot_request = {};      // has engines only while it waits
     std::optional<Time> thwarted = {};  // since when preemptions have undone its legs
 
     // Of its leg.
     std::optional<EngineId> engine = {};
-    Stake stake = Stake::nothing;
+    PreemptionCost preemption_cost = PreemptionCost::nothing;
     bool gained = false;
     std::optional<Time> protected_until = {};
   };
@@ -121,7 +121,7 @@ class Scheduler {
     Time until;
   };
 
-  struct Engine {
+  struct EngineState {
     int slots = 0;
     int busy = 0;
     ByPriority<Lane> lanes;
@@ -134,21 +134,21 @@ class Scheduler {
   };
 
   // scheduler.cpp: who is where.
-  Decision start(TurnId id, EngineId engine_id, bool starved, Time now);
+  Assignment start(TurnId id, EngineId engine_id, bool starved, Time now);
   void leave(TurnId id);
   void count_running(UserId id, int change);
   void apply_limit(UserId id);
 
   // decisions.cpp: who goes next.
   void note_time(Time now);
-  std::optional<Decision> feed_starved(Time now);
-  std::optional<Decision> fill_free_slot(Priority priority, Time now);
-  std::optional<Decision> preempt_for(Priority priority, Time now);
-  static bool has_room(const Engine& engine, Priority priority);
+  std::optional<Assignment> feed_starved(Time now);
+  std::optional<Assignment> fill_free_slot(Priority priority, Time now);
+  std::optional<Assignment> preempt_for(Priority priority, Time now);
+  static bool has_room(const EngineState& engine, Priority priority);
   EngineId best_with_room(const Entry& turn) const;
   std::optional<TurnId> victim_for(const Entry& turn, Time now) const;
 
-  std::vector<Engine> engines_;
+  std::vector<EngineState> engines_;
   std::unordered_map<TurnId, Entry> turns_;
   ByName<UserId> user_ids_;
   std::vector<User> users_;

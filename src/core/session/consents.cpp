@@ -9,14 +9,14 @@
 namespace tazuna {
 namespace {
 
-ShelfKey key_for(const Consents::Words& words, std::string_view turn_id) {
+CacheKey key_for(const Consents::Words& words, std::string_view turn_id) {
   return {std::string(words.user), sha256(words.prose).append(turn_id)};
 }
 
 }  // namespace
 
 std::optional<Intent> Consents::verdict(const Words& words, std::int64_t now_unix_ms) const {
-  const auto* item = shelf_.find(key_for(words, ""), now_unix_ms);
+  const auto* item = cache_.find(key_for(words, ""), now_unix_ms);
   return item ? std::optional(item->value.intent) : std::nullopt;
 }
 
@@ -30,13 +30,13 @@ std::optional<Consent> Consents::of_loop(const Words& words, const Request& requ
   const auto caller = std::ranges::find(newest_first, Role::assistant, &Message::role);
   if (caller == newest_first.end() || caller->calls.empty()) return std::nullopt;
   const std::string_view turn_id = turn_of_call(caller->calls[0].id.text());
-  const auto* item = turn_id.empty() ? nullptr : shelf_.find(key_for(words, turn_id), now_unix_ms);
+  const auto* item = turn_id.empty() ? nullptr : cache_.find(key_for(words, turn_id), now_unix_ms);
   return item ? std::optional(item->value) : std::nullopt;
 }
 
 void Consents::keep_for_loop(const Words& words, std::string_view turn_id, Consent consent,
                              std::int64_t now_unix_ms) {
-  shelf_.put(key_for(words, turn_id),
+  cache_.put(key_for(words, turn_id),
              {std::move(consent), 0, now_unix_ms + max_consent_age.count()});
 }
 

@@ -12,7 +12,7 @@
 namespace tazuna {
 
 inline constexpr Duration max_consent_age = std::chrono::hours(24);
-inline constexpr ShelfLimits consent_limits = {.bytes_per_user = std::size_t{4} << 20,
+inline constexpr CacheLimits consent_limits = {.bytes_per_user = std::size_t{4} << 20,
                                                .bytes = std::size_t{32} << 20};
 
 // What was decided about a user's words, in memory only.
@@ -33,11 +33,11 @@ class Consents {
   void keep_for_loop(const Words& words, std::string_view turn_id, Consent consent,
                      std::int64_t now_unix_ms);
 
-  void expire(std::int64_t now_unix_ms) { shelf_.expire(now_unix_ms); }
-  void forget(const std::string& user) { shelf_.forget(user); }
+  void expire(std::int64_t now_unix_ms) { cache_.expire(now_unix_ms); }
+  void forget(const std::string& user) { cache_.forget(user); }
 
  private:
-  Shelf<Consent> shelf_{consent_limits};
+  ExpiringCache<Consent> cache_{consent_limits};
 };
 
 }  // namespace tazuna

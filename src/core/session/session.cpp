@@ -68,11 +68,11 @@ Session::Session(Sessions& sessions, std::string user, const Profile& profile, S
       ids_(std::move(ids)) {}
 
 // These names are stored, so they stay.
-ShelfKey Session::key(std::string_view kind, std::string_view what) const {
+CacheKey Session::key(std::string_view kind, std::string_view what) const {
   return {user_, fmt::format("{}:{}:{}", kind, ids_.id.empty() ? "" : hex(sha256(ids_.id)), what)};
 }
 
-void Session::put(const ShelfKey& key, Memory memory) {
+void Session::put(const CacheKey& key, Memory memory) {
   sessions_.put(key, std::move(memory), now_unix_ms_ + settings_.expire_after.count());
 }
 
@@ -82,10 +82,10 @@ void Session::add_history(Request& request, std::int64_t now_unix_ms) {
   if (!history) return;
   history_digest_ = sha256(history->text);
   std::vector<Message> kept = read_history(history->text);
-  for (Message& message : kept) message.kept = message.role != Role::system;
+  for (Message& message : kept) message.from_history = message.role != Role::system;
   request.messages = join_history(std::move(kept), std::move(request.messages));
   kept_messages_ =
-      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::kept));
+      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::from_history));
 }
 
 void Session::add_thoughts(Request& request, std::optional<Tokens> context,
@@ -100,7 +100,7 @@ void Session::add_thoughts(Request& request, std::optional<Tokens> context,
   Memory carried;
   if (messages[start].role == Role::user && carries_across_messages()) {
     // Chosen once for a user message and kept for its rounds, so that the prefix is stable.
-    const ShelfKey chosen = key("carried", fingerprint(messages.first(start + 1)));
+    const CacheKey chosen = key("carried", fingerprint(messages.first(start + 1)));
     const Memory* earlier_choice = has_own_id() && request.is_tool_round() ? find(chosen) : nullptr;
     carried = earlier_choice ? *earlier_choice
                              : earlier_thought(messages.first(start)).value_or(Memory());
@@ -167,7 +167,7 @@ void Session::remember(const Request& request, std::string_view turn_id,
 // One key may serve many people. If two of their conversations read the same, neither gets a
 // thought back, since it could be the other's.
 void Session::remember_answer(const Request& request, const Transcript& transcript) {
-  const ShelfKey place = key("answer", fingerprint(request.messages, transcript.answer));
+  const CacheKey place = key("answer", fingerprint(request.messages, transcript.answer));
   Memory thought = ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens);
   const Memory* other = find(place);
   put(place, other && other->text != thought.text ? Memory() : std::move(thought));
@@ -179,7 +179,7 @@ void Session::extend_history(const Request& request, Message reply) {
   std::vector<Message> kept = history ? read_history(history->text) : std::vector<Message>();
   std::vector<Message> fresh;
   for (const Message& message : request.messages) {
-    if (!message.kept) fresh.push_back(message);
+    if (!message.from_history) fresh.push_back(message);
   }
   drop_oldest(kept, kept_messages_ - (request.messages.size() - fresh.size()));
   fresh.push_back(std::move(reply));
@@ -187,14 +187,14 @@ void Session::extend_history(const Request& request, Message reply) {
       {write_history(join_history(std::move(kept), std::move(fresh)), max_history_bytes)});
 }
 
-bool shed_recall(Request& request) {
+bool trim_recalled(Request& request) {
   bool had_thoughts = false;
   for (Message& message : request.messages) {
     had_thoughts = std::exchange(message.recalled, {}).given() || had_thoughts;
   }
   if (had_thoughts) return true;
   const auto kept =
-      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::kept));
+      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::from_history));
   return drop_oldest(request.messages, (kept + 1) / 2);
 }
 

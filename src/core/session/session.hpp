@@ -51,9 +51,9 @@ class Session {
   bool carries_across_messages() const {
     return shows_thought_ || (settings_.carry_hidden_thinking && !ids_.id.empty());
   }
-  ShelfKey key(std::string_view kind, std::string_view what = {}) const;
-  const Memory* find(const ShelfKey& key) const { return sessions_.find(key, now_unix_ms_); }
-  void put(const ShelfKey& key, Memory memory);
+  CacheKey key(std::string_view kind, std::string_view what = {}) const;
+  const Memory* find(const CacheKey& key) const { return sessions_.find(key, now_unix_ms_); }
+  void put(const CacheKey& key, Memory memory);
 
   Sessions& sessions_;
   std::string user_;
@@ -68,6 +68,6 @@ class Session {
 
 // Takes out some of what a session added, when the prompt is too long: first the thoughts, then
 // the older half of the kept history. Returns whether there was anything.
-bool shed_recall(Request& request);
+bool trim_recalled(Request& request);
 
 }  // namespace tazuna

@@ -19,19 +19,21 @@ bool take_new(std::string_view text, std::size_t& sent, std::size_t max_bytes, s
 }  // namespace
 
 // A bound answer is data, and a raw completion is outside tool policy, so neither holds calls.
-Outlet::Outlet(const Guards& guards, const Request& request)
+ClientOutput::ClientOutput(const Guards& guards, const Request& request)
     : thought_(guards.rules.filters),
       answer_(guards.rules.filters, request.prefill),
       text_calls_(guards.runs_text_calls, request.prefill),
-      finds_calls_(request.route == Route::chat && (!request.is_bound() || guards.runs_text_calls)),
+      finds_calls_(request.route == Route::chat &&
+                   (!request.has_output_format() || guards.runs_text_calls)),
       client_takes_calls_(!request.tools.empty()) {}
 
-void Outlet::pass_answer(std::string_view answer, bool whole) {
+void ClientOutput::pass_answer(std::string_view answer, bool whole) {
   if (finds_calls_ && !whole) answer = answer.substr(0, text_calls_.clear_bytes(answer));
   answer_.feed(answer, whole);
 }
 
-std::vector<TextCall> Outlet::text_calls(std::string_view answer, const Guards& guards) const {
+std::vector<TextCall> ClientOutput::text_calls(std::string_view answer,
+                                               const Guards& guards) const {
   if (!finds_calls_) return {};
   std::vector<TextCall> calls = text_calls_.calls_in(answer, guards);
   if (!client_takes_calls_) {
@@ -40,17 +42,17 @@ std::vector<TextCall> Outlet::text_calls(std::string_view answer, const Guards& 
   return calls;
 }
 
-void Outlet::drop_text_calls(std::string& answer) {
+void ClientOutput::drop_text_calls(std::string& answer) {
   if (finds_calls_) text_calls_.cut_held(answer);
 }
 
-void Outlet::drop_answer() {
+void ClientOutput::drop_answer() {
   answer_.clear();
   text_calls_.clear();
 }
 
-Output Outlet::take(std::size_t max_bytes, bool with_answer, const Transcript& transcript,
-                    bool is_whole) {
+Output ClientOutput::take(std::size_t max_bytes, bool with_answer, const Transcript& transcript,
+                          bool is_whole) {
   Output output;
   if (!take_new(thought_.text(), sent_thought_bytes_, max_bytes, output.thought) || !with_answer) {
     return output;

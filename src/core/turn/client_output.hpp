@@ -15,9 +15,9 @@ namespace tazuna {
 
 // The way from a transcript to its client, through filters whose state outlives legs. The engine
 // writes on however slowly the client reads.
-class Outlet {
+class ClientOutput {
  public:
-  Outlet(const Guards& guards, const Request& request);
+  ClientOutput(const Guards& guards, const Request& request);
 
   // Each takes all of its text so far. An answer that is `whole` has had its calls checked.
   void pass_thought(std::string_view thought, bool whole) { thought_.feed(thought, whole); }
@@ -42,8 +42,8 @@ class Outlet {
   bool has_sent_text() const { return sent_thought_bytes_ > 0 || has_sent_answer(); }
 
  private:
-  Sieve thought_;
-  Sieve answer_;
+  StreamRedactor thought_;
+  StreamRedactor answer_;
   TextCalls text_calls_;
   bool finds_calls_;
   bool client_takes_calls_;

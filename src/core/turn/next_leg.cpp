@@ -29,21 +29,23 @@ void add_paragraph(std::string& thought, std::string_view paragraph) {
   thought += paragraph;
 }
 
-Goal goal_for(const Plan& plan, const Transcript& transcript, const Standing& standing,
-              const Reach& reach) {
-  if (standing.answering) {
+Goal goal_for(const Plan& plan, const Transcript& transcript, const TurnProgress& progress,
+              const LegCapabilities& capabilities) {
+  if (progress.answering) {
     const bool can_prefill =
-        transcript.thought.empty() ? reach.continues_answer : reach.closes_thought;
+        transcript.thought.empty() ? capabilities.continues_answer : capabilities.closes_thought;
     return can_prefill ? Goal::answer : Goal::answer_from_notes;
   }
-  const bool must_open = plan.opens_thought && reach.continues_thought && !reach.opens_thought;
+  const bool must_open =
+      plan.opens_thought && capabilities.continues_thought && !capabilities.opens_thought;
   return must_open || !transcript.thought.empty() ? Goal::continue_thought : Goal::start;
 }
 
 // The model skipped its thought, and must now begin or mend its answer. Asked the same again it
 // could think after all, so it is given a closed thought, or else thinking is switched off.
-void keep_from_thinking(Leg& leg, std::string_view wrap_up, const Reach& reach) {
-  if (!reach.closes_thought) {
+void keep_from_thinking(LegOrder& leg, std::string_view wrap_up,
+                        const LegCapabilities& capabilities) {
+  if (!capabilities.closes_thought) {
     leg.thinks = false;
     return;
   }
@@ -51,7 +53,8 @@ void keep_from_thinking(Leg& leg, std::string_view wrap_up, const Reach& reach) 
   leg.thought_lead = "\n";
 }
 
-std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcript, const Leg& leg) {
+std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcript,
+                                   const LegOrder& leg) {
   // A model that ignores the thinking switch would spend a limit on its second thought.
   if (!plan.answer_limit || leg.goal == Goal::answer_from_notes) return std::nullopt;
   const Tokens answer_left = *plan.answer_limit - transcript.answer_tokens;
@@ -64,31 +67,33 @@ std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcrip
 
 }  // namespace
 
-Leg next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
-             const Transcript& transcript, const Standing& standing, const Reach& reach) {
-  Leg leg{.goal = goal_for(plan, transcript, standing, reach),
-          .answer = transcript.answer,
-          .redo = standing.redo,
-          .thought_lead = transcript.thought_lead,
-          .answer_lead = transcript.answer_lead};
+LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
+                  const Transcript& transcript, const TurnProgress& progress,
+                  const LegCapabilities& capabilities) {
+  LegOrder leg{.goal = goal_for(plan, transcript, progress, capabilities),
+               .answer = transcript.answer,
+               .redo = progress.redo,
+               .thought_lead = transcript.thought_lead,
+               .answer_lead = transcript.answer_lead};
   leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes;
   if (!transcript.thought.empty()) {
-    leg.thought = shortened(transcript.thought, standing.shortenings);
-    if (standing.was_closed() && standing.shortenings < max_shortenings) {
+    leg.thought = shortened(transcript.thought, progress.shortenings);
+    if (progress.was_closed() && progress.shortenings < max_shortenings) {
       add_paragraph(leg.thought, wrap_up);
     }
     // A model heeds its own thought best.
-    if (!standing.correction.empty()) add_paragraph(leg.thought, standing.correction);
+    if (!progress.correction.empty()) add_paragraph(leg.thought, progress.correction);
   } else if (leg.goal == Goal::continue_thought) {
-    leg.thought_lead = reach.unreported_lead.empty() ? "\n" : reach.unreported_lead;
+    leg.thought_lead = capabilities.unreported_lead.empty() ? "\n" : capabilities.unreported_lead;
   } else {
-    leg.correction = standing.correction;
+    leg.correction = progress.correction;
     const bool has_new_start = leg.answer.empty() || !leg.correction.empty();
-    if (leg.thinks && standing.answering && has_new_start) keep_from_thinking(leg, wrap_up, reach);
+    if (leg.thinks && progress.answering && has_new_start)
+      keep_from_thinking(leg, wrap_up, capabilities);
   }
   if (plan.thinks) {
     leg.second_thought_limit =
-        std::max(ceiling - transcript.thought_tokens - standing.discarded_thought_tokens,
+        std::max(ceiling - transcript.thought_tokens - progress.discarded_thought_tokens,
                  min_second_thought_tokens);
   }
   leg.max_tokens = engine_limit(plan, transcript, leg);

@@ -11,7 +11,7 @@ namespace tazuna {
 inline constexpr int max_shortenings = 3;
 
 // Where a turn stands between two legs.
-struct Standing {
+struct TurnProgress {
   bool answering = false;  // the thought is over, or none is to come
   ThoughtEnd thought_end = ThoughtEnd::none;
   int shortenings = 0;
@@ -24,7 +24,8 @@ struct Standing {
 };
 
 // The order that takes a turn on from its transcript, on an engine of this reach.
-Leg next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
-             const Transcript& transcript, const Standing& standing, const Reach& reach);
+LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
+                  const Transcript& transcript, const TurnProgress& progress,
+                  const LegCapabilities& capabilities);
 
 }  // namespace tazuna

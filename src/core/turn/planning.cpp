@@ -14,9 +14,9 @@ namespace {
 
 Decision about_task(const Intent& intent) {
   std::string reason = "read by the rules";
-  if (intent.basis == Basis::model) reason = "read by the intent model";
-  if (intent.basis > Basis::model) {
-    reason += fmt::format("; the intent model was {}", basis_names.of(intent.basis));
+  if (intent.source == IntentSource::model) reason = "read by the intent model";
+  if (intent.source > IntentSource::model) {
+    reason += fmt::format("; the intent model was {}", intent_source_names.of(intent.source));
   }
   return {"task", std::string(task_names.of(intent.task)), std::move(reason)};
 }
@@ -48,7 +48,7 @@ Planning::Planning(const Settings& settings, const Profile& profile, std::string
     : settings_(settings),
       profile_(profile),
       request_(request),
-      subject_{.upstream = {}, .user = std::move(user)} {}
+      histogram_key_{.upstream = {}, .user = std::move(user)} {}
 
 void Planning::read_words() {
   words_ = own_words(request_);
@@ -63,30 +63,30 @@ void Planning::go_on_from(const Consent& earlier) {
 }
 
 bool Planning::read_intent() {
-  reading_ = read_by_rules(words_.prose);
-  consent_.intent = reading_.intent;
+  rule_verdict_ = read_by_rules(words_.prose);
+  consent_.intent = rule_verdict_.intent;
   if (!settings_.intent || request_.only_counts) return false;
   const bool web_matters =
       profile_.tools.access_to(ToolClass::network) == Access::on_request &&
       !consent_.switched.contains(ToolClass::network) &&
       std::ranges::count(declared_, ToolClass::network, &DeclaredTool::tool_class) > 0;
-  return (web_matters && !reading_.web_is_clear) ||
-         (task_matters(settings_, profile_, request_) && !reading_.task_is_clear);
+  return (web_matters && !rule_verdict_.web_is_clear) ||
+         (task_matters(settings_, profile_, request_) && !rule_verdict_.task_is_clear);
 }
 
 void Planning::take_verdict(const Intent& verdict) {
-  consent_.intent = combine(reading_, verdict);
+  consent_.intent = combine(rule_verdict_, verdict);
 }
 
 Result<Plan> Planning::plan(const Learner& learner) {
-  auto guards = lock_tools(settings_, profile_, consent_, declared_, request_);
+  auto guards = withhold_tools(settings_, profile_, consent_, declared_, request_);
   if (!guards) return std::unexpected(guards.error());
 
   const TaskType task = consent_.intent.task;
-  subject_.shape = shape_of(request_, task);
+  histogram_key_.shape = shape_of(request_, task);
   Plan plan = make_plan(settings_, profile_, request_, task, [&](const ModelSettings& model) {
-    subject_.upstream = model.upstream;
-    FirstGrant grant = learner.first_grant(subject_, profile_.thinking);
+    histogram_key_.upstream = model.upstream;
+    FirstGrant grant = learner.first_grant(histogram_key_, profile_.thinking);
     first_grant_ = grant.tokens;
     return grant;
   });

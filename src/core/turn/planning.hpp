@@ -31,7 +31,7 @@ class Planning {
 
   const OwnWords& words() const { return words_; }
   const Consent& consent() const { return consent_; }
-  const Subject& subject() const { return subject_; }
+  const HistogramKey& key() const { return histogram_key_; }
   Tokens first_grant() const { return first_grant_; }
 
  private:
@@ -40,9 +40,9 @@ class Planning {
   Request& request_;
   OwnWords words_;
   std::vector<DeclaredTool> declared_;
-  Reading reading_;
+  RuleVerdict rule_verdict_;
   Consent consent_;
-  Subject subject_;
+  HistogramKey histogram_key_;
   Tokens first_grant_ = 0;
 };
 

@@ -18,7 +18,7 @@ std::string text_in(const Json& value) {
 
 }  // namespace
 
-std::string Unfinished::to_json() const {
+std::string SavedTranscript::to_json() const {
   JsonArray calls;
   for (const auto& [name, arguments] : transcript.calls) {
     calls.raw(JsonObject().text("name", name).text("arguments", arguments).close());
@@ -41,34 +41,35 @@ std::string Unfinished::to_json() const {
       .number("answer_tokens", transcript.answer_tokens)
       .number("markup_tokens", transcript.markup_tokens)
       .raw("logprobs", logprobs.close())
-      .boolean("answering", standing.answering)
-      .text("thought_end", name_of(standing.thought_end))
-      .number("shortenings", standing.shortenings)
-      .boolean("redo", standing.redo)
-      .text("correction", standing.correction)
+      .boolean("answering", progress.answering)
+      .text("thought_end", name_of(progress.thought_end))
+      .number("shortenings", progress.shortenings)
+      .boolean("redo", progress.redo)
+      .text("correction", progress.correction)
       .text("model", model)
       .raw("prompt_tokens", prompt_tokens ? std::to_string(*prompt_tokens) : "null")
       .close();
 }
 
-std::optional<Unfinished> Unfinished::from_json(std::string text) {
+std::optional<SavedTranscript> SavedTranscript::from_json(std::string text) {
   const Json json = Json::parse_or_absent(std::move(text));
   const auto thought_end = thought_end_names.find(json["thought_end"].text());
   if (!thought_end) return std::nullopt;
-  Unfinished it{.transcript = {.thought = text_in(json["thought"]),
-                               .answer = text_in(json["answer"]),
-                               .calls = {},
-                               .thought_tokens = count_in(json["thought_tokens"]),
-                               .answer_tokens = count_in(json["answer_tokens"]),
-                               .markup_tokens = json["markup_tokens"].integer().value_or(0)},
-                .standing = {.answering = json["answering"].boolean() == true,
-                             .thought_end = *thought_end,
-                             .shortenings = std::min(
-                                 static_cast<int>(count_in(json["shortenings"])), max_shortenings),
-                             .redo = json["redo"].boolean() == true,
-                             .correction = text_in(json["correction"])},
-                .model = text_in(json["model"]),
-                .prompt_tokens = json["prompt_tokens"].integer()};
+  SavedTranscript it{
+      .transcript = {.thought = text_in(json["thought"]),
+                     .answer = text_in(json["answer"]),
+                     .calls = {},
+                     .thought_tokens = count_in(json["thought_tokens"]),
+                     .answer_tokens = count_in(json["answer_tokens"]),
+                     .markup_tokens = json["markup_tokens"].integer().value_or(0)},
+      .progress = {.answering = json["answering"].boolean() == true,
+                   .thought_end = *thought_end,
+                   .shortenings =
+                       std::min(static_cast<int>(count_in(json["shortenings"])), max_shortenings),
+                   .redo = json["redo"].boolean() == true,
+                   .correction = text_in(json["correction"])},
+      .model = text_in(json["model"]),
+      .prompt_tokens = json["prompt_tokens"].integer()};
   // Store version 1 kept no leads, and always wrote one newline before a thought.
   const Json lead = json["thought_lead"];
   it.transcript.thought_lead = lead.given() || it.transcript.thought.empty() ? lead.text() : "\n";

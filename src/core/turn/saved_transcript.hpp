@@ -9,15 +9,15 @@
 namespace tazuna {
 
 // What a turn that did not finish hands on to a repeat of its request.
-struct Unfinished {
+struct SavedTranscript {
   Transcript transcript;
-  Standing standing;
+  TurnProgress progress;
   std::string model;
   std::optional<Tokens> prompt_tokens;
 
   // As it is stored across a restart.
   std::string to_json() const;
-  static std::optional<Unfinished> from_json(std::string text);
+  static std::optional<SavedTranscript> from_json(std::string text);
 };
 
 }  // namespace tazuna

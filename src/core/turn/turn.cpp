@@ -44,15 +44,15 @@ Turn::Turn(Plan plan, const Request& request, Age age)
     : plan_(std::move(plan)),
       stops_(request.stop),
       prefill_(defuse(request.prefill, Defuse::all)),
-      goes_on_from_client_(request.route == Route::completions || !request.prefill.empty()),
-      is_bound_(request.is_bound()),
+      continues_prefill_(request.route == Route::completions || !request.prefill.empty()),
+      has_output_format_(request.has_output_format()),
       schema_(request.answer_schema()),
       constraint_(request.constraint),
       streams_answer_(request.stream && !plan_.guards.rules.judge),
       takes_one_call_(request.parallel_tool_calls.boolean() == false),
       age_(std::move(age)),
       grant_(plan_.first_grant, plan_.ceiling),
-      outlet_(plan_.guards, request),
+      output_(plan_.guards, request),
       estimated_prompt_tokens_(request.estimated_tokens()) {}
 
 void Turn::enter(State state) {
@@ -65,11 +65,11 @@ void Turn::enter(State state) {
   state_ = state;
 }
 
-void Turn::resume(Unfinished kept) {
+void Turn::resume(SavedTranscript kept) {
   transcript_ = std::move(kept.transcript);
   prompt_tokens_ = kept.prompt_tokens;
   choose_model(kept.model);
-  standing_ = kept.standing;
+  progress_ = kept.progress;
   drop_held_output();
   resumed_tokens_ = transcript_.thought_tokens + transcript_.answer_tokens;
   grant_.cover(transcript_.thought_tokens);
@@ -87,15 +87,17 @@ void Turn::choose_model(std::string_view name) {
   if (found != plan_.models.end()) model_ = static_cast<std::size_t>(found - plan_.models.begin());
 }
 
-Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& reach) {
+LegOrder Turn::begin_leg(std::string engine, std::string_view model,
+                         const LegCapabilities& capabilities) {
   choose_model(model);
-  reach_ = prefill_refused_ ? Reach{.context = reach.context} : reach;
+  capabilities_ =
+      prefill_refused_ ? LegCapabilities{.context_size = capabilities.context_size} : capabilities;
   const bool was_broken_off = last_leg_end() == LegEnd::failed || was_preempted();
-  if (is_thinking() && !reach_.continues_thought) {
-    if (was_broken_off && !outlet_.has_sent_text()) {
+  if (is_thinking() && !capabilities_.continues_thought) {
+    if (was_broken_off && !output_.has_sent_text()) {
       transcript_ = {};
       loops_ = {};
-      outlet_.drop_thought();
+      output_.drop_thought();
     }
     close_thought(ThoughtEnd::unfinished);
   }
@@ -106,7 +108,7 @@ Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& rea
           "this model's engine cannot continue a final assistant message; end with a user's"));
       return {};
     }
-    if (outlet_.has_sent_answer()) {
+    if (output_.has_sent_answer()) {
       fail(error_);
       return {};
     }
@@ -125,11 +127,11 @@ Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& rea
                     .thought_lead = transcript_.thought_lead,
                     .answer_lead = transcript_.answer_lead};
   if (has_answer()) append_text(so_far.answer, so_far.answer_lead, leftover_.held_text());
-  Standing standing = standing_;
-  standing.answering = standing.answering || !prefill_.empty();
-  Leg leg =
-      next_leg(plan_, grant_.ceiling(), plan_.models[model_].wrap_up, so_far, standing, reach_);
-  leg.only_leads_in = !has_answer();
+  TurnProgress progress = progress_;
+  progress.answering = progress.answering || !prefill_.empty();
+  LegOrder leg = next_leg(plan_, grant_.ceiling(), plan_.models[model_].wrap_up, so_far, progress,
+                          capabilities_);
+  leg.answer_is_prefill_only = !has_answer();
   goal_ = leg.goal;
   if (goal_ == Goal::continue_thought) transcript_.thought_lead = leg.thought_lead;
   const bool gateway_ends_thought = leg.thought != transcript_.thought;
@@ -137,7 +139,7 @@ Leg Turn::begin_leg(std::string engine, std::string_view model, const Reach& rea
   bytes_before_leg_ = kept_bytes();
   prefilled_tokens_ =
       transcript_.thought_tokens + transcript_.answer_tokens +
-      (standing_.was_closed() ? estimate_tokens(plan_.models[model_].wrap_up.size()) : 0);
+      (progress_.was_closed() ? estimate_tokens(plan_.models[model_].wrap_up.size()) : 0);
   open_leg(std::move(engine));
   pass_output();
   return leg;
@@ -153,14 +155,14 @@ void Turn::open_leg(std::string engine) {
 void Turn::watch_for_leftover() {
   using enum LeftoverGuard::Mode;
   leftover_ = streams_answer_ ? LeftoverGuard(max_leftover_bytes_streamed,
-                                              reach_.closes_cleanly ? only_watch : hold)
+                                              capabilities_.closes_cleanly ? only_watch : hold)
                               : LeftoverGuard(max_leftover_bytes_whole, hold);
 }
 
 // Some engines count only at a leg's end, so the first count may be of a later leg's prompt.
 void Turn::on_usage(std::span<const CallUsage> calls) {
   cost_.update(calls);
-  if (prompt_tokens_ || standing_.shortenings > 0) return;
+  if (prompt_tokens_ || progress_.shortenings > 0) return;
   const auto counted = std::ranges::find_if(
       calls, [](const CallUsage& call) { return call.prompt_tokens.has_value(); });
   if (counted == calls.end()) return;
@@ -168,8 +170,8 @@ void Turn::on_usage(std::span<const CallUsage> calls) {
 }
 
 void Turn::fit_ceiling_to_context() {
-  if (!reach_.context) return;
-  grant_.leave_room(*reach_.context - prompt_tokens_.value_or(estimated_prompt_tokens_),
+  if (!capabilities_.context_size) return;
+  grant_.leave_room(*capabilities_.context_size - prompt_tokens_.value_or(estimated_prompt_tokens_),
                     plan_.answer_limit);
 }
 
@@ -193,12 +195,12 @@ bool Turn::on_delta(Delta delta) {
 
 void Turn::add_thought(const Delta& delta) {
   if (transcript_.thought.empty() && transcript_.thought_lead.empty()) {
-    transcript_.thought_lead = reach_.unreported_lead;
+    transcript_.thought_lead = capabilities_.unreported_lead;
   }
   const std::string_view added =
       append_text(transcript_.thought, transcript_.thought_lead, delta.thought);
   transcript_.thought_tokens += delta.thought_tokens;
-  thinks_late_ = standing_.answering;
+  thinks_late_ = progress_.answering;
   fit_ceiling_to_context();
   const bool yields =
       plan_.concludes_when_busy && busy_ && transcript_.thought_tokens >= grant_.tokens();
@@ -243,7 +245,7 @@ void Turn::add_answer(Delta delta) {
   }
   std::string& text = transcript_.answer;
   const std::size_t searched = text.size();
-  if (goes_on_from_client_) {
+  if (continues_prefill_) {
     text += delta.answer;
   } else {
     append_text(text, transcript_.answer_lead, delta.answer);
@@ -258,8 +260,8 @@ void Turn::add_answer(Delta delta) {
 
   if (const auto stop = find_stop(text, searched, stops_)) {
     stop_string_ = stop->of(text);
-    text.resize(!goes_on_from_client_ && trim(Span{0, stop->start}.of(text)).empty() ? 0
-                                                                                     : stop->start);
+    text.resize(!continues_prefill_ && trim(Span{0, stop->start}.of(text)).empty() ? 0
+                                                                                   : stop->start);
     end_answer(
         LegEnd::finished, Finish::stop,
         invalid_field(
@@ -290,11 +292,12 @@ std::optional<LegEnd> Turn::last_leg_end() const {
   return legs_.empty() ? std::nullopt : std::optional(legs_.back().end);
 }
 
-Stake Turn::stake() const {
-  if (answer_must_end()) return streams_answer_ ? Stake::reply : Stake::work;
-  const bool holds_output = call_tokens_ > 0 || (is_bound_ && has_answer());
-  return holds_output || (is_thinking() && !reach_.continues_thought) ? Stake::work
-                                                                      : Stake::nothing;
+PreemptionCost Turn::preemption_cost() const {
+  if (answer_must_end()) return streams_answer_ ? PreemptionCost::reply : PreemptionCost::work;
+  const bool holds_output = call_tokens_ > 0 || (has_output_format_ && has_answer());
+  return holds_output || (is_thinking() && !capabilities_.continues_thought)
+             ? PreemptionCost::work
+             : PreemptionCost::nothing;
 }
 
 std::size_t Turn::kept_bytes() const {
@@ -302,8 +305,8 @@ std::size_t Turn::kept_bytes() const {
 }
 
 void Turn::begin_answer() {
-  if (is_thinking()) standing_.thought_end = ThoughtEnd::natural;
-  standing_.answering = true;
+  if (is_thinking()) progress_.thought_end = ThoughtEnd::natural;
+  progress_.answering = true;
   // An empty pair of tags is no thought.
   if (transcript_.thought.empty()) {
     transcript_.markup_tokens += std::exchange(transcript_.thought_tokens, 0);
@@ -312,8 +315,8 @@ void Turn::begin_answer() {
 
 void Turn::close_thought(ThoughtEnd end) {
   if (!is_thinking()) return;
-  standing_.thought_end = end;
-  standing_.answering = true;
+  progress_.thought_end = end;
+  progress_.answering = true;
 }
 
 void Turn::drop_answer() {
@@ -322,11 +325,12 @@ void Turn::drop_answer() {
   transcript_.logprobs.clear();
   transcript_.answer_tokens = transcript_.markup_tokens = 0;
   leftover_ = LeftoverGuard();
-  outlet_.drop_answer();
+  output_.drop_answer();
 }
 
 bool Turn::can_continue_answer() const {
-  return reach_.continues_answer && (transcript_.thought.empty() || reach_.closes_thought);
+  return capabilities_.continues_answer &&
+         (transcript_.thought.empty() || capabilities_.closes_thought);
 }
 
 Tally Turn::tally() const {
@@ -334,7 +338,7 @@ Tally Turn::tally() const {
       has_begun() || state_ == State::answered || (state_ == State::cancelled && has_had_leg());
   const Tokens prompt_tokens = prompt_tokens_.value_or(was_read ? estimated_prompt_tokens_ : 0);
   const EngineCost::Totals cost = cost_.totals();
-  const bool is_context_bound = grant_.ceiling() < plan_.ceiling || standing_.shortenings > 0;
+  const bool is_context_bound = grant_.ceiling() < plan_.ceiling || progress_.shortenings > 0;
   const CeilingReason reason = is_context_bound ? CeilingReason::context : plan_.ceiling_reason;
   return {.prompt_tokens = prompt_tokens,
           .thinking_tokens = transcript_.thought_tokens,
@@ -345,10 +349,10 @@ Tally Turn::tally() const {
           .first_grant = plan_.first_grant,
           .ceiling = grant_.ceiling(),
           .extensions = grant_.extensions(),
-          .thought_end = is_thinking() ? ThoughtEnd::unfinished : standing_.thought_end,
+          .thought_end = is_thinking() ? ThoughtEnd::unfinished : progress_.thought_end,
           .legs = legs_,
           .withheld_tools = plan_.guards.withheld_tools,
-          .redactions = outlet_.redactions(),
+          .redactions = output_.redactions(),
           .first_token = first_token_,
           .stop_string = stop_string_,
           .ceiling_reason = plan_.thinks ? std::optional(reason) : std::nullopt,
@@ -360,13 +364,13 @@ Tally Turn::tally() const {
 
 // Client libraries time out on a long thought, and ask again. A person who watched the reply and
 // pressed stop wants a fresh one, and so does a model that found no answer from this thought.
-std::optional<Unfinished> Turn::unfinished() const {
-  const bool timed_out = state_ == State::cancelled && !outlet_.has_sent_text();
+std::optional<SavedTranscript> Turn::unfinished() const {
+  const bool timed_out = state_ == State::cancelled && !output_.has_sent_text();
   const bool let_down = state_ == State::failed && http_status(error_.code) >= 500 &&
                         error_.code != ErrorCode::no_answer &&
                         error_.code != ErrorCode::output_rejected;
   if (!has_begun() || (!timed_out && !let_down)) return std::nullopt;
-  return Unfinished{transcript_, standing_, model(), prompt_tokens_};
+  return SavedTranscript{transcript_, progress_, model(), prompt_tokens_};
 }
 
 }  // namespace tazuna

@@ -54,11 +54,12 @@ class Turn {
 
   Turn(Plan plan, const Request& request, Age age = Duration::zero);
   // Before the first leg. The client gets the kept text as if it were new.
-  void resume(Unfinished kept);
+  void resume(SavedTranscript kept);
 
   // The models that the next leg may use, best first. An answer stays with the one that began it.
   std::span<const ModelChoice> models() const;
-  Leg begin_leg(std::string engine, std::string_view model, const Reach& reach);
+  LegOrder begin_leg(std::string engine, std::string_view model,
+                     const LegCapabilities& capabilities);
   // Instead, for a leg whose engine failed before its reach was known. Its ending follows.
   void open_leg(std::string engine);
   // What the engine has counted for this leg so far.
@@ -82,23 +83,23 @@ class Turn {
 
   State state() const { return state_; }
   bool over() const { return state_ > State::needs_judge; }
-  bool has_begun() const { return !transcript_.thought.empty() || standing_.answering; }
+  bool has_begun() const { return !transcript_.thought.empty() || progress_.answering; }
   bool has_had_leg() const { return !legs_.empty(); }
-  Stake stake() const;
+  PreemptionCost preemption_cost() const;
   bool was_preempted() const { return last_leg_end() == LegEnd::preempted; }
   int suspicion() const { return strikes_.suspicion(); }
   bool is_generating() const { return state_ == State::in_leg && legs_.back().tokens > 0; }
-  bool is_answering() const { return standing_.answering || !plan_.thinks; }
+  bool is_answering() const { return progress_.answering || !plan_.thinks; }
   const Grant& grant() const { return grant_; }
   const Plan& plan() const { return plan_; }
   const std::string& model() const { return plan_.models[model_].name; }
   const Transcript& transcript() const { return transcript_; }
-  const std::string& shown_answer() const { return outlet_.answer(); }
+  const std::string& shown_answer() const { return output_.answer(); }
   Finish finish() const { return finish_; }
   const Error& error() const { return error_; }
   Tally tally() const;
   // Once it is over: what is worth keeping, in case the client sends the request again.
-  std::optional<Unfinished> unfinished() const;
+  std::optional<SavedTranscript> unfinished() const;
 
  private:
   void enter(State state);
@@ -111,7 +112,7 @@ class Turn {
   void fit_ceiling_to_context();
   void watch_for_leftover();
   Tokens answer_tokens_left() const;
-  bool is_thinking() const { return !standing_.answering && !transcript_.thought.empty(); }
+  bool is_thinking() const { return !progress_.answering && !transcript_.thought.empty(); }
   bool has_answer() const;
   std::optional<LegEnd> last_leg_end() const;
   std::size_t kept_bytes() const;
@@ -139,10 +140,10 @@ class Turn {
   // turn_output.cpp: what reaches the client.
   void pass_output();
   void conclude(LegEnd end, Finish finish);
-  std::optional<Objection> object_to_calls(std::vector<TextCall>& text_calls);
+  std::optional<Objection> check_calls(std::vector<TextCall>& text_calls);
   void take_calls_from_text(std::vector<TextCall> text_calls);
   void reject(const Objection& objection);
-  bool holds_answer() const { return is_bound_ || plan_.guards.rules.judge; }
+  bool holds_answer() const { return has_output_format_ || plan_.guards.rules.judge; }
 
   // The three ways out of a leg.
   void go_on(LegEnd end);
@@ -152,8 +153,8 @@ class Turn {
   Plan plan_;
   std::vector<std::string> stops_;
   std::string prefill_;
-  bool goes_on_from_client_;  // from a prefill or raw prompt: blanks count, and it may add nothing
-  bool is_bound_;             // to a format
+  bool continues_prefill_;  // from a prefill or raw prompt: blanks count, and it may add nothing
+  bool has_output_format_;  // to a format
   Json schema_;
   std::optional<Constraint> constraint_;
   bool streams_answer_;
@@ -163,13 +164,13 @@ class Turn {
   State state_ = State::needs_leg;
   std::size_t model_ = 0;
   Transcript transcript_;
-  Standing standing_;
+  TurnProgress progress_;
   Grant grant_;
   LoopDetector loops_;
   LeftoverGuard leftover_;
   std::optional<CloseOutcome> close_outcome_;
   EngineCost cost_;
-  Outlet outlet_;
+  ClientOutput output_;
   std::string stop_string_;
   Finish finish_ = Finish::stop;
   Error error_;  // before the end: the latest setback
@@ -186,7 +187,7 @@ class Turn {
   bool prefill_refused_ = false;
 
   // Of the current leg.
-  Reach reach_;
+  LegCapabilities capabilities_;
   bool busy_ = false;
   Goal goal_ = Goal::start;
   std::size_t bytes_before_leg_ = 0;

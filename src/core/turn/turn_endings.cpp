@@ -35,11 +35,12 @@ void Turn::take_ending(Ending ending) {
     grant_.cover(transcript_.thought_tokens);
   }
   transcript_.markup_tokens += ending.markup_tokens;
-  standing_.discarded_thought_tokens += ending.discarded_tokens;
-  standing_.redo = ending.kind == Ending::Kind::finished;
+  progress_.discarded_thought_tokens += ending.discarded_tokens;
+  progress_.redo = ending.kind == Ending::Kind::finished;
 
   using enum Ending::Kind;
-  if ((ending.kind == too_long || ending.kind == shed) && answer_must_end()) ending.kind = cut;
+  if ((ending.kind == too_long || ending.kind == context_trimmed) && answer_must_end())
+    ending.kind = engine_limit;
   switch (ending.kind) {
     case finished:
       transcript_.document = std::move(ending.document);
@@ -47,11 +48,11 @@ void Turn::take_ending(Ending ending) {
                                    : answer(LegEnd::finished, Finish::stop);
       break;
     case unsupported: give_up(LegEnd::refused, std::move(ending.error)); break;
-    case cut: on_cut(); break;
-    case spent: on_spent(ending.discarded_tokens > 0); break;
+    case engine_limit: on_cut(); break;
+    case max_tokens: on_spent(ending.discarded_tokens > 0); break;
     case overthought: on_overthought(); break;
     case too_long: on_too_long(std::move(ending.error)); break;
-    case shed: go_on(LegEnd::context_full); break;
+    case context_trimmed: go_on(LegEnd::context_full); break;
     case refused: on_refused(std::move(ending.error)); break;
     case failed: on_failed(std::move(ending.error), ending.ran_alone); break;
     case filtered:
@@ -64,7 +65,7 @@ void Turn::take_ending(Ending ending) {
 void Turn::on_finished(std::vector<ToolCall> calls) {
   if (has_answer()) add_answer(leftover_.finish());
   if (state_ != State::in_leg) return;
-  if (calls.empty() && transcript_.answer.empty() && !goes_on_from_client_) {
+  if (calls.empty() && transcript_.answer.empty() && !continues_prefill_) {
     close_thought(ThoughtEnd::unfinished);
     try_again(LegEnd::no_answer);
   } else {
@@ -75,7 +76,7 @@ void Turn::on_finished(std::vector<ToolCall> calls) {
 
 // It was cut, and this engine cannot go on from it.
 bool Turn::answer_must_end() const {
-  return has_answer() && !is_bound_ && !can_continue_answer();
+  return has_answer() && !has_output_format_ && !can_continue_answer();
 }
 
 void Turn::on_cut() {
@@ -85,7 +86,7 @@ void Turn::on_cut() {
   }
   if (transcript_.thought_tokens >= grant_.ceiling()) {
     close_thought(ThoughtEnd::ceiling);
-  } else if (is_thinking() && reach_.continues_thought) {
+  } else if (is_thinking() && capabilities_.continues_thought) {
     grant_.extend();
   }
   try_again(LegEnd::cut);
@@ -115,12 +116,12 @@ void Turn::on_overthought() {
 }
 
 void Turn::on_too_long(Error error) {
-  if (transcript_.thought.empty() || standing_.shortenings == max_shortenings) {
+  if (transcript_.thought.empty() || progress_.shortenings == max_shortenings) {
     cut_answer(LegEnd::context_full, Finish::length, std::move(error));
     return;
   }
   close_thought(ThoughtEnd::ceiling);
-  ++standing_.shortenings;
+  ++progress_.shortenings;
   fruitless_legs_ = 0;
   go_on(LegEnd::context_full);
 }
@@ -163,7 +164,7 @@ void Turn::preempt() {
 // A half-written call or JSON answer cannot be continued. It is generated again, and counted then.
 void Turn::drop_held_output() {
   call_tokens_ = 0;
-  if (is_bound_ || !has_answer()) drop_answer();
+  if (has_output_format_ || !has_answer()) drop_answer();
   if (transcript_.thought.empty()) transcript_.thought_tokens = 0;
   if (transcript_.thought.empty() && !has_answer()) transcript_.thought_lead.clear();
 }
@@ -174,7 +175,7 @@ void Turn::cut_answer(LegEnd end, Finish finish, Error if_empty) {
 }
 
 void Turn::end_answer(LegEnd end, Finish finish, Error if_empty) {
-  const bool may_be_empty = goes_on_from_client_ && finish == Finish::stop;
+  const bool may_be_empty = continues_prefill_ && finish == Finish::stop;
   if (transcript_.answer.empty() && !may_be_empty) {
     give_up(end, std::move(if_empty));
   } else {

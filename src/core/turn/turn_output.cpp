@@ -18,13 +18,13 @@ void Turn::pass_output() {
   const std::string_view thought = transcript_.thought;
   const std::string_view text = transcript_.answer;
   if (plan_.shows_thought) {
-    outlet_.pass_thought(reach_.trims_thought ? trim_end(thought) : thought,
-                         standing_.answering && !thinks_late_);
+    output_.pass_thought(capabilities_.trims_thought ? trim_end(thought) : thought,
+                         progress_.answering && !thinks_late_);
   }
-  if (state_ <= State::in_leg && !outlet_.blocked()) {
-    outlet_.pass_answer(text.substr(0, text.size() - held_for_stop(text, stops_)), false);
+  if (state_ <= State::in_leg && !output_.blocked()) {
+    output_.pass_answer(text.substr(0, text.size() - held_for_stop(text, stops_)), false);
   }
-  if (!outlet_.blocked()) return;
+  if (!output_.blocked()) return;
   transcript_.calls.clear();
   answer(LegEnd::blocked, Finish::content_filter);
 }
@@ -32,7 +32,7 @@ void Turn::pass_output() {
 Output Turn::take_output(std::size_t max_bytes) {
   const bool is_checked = state_ == State::answered && legs_.back().end != LegEnd::blocked;
   if (!transcript_.document.empty()) return {.answer = std::exchange(transcript_.document, {})};
-  return outlet_.take(max_bytes, is_checked || !holds_answer(), transcript_, is_checked);
+  return output_.take(max_bytes, is_checked || !holds_answer(), transcript_, is_checked);
 }
 
 // The answer is whole.
@@ -42,12 +42,12 @@ void Turn::conclude(LegEnd end, Finish finish) {
   if (over()) return;
 
   const bool was_cut = finish == Finish::length || finish == Finish::content_filter;
-  std::vector<TextCall> text_calls = outlet_.text_calls(transcript_.answer, plan_.guards);
+  std::vector<TextCall> text_calls = output_.text_calls(transcript_.answer, plan_.guards);
   const bool has_markup =
       std::ranges::any_of(text_calls, [](const TextCall& it) { return it.markup.has_value(); });
-  auto objection = object_to_calls(text_calls);
+  auto objection = check_calls(text_calls);
   if (was_cut && (objection || has_markup)) {
-    outlet_.drop_text_calls(transcript_.answer);
+    output_.drop_text_calls(transcript_.answer);
     if (trim(transcript_.answer).empty()) {
       give_up(end, limit_leaves_nothing());
       return;
@@ -58,30 +58,30 @@ void Turn::conclude(LegEnd end, Finish finish) {
     finish = Finish::tool_calls;
   }
 
-  if (!objection) outlet_.pass_answer(transcript_.answer, true);
+  if (!objection) output_.pass_answer(transcript_.answer, true);
   const bool must_fit =
       finish == Finish::stop || (finish == Finish::tool_calls && Json::parse(transcript_.answer));
-  if (!objection && is_bound_ && must_fit && !outlet_.blocked()) {
-    objection = constraint_
-                    ? object_to_constrained(*constraint_, restore(transcript_.answer))
-                    : object_to_json(plan_.guards, schema_, transcript_.answer, outlet_.answer());
+  if (!objection && has_output_format_ && must_fit && !output_.blocked()) {
+    objection = constraint_ ? check_constrained_answer(*constraint_, restore(transcript_.answer))
+                            : check_json_answer(plan_.guards, schema_, transcript_.answer,
+                                                output_.answer());
   }
   if (objection) {
     reject(*objection);
     return;
   }
-  if (outlet_.blocked()) return;
+  if (output_.blocked()) return;
   transcript_.answer_tokens += std::exchange(call_tokens_, 0);
   answer(end, finish);
   if (plan_.guards.rules.judge && !transcript_.answer.empty()) enter(State::needs_judge);
 }
 
 // The arguments are checked as the client will get them, with their control tokens restored.
-std::optional<Objection> Turn::object_to_calls(std::vector<TextCall>& text_calls) {
+std::optional<Objection> Turn::check_calls(std::vector<TextCall>& text_calls) {
   const auto object_to = [&](ToolCall& call) {
     call.arguments =
         change_strings(call.arguments, [](std::string_view it) { return restore(it); });
-    return object_to_call(plan_.guards, call);
+    return check_call(plan_.guards, call);
   };
   for (ToolCall& call : transcript_.calls) {
     if (auto objection = object_to(call)) return objection;
@@ -127,14 +127,14 @@ void Turn::on_judgement(const Judgement& judgement) {
 void Turn::reject(const Objection& objection) {
   transcript_.calls.clear();
   stop_string_.clear();
-  if (outlet_.has_sent_answer()) {
-    outlet_.drop_text_calls(transcript_.answer);
+  if (output_.has_sent_answer()) {
+    output_.drop_text_calls(transcript_.answer);
     std::erase_if(transcript_.logprobs,
                   [&](const Logprob& it) { return it.end > transcript_.answer.size(); });
   } else {
     drop_answer();
   }
-  standing_.correction = defuse(objection.correction, Defuse::all);
+  progress_.correction = defuse(objection.correction, Defuse::all);
   const LegEnd end = objection.is_malformed ? LegEnd::malformed : LegEnd::rejected;
   error_ = {objection.is_malformed ? ErrorCode::no_answer : ErrorCode::output_rejected,
             fmt::format("The model wrote {}, and did not put it right. {}, or try again.",

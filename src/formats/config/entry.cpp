@@ -22,7 +22,7 @@ std::expected<std::string, std::string> expand(std::string_view text,
     const auto value = environment(name);
     if (!value) {
       return std::unexpected(
-          fmt::format("the environment variable {} is not set; export it first", cite(name)));
+          fmt::format("the environment variable {} is not set; export it first", in_quotes(name)));
     }
     expanded.append(text.substr(0, open)).append(*value);
     text.remove_prefix(close + 1);
@@ -65,7 +65,7 @@ Entry Entry::child(const YAML::Node& node, const std::string& name, int line) co
 
 void Entry::expect_keys(const Names& keys) const {
   for (const Entry& member : members()) {
-    if (!lists(keys, member.name_)) {
+    if (!contains(keys, member.name_)) {
       member.refuse("unknown key; " + suggest(member.name_, keys));
     }
   }
@@ -129,9 +129,9 @@ std::optional<std::string> Entry::text() const {
 
 std::optional<std::string> Entry::one_of(const Names& names, std::string_view what) const {
   return parsed([&](const std::string& name) -> std::expected<std::string, std::string> {
-    if (lists(names, name)) return name;
+    if (contains(names, name)) return name;
     return std::unexpected(
-        fmt::format("unknown {} {}; {}", what, cite(name), suggest(name, names)));
+        fmt::format("unknown {} {}; {}", what, in_quotes(name), suggest(name, names)));
   });
 }
 
@@ -149,7 +149,7 @@ std::optional<std::int64_t> Entry::count(std::int64_t max, std::int64_t min) con
     std::erase(digits, '_');
     if (const auto number = parse_integer(digits); number >= min && number <= max) return *number;
     return std::unexpected(
-        fmt::format("must be a whole number from {} to {}, not {}", min, max, cite(spelled)));
+        fmt::format("must be a whole number from {} to {}, not {}", min, max, in_quotes(spelled)));
   });
 }
 
@@ -169,7 +169,7 @@ std::optional<std::string> Entry::key_if_readable() const {
 std::optional<bool> Entry::flag() const {
   return parsed([](const std::string& spelled) -> std::expected<bool, std::string> {
     if (const auto value = parse_flag(spelled)) return *value;
-    return std::unexpected(fmt::format("must be true or false, not {}", cite(spelled)));
+    return std::unexpected(fmt::format("must be true or false, not {}", in_quotes(spelled)));
   });
 }
 

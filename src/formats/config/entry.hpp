@@ -49,7 +49,7 @@ class Entry {
   std::optional<std::string> text() const;
   std::optional<std::string> one_of(const Names& names, std::string_view what) const;
   template <typename Enum, std::size_t Count>
-  std::optional<Enum> choice(const Spelling<Enum, Count>& spelling, std::string_view what) const {
+  std::optional<Enum> choice(const EnumNames<Enum, Count>& spelling, std::string_view what) const {
     return spelling.find(one_of(names_of(spelling), what).value_or(""));
   }
   // A list of names, each one of `defined`.

@@ -10,7 +10,7 @@
 namespace tazuna {
 
 enum class RedactSet : std::uint8_t { secrets, emails, cards };
-inline constexpr Spelling<RedactSet, 3> redact_set_names = {{"secrets", "emails", "cards"}};
+inline constexpr EnumNames<RedactSet, 3> redact_set_names = {{"secrets", "emails", "cards"}};
 
 FilterRule rule_for(RedactSet set);
 

@@ -18,7 +18,7 @@ std::expected<ThinkingMode, std::string> parse_mode(const std::string& text) {
   if (lowercase(text) == "auto") return ThinkingMode::automatic;
   if (lowercase(text) == "always") return ThinkingMode::always;
   if (const auto on = parse_flag(text)) return *on ? ThinkingMode::on : ThinkingMode::off;
-  return std::unexpected(fmt::format("unknown mode {}; {}", cite(text),
+  return std::unexpected(fmt::format("unknown mode {}; {}", in_quotes(text),
                                      suggest(text, {"off", "on", "auto", "always"})));
 }
 
@@ -70,8 +70,9 @@ std::expected<std::string, std::string> parse_host(const std::string& text) {
   static const Pattern host(R"(\A(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\z)");
   if (host.found_in(lowercase(text))) return lowercase(text);
   return std::unexpected(
-      cite(text) + R"( is not a host; write one like example.com or "*.example.com", in ASCII )"
-                   "and with no scheme, port or path");
+      in_quotes(text) +
+      R"( is not a host; write one like example.com or "*.example.com", in ASCII )"
+      "and with no scheme, port or path");
 }
 
 Hosts read_hosts(const Entry& list) {
@@ -133,8 +134,8 @@ Names read_allowed_models(const Entry& list, const ByName<ModelSettings>& models
   for (const std::string& name : names) {
     const ModelSettings& model = models.at(name);
     if (model.is_router() && std::ranges::count(names, model.default_model) == 0) {
-      list.refuse(fmt::format("has {}, but not its default; add {}", cite(name),
-                              cite(model.default_model)));
+      list.refuse(fmt::format("has {}, but not its default; add {}", in_quotes(name),
+                              in_quotes(model.default_model)));
     }
   }
   return names;

@@ -37,8 +37,8 @@ std::expected<Duration, std::string> parse_duration(std::string_view text) {
       text, {{"ms", 1}, {"s", 1s / 1ms}, {"m", 1min / 1ms}, {"h", 1h / 1ms}, {"d", 24h / 1ms}},
       max_duration.count());
   if (ms) return Duration(*ms);
-  return std::unexpected(
-      fmt::format("{} is not a duration; write one like 300ms, 30s, 5m, 2h or 30d", cite(text)));
+  return std::unexpected(fmt::format(
+      "{} is not a duration; write one like 300ms, 30s, 5m, 2h or 30d", in_quotes(text)));
 }
 
 std::expected<std::size_t, std::string> parse_size(std::string_view text) {
@@ -46,7 +46,7 @@ std::expected<std::size_t, std::string> parse_size(std::string_view text) {
       text, {{"", 1}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}}, max_size_bytes);
   if (bytes) return static_cast<std::size_t>(*bytes);
   return std::unexpected(
-      fmt::format("{} is not a size; write one like 4096, 64KiB, 512MiB or 2GiB", cite(text)));
+      fmt::format("{} is not a size; write one like 4096, 64KiB, 512MiB or 2GiB", in_quotes(text)));
 }
 
 }  // namespace tazuna

@@ -31,7 +31,7 @@ std::vector<std::string> names_in(const ByName<T>& things) {
 }
 
 enum class EngineKind : std::uint8_t { vllm, llama_cpp, ollama, openai };
-inline constexpr Spelling<EngineKind, 4> engine_kind_names = {
+inline constexpr EnumNames<EngineKind, 4> engine_kind_names = {
     {"vllm", "llama.cpp", "ollama", "openai"}};
 
 struct EngineSettings {
@@ -92,7 +92,7 @@ struct Limits {
 };
 
 enum class Access : std::uint8_t { deny, on_switch, on_request, allow };
-inline constexpr Spelling<Access, 4> access_names = {{"deny", "on_switch", "on_request", "allow"}};
+inline constexpr EnumNames<Access, 4> access_names = {{"deny", "on_switch", "on_request", "allow"}};
 
 struct ToolSettings {
   std::map<ToolClass, Access> access = {};
@@ -135,7 +135,7 @@ struct AdminSettings {
 };
 
 enum class LogFormat : std::uint8_t { text, json };
-inline constexpr Spelling<LogFormat, 2> log_format_names = {{"text", "json"}};
+inline constexpr EnumNames<LogFormat, 2> log_format_names = {{"text", "json"}};
 
 struct LedgerSettings {
   Duration keep = std::chrono::days(90);

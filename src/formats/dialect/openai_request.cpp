@@ -106,7 +106,7 @@ std::optional<Tokens> read_answer_limit(const Field& body) {
 }
 
 void read_form(const Field& field, const std::string& kind, Request& request) {
-  if (request.is_bound()) field.refuse("is a second format; send only one");
+  if (request.has_output_format()) field.refuse("is a second format; send only one");
   if (kind == "json") {
     const Json schema = field.is(Kind::string)
                             ? Json::parse_or_absent(std::string(field.json().text()))

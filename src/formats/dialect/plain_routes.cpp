@@ -38,7 +38,7 @@ void read_completion(const Field& body, Request& request) {
 void take_inputs(const Field& body, FieldNames names, Request& request) {
   for (const Json& member : body.json().children()) {
     if (!member.given() || member.key() == "model") continue;
-    if (lists(names, member.key())) {
+    if (contains(names, member.key())) {
       request.inputs.push_back(member);
     } else {
       request.dropped.emplace_back(member.key());

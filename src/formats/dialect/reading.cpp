@@ -39,7 +39,7 @@ void sort_other_fields(const Field& body, FieldNames known, Request& request) {
   for (const Json& member : body.json().children()) {
     const std::string_view name = member.key();
     if (!member.given() || name == "model" || name == "chat_template_kwargs" ||
-        lists(known, name)) {
+        contains(known, name)) {
       continue;
     }
     switch (use_of_field(name)) {
@@ -63,7 +63,7 @@ std::string type_of(const Field& field) {
 
 void refuse_type(const Field& field, std::string_view allowed) {
   field["type"].refuse(
-      fmt::format("{} is not supported here; send {}", cite(type_of(field)), allowed));
+      fmt::format("{} is not supported here; send {}", in_quotes(type_of(field)), allowed));
 }
 
 void refuse_if_used(const Field& field, std::string_view remedy) {
@@ -125,7 +125,7 @@ Tool make_tool(std::string_view name, const Field& description, const Field& par
 
 ToolChoice named_choice(const Field& field, std::string name, const std::vector<Tool>& tools) {
   if (std::ranges::none_of(tools, [&](const Tool& tool) { return tool.name.text() == name; })) {
-    field.refuse(cite(name) + " is not in tools; declare it there");
+    field.refuse(in_quotes(name) + " is not in tools; declare it there");
   }
   return {ToolChoice::Kind::named, std::move(name)};
 }
@@ -160,7 +160,7 @@ void finish_messages(const Field& list, Request& request) {
   if (messages.empty() || messages.back().role == Role::assistant) {
     list.refuse("must hold at least one message, and at most one of the assistant's at the end");
   }
-  if (!request.prefill.empty() && request.is_bound()) {
+  if (!request.prefill.empty() && request.has_output_format()) {
     list.refuse("ends in the assistant's message, which cannot go with a format; leave one out");
   }
 }

@@ -16,11 +16,12 @@ const Adapter& adapter_for(EngineKind kind) {
   std::unreachable();
 }
 
-std::unique_ptr<LegScript> leg_script(const Job& job, Leg leg) {
-  const Adapter& adapter = adapter_for(job.kind);
-  if (job.request.route == Route::chat) return adapter.leg(job, std::move(leg));
-  if (job.request.route == Route::completions) return adapter.completion_leg(job, std::move(leg));
-  return document_leg(job);
+std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg) {
+  const Adapter& adapter = adapter_for(context.kind);
+  if (context.request.route == Route::chat) return adapter.leg(context, std::move(leg));
+  if (context.request.route == Route::completions)
+    return adapter.completion_leg(context, std::move(leg));
+  return document_leg(context);
 }
 
 }  // namespace tazuna

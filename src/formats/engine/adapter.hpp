@@ -21,25 +21,25 @@ namespace tazuna {
 enum class PrefillForm : std::uint8_t { none, fields, fields_and_blank, inline_tags };
 
 // What a probe found that an engine can do with one model. No version number promises it.
-struct Abilities {
+struct ProbedCapabilities {
   bool continues_thought = false;
   bool continues_answer = false;
   PrefillForm form = PrefillForm::none;
-  bool opens_thought = false;           // the template writes <think> itself
-  bool opens_thought_when_off = false;  // even with thinking switched off
-  bool thinks = false;                  // where an engine must not be asked to otherwise
-  std::optional<Tokens> context;        // where only a loaded model shows it
+  bool opens_thought = false;               // the template writes <think> itself
+  bool opens_thought_when_off = false;      // even with thinking switched off
+  bool thinks = false;                      // where an engine must not be asked to otherwise
+  std::optional<Tokens> context_size = {};  // where only a loaded model shows it
   ThoughtBlanks blanks = {};
   HistoryForms history = {};
 };
 
 // What every leg of a turn has in common on one engine.
-struct Job {
+struct LegContext {
   const Request& request;
   const EngineSettings& engine;
   std::string upstream;
-  Abilities abilities = {};
-  std::optional<Tokens> context = {};
+  ProbedCapabilities probed = {};
+  std::optional<Tokens> context_size = {};
   Priority priority = Priority::normal;
   std::string cache_salt = {};  // none, if the user shares the cache
   EngineKind kind = EngineKind::openai;
@@ -47,21 +47,21 @@ struct Job {
 
 class Probe : public Script {
  public:
-  void on_reply(const CallReply& reply) final {
+  void on_reply(const HttpReply& reply) final {
     if (reply.status > 500 || !may_be_refused()) {
       worst_status_ = std::max(worst_status_, reply.status);
     }
     learn(reply);
   }
-  const Abilities& abilities() const { return found; }
+  const ProbedCapabilities& probed() const { return found; }
   int worst_status() const { return worst_status_; }
 
  protected:
-  virtual void learn(const CallReply& reply) = 0;
+  virtual void learn(const HttpReply& reply) = 0;
   // Whether the template may rightly refuse the last question. Engines report that as a 500.
   virtual bool may_be_refused() const { return false; }
 
-  Abilities found;
+  ProbedCapabilities found;
 
  private:
   int worst_status_ = 0;
@@ -97,19 +97,20 @@ struct Fixes {
 };
 
 // A raw completion, in OpenAI's format.
-std::unique_ptr<LegScript> usual_completion_leg(const Job& job, Leg leg);
+std::unique_ptr<LegScript> usual_completion_leg(const LegContext& context, LegOrder leg);
 
 // All that the gateway knows about one kind of engine.
 struct Adapter {
   Fixes fixes;
   int default_slots;
   std::unique_ptr<Probe> (*probe)(const std::string& upstream);
-  Reach (*reach)(const Job& job);
-  std::unique_ptr<LegScript> (*leg)(const Job& job, Leg leg);
-  std::unique_ptr<LegScript> (*completion_leg)(const Job& job, Leg leg) = usual_completion_leg;
-  std::unique_ptr<Counting> (*count)(const Job& job, const Leg& leg) = nullptr;
+  LegCapabilities (*capabilities)(const LegContext& context);
+  std::unique_ptr<LegScript> (*leg)(const LegContext& context, LegOrder leg);
+  std::unique_ptr<LegScript> (*completion_leg)(const LegContext& context,
+                                               LegOrder leg) = usual_completion_leg;
+  std::unique_ptr<Counting> (*count)(const LegContext& context, const LegOrder& leg) = nullptr;
   // For an engine that can get stuck while it looks healthy: the call to make after a stall.
-  Call (*revive)(std::string_view upstream) = nullptr;
+  HttpCall (*revive)(std::string_view upstream) = nullptr;
   bool takes_cache_salt = false;
   // For an engine whose cache belongs to a slot, which stays busy for a moment after a hang-up.
   std::unique_ptr<Counting> (*count_busy_slots)(std::string_view upstream) = nullptr;
@@ -122,6 +123,6 @@ extern const Adapter openai_adapter;
 
 const Adapter& adapter_for(EngineKind kind);
 // On whichever route the job's request came.
-std::unique_ptr<LegScript> leg_script(const Job& job, Leg leg);
+std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg);
 
 }  // namespace tazuna

@@ -109,7 +109,7 @@ void merge_system(std::vector<Message>& messages, bool also_later) {
   messages = std::move(merged);
 }
 
-void add_notice(std::vector<Message>& messages, const std::string& notice) {
+void add_system_note(std::vector<Message>& messages, const std::string& notice) {
   if (messages.front().role == Role::system) {
     messages.front().surround_text("", "\n\n" + notice);
   } else {
@@ -120,11 +120,11 @@ void add_notice(std::vector<Message>& messages, const std::string& notice) {
 
 }  // namespace
 
-std::vector<Message> prompt_messages(const Job& job, const Leg& leg) {
-  std::vector<Message> messages = job.request.messages;
-  merge_system(messages, job.request.merges_system);
+std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg) {
+  std::vector<Message> messages = context.request.messages;
+  merge_system(messages, context.request.merges_system);
   std::ranges::for_each(messages, defuse_message);
-  if (!job.request.notice.empty()) add_notice(messages, job.request.notice);
+  if (!context.request.system_note.empty()) add_system_note(messages, context.request.system_note);
 
   auto message = messages.rbegin();
   for (; message != messages.rend() && message->role != Role::user; ++message) {
@@ -137,7 +137,7 @@ std::vector<Message> prompt_messages(const Job& job, const Leg& leg) {
                     trim(message->recalled.text())),
         "");
   }
-  HistoryForms forms = job.abilities.history;
+  HistoryForms forms = context.probed.history;
   // With thinking off, a template may put an empty thought of its own before each answer.
   if (!leg.thinks) forms.thoughts = HistoryForm::fields;
   write_history_inline(messages, forms);
@@ -171,7 +171,7 @@ std::string prefill_in_fields(std::string_view thought, std::string_view answer)
   return message.close();
 }
 
-std::string template_options_json(const Request& request, const Leg& leg) {
+std::string template_options_json(const Request& request, const LegOrder& leg) {
   JsonObject options;
   for (const Json& option : request.template_options) {
     if (option.key() != "enable_thinking" && option.key() != "thinking") {
@@ -194,27 +194,27 @@ std::string tools_json(const Request& request) {
   return array.close();
 }
 
-JsonObject rendering_body(const Job& job, const Leg& leg) {
+JsonObject rendering_body(const LegContext& context, const LegOrder& leg) {
   JsonObject body;
-  body.raw("messages", messages_json(prompt_messages(job, leg)))
-      .raw("chat_template_kwargs", template_options_json(job.request, leg));
-  if (!job.request.tools.empty()) body.raw("tools", tools_json(job.request));
+  body.raw("messages", messages_json(prompt_messages(context, leg)))
+      .raw("chat_template_kwargs", template_options_json(context.request, leg));
+  if (!context.request.tools.empty()) body.raw("tools", tools_json(context.request));
   return body;
 }
 
-JsonObject generation_body(const Job& job) {
+JsonObject generation_body(const LegContext& context) {
   JsonObject body;
-  body.text("model", job.upstream);
-  for (const Json& field : job.request.sampling) body.forward(field.key(), field);
-  body.forward("logit_bias", job.request.logit_bias);
-  add_passed_fields(body, job);
+  body.text("model", context.upstream);
+  for (const Json& field : context.request.sampling) body.forward(field.key(), field);
+  body.forward("logit_bias", context.request.logit_bias);
+  add_passed_fields(body, context);
   return body;
 }
 
-void add_passed_fields(JsonObject& body, const Job& job) {
-  const auto& passed = job.engine.pass_fields;
-  for (const Json& field : job.request.extra_fields) {
-    if (lists(passed, field.key())) body.forward(field.key(), field);
+void add_passed_fields(JsonObject& body, const LegContext& context) {
+  const auto& passed = context.engine.pass_fields;
+  for (const Json& field : context.request.extra_fields) {
+    if (contains(passed, field.key())) body.forward(field.key(), field);
   }
 }
 

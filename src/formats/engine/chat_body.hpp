@@ -14,21 +14,21 @@
 namespace tazuna {
 
 // The request's messages as the model is to see them: defused, and with what was recalled or noted.
-std::vector<Message> prompt_messages(const Job& job, const Leg& leg);
+std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg);
 // The messages, then `prefill` if given: a final assistant message, as JSON.
 std::string messages_json(const std::vector<Message>& messages, std::string_view prefill = {});
 std::string prefill_in_fields(std::string_view thought, std::string_view answer);
 
 // The client's chat_template_kwargs, under policy's thinking switch.
-std::string template_options_json(const Request& request, const Leg& leg);
+std::string template_options_json(const Request& request, const LegOrder& leg);
 std::string declaration_json(const Tool& tool);
 std::string tools_json(const Request& request);
 
 // All that decides the prompt, but the model.
-JsonObject rendering_body(const Job& job, const Leg& leg);
+JsonObject rendering_body(const LegContext& context, const LegOrder& leg);
 // The model, sampling values and passed fields.
-JsonObject generation_body(const Job& job);
-void add_passed_fields(JsonObject& body, const Job& job);
+JsonObject generation_body(const LegContext& context);
+void add_passed_fields(JsonObject& body, const LegContext& context);
 void add_tools(JsonObject& body, const Request& request);
 void add_logprobs(JsonObject& body, const Request& request);
 // Asks for a running token count on each chunk.

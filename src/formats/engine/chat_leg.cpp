@@ -10,9 +10,10 @@
 
 namespace tazuna {
 
-ChatLeg::ChatLeg(Job job, Leg leg) : job_(std::move(job)), leg_(std::move(leg)) {}
+ChatLeg::ChatLeg(LegContext context, LegOrder leg)
+    : context_(std::move(context)), leg_(std::move(leg)) {}
 
-std::optional<Call> ChatLeg::next_call() {
+std::optional<HttpCall> ChatLeg::next_call() {
   if (auto error = unsupported()) {
     end({.kind = Ending::Kind::unsupported, .error = *std::move(error)});
   }
@@ -35,7 +36,8 @@ void ChatLeg::expect(Expectation expectation) {
   usage_.emplace_back();
 }
 
-Call ChatLeg::generate(std::string path, JsonObject& body, Expectation expectation, bool streamed) {
+HttpCall ChatLeg::generate(std::string path, JsonObject& body, Expectation expectation,
+                           bool streamed) {
   expect(std::move(expectation));
   if (streamed) add_streaming(body);
   return {std::move(path), body.close(), streamed};
@@ -44,16 +46,16 @@ Call ChatLeg::generate(std::string path, JsonObject& body, Expectation expectati
 Expectation ChatLeg::usual_expectation() const {
   using Start = Expectation::Start;
   if (leg_.goal == Goal::start || leg_.goal == Goal::continue_thought) return {};
-  return {.start = leg_.answer.empty() || leg_.only_leads_in ? Start::closed_thought
-                                                             : Start::mid_answer};
+  return {.start = leg_.answer.empty() || leg_.answer_is_prefill_only ? Start::closed_thought
+                                                                      : Start::mid_answer};
 }
 
 bool ChatLeg::prefills_answer() const {
   return leg_.goal == Goal::answer && (!leg_.thought.empty() || !leg_.answer.empty());
 }
 
-void ChatLeg::turn_to_answer(const Reach& reach) {
-  const bool as_notes = !reach.closes_thought && !leg_.thought.empty();
+void ChatLeg::turn_to_answer(const LegCapabilities& capabilities) {
+  const bool as_notes = !capabilities.closes_thought && !leg_.thought.empty();
   leg_.goal = as_notes ? Goal::answer_from_notes : Goal::answer;
   leg_.thinks = leg_.thinks && !as_notes;
 }
@@ -62,17 +64,18 @@ void ChatLeg::turn_to_answer(const Reach& reach) {
 // sooner, and left out where it would hardly fit the context.
 void ChatLeg::add_max_tokens(JsonObject& body) {
   sent_max_tokens_ =
-      leg_.max_tokens && *leg_.max_tokens < job_.context.value_or(max_token_count) / 2;
+      leg_.max_tokens && *leg_.max_tokens < context_.context_size.value_or(max_token_count) / 2;
   if (sent_max_tokens_) body.number("max_tokens", *leg_.max_tokens);
 }
 
-void ChatLeg::on_reply(const CallReply& reply) {
+void ChatLeg::on_reply(const HttpReply& reply) {
   if (reply.status == 200) {
     reader_->feed_whole(reply.body);
     on_stream_end();
     return;
   }
-  Ending ending = read_refusal(reply.status, Json::parse_or_absent(reply.body), job_, may_quote());
+  Ending ending =
+      read_engine_error(reply.status, Json::parse_or_absent(reply.body), context_, may_quote());
   if (ending.kind == Ending::Kind::too_long && sent_max_tokens_) {
     leg_.max_tokens.reset();  // vLLM refuses a prompt that fits, if it and the limit do not.
   } else {
@@ -93,13 +96,13 @@ void ChatLeg::on_stream_end() {
   reader_->finish();
   collect();
   if (reader_->error_frame().given()) {
-    Ending ending = read_error_frame(reader_->error_frame(), job_, may_quote());
+    Ending ending = read_error_frame(reader_->error_frame(), context_, may_quote());
     // Whatever its code says, an error after output is no mistake in the request.
-    end(reader_->produced() ? read_refusal(500, {}, job_, false) : std::move(ending));
+    end(reader_->produced() ? read_engine_error(500, {}, context_, false) : std::move(ending));
   } else {
     on_output_end(*reader_);
   }
-  if (ending_ && ending_->kind == Ending::Kind::cut) name_the_limit(*ending_);
+  if (ending_ && ending_->kind == Ending::Kind::engine_limit) name_the_limit(*ending_);
 }
 
 // Engines say "length" for every limit.
@@ -107,10 +110,11 @@ void ChatLeg::name_the_limit(Ending& cut) const {
   const CallUsage usage = reader_->usage();
   const Tokens generated = usage.generated_tokens;
   if (generated >= leg_.max_tokens.value_or(max_token_count)) {
-    cut.kind = Ending::Kind::spent;
-  } else if (job_.context && usage.prompt_tokens.value_or(0) + generated >= *job_.context) {
+    cut.kind = Ending::Kind::max_tokens;
+  } else if (context_.context_size &&
+             usage.prompt_tokens.value_or(0) + generated >= *context_.context_size) {
     cut.kind = Ending::Kind::too_long;
-    cut.error = prompt_too_long(job_.context).error;
+    cut.error = prompt_too_long(context_.context_size).error;
   }
 }
 
@@ -126,9 +130,9 @@ void ChatLeg::on_output_end(const StreamReader& reader) {
 
 // An engine's error can repeat the prompt, and with it a hidden thought.
 bool ChatLeg::may_quote() const {
-  return leg_.thought.empty() && std::ranges::none_of(job_.request.messages, [](const Message& it) {
-           return it.recalled.given();
-         });
+  return leg_.thought.empty() &&
+         std::ranges::none_of(context_.request.messages,
+                              [](const Message& it) { return it.recalled.given(); });
 }
 
 void ChatLeg::collect() {

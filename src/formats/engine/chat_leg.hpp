@@ -15,10 +15,10 @@ namespace tazuna {
 // What the legs of all engines share. As it stands it makes one call, which a subclass writes.
 class ChatLeg : public LegScript {
  public:
-  ChatLeg(Job job, Leg leg);
+  ChatLeg(LegContext context, LegOrder leg);
 
-  std::optional<Call> next_call() override;
-  void on_reply(const CallReply& reply) override;
+  std::optional<HttpCall> next_call() override;
+  void on_reply(const HttpReply& reply) override;
   bool on_stream(std::string_view bytes) override;
   void on_stream_end() override;
   bool left_engine_running() const override { return reader_ && !reader_->saw_finish(); }
@@ -28,7 +28,7 @@ class ChatLeg : public LegScript {
   Ending ending() const override { return ending_.value_or(Ending()); }
 
  protected:
-  virtual Call write_call() = 0;
+  virtual HttpCall write_call() = 0;
   // What the request asks for that this kind of engine cannot do.
   virtual std::optional<Error> unsupported() const;
   // A call's output is over. By default so is the leg.
@@ -37,28 +37,29 @@ class ChatLeg : public LegScript {
   // The next call generates, and its output is read with this expectation.
   void expect(Expectation expectation);
   // The same, making a call to an OpenAI-style route.
-  Call generate(std::string path, JsonObject& body, Expectation expectation, bool streamed = true);
+  HttpCall generate(std::string path, JsonObject& body, Expectation expectation,
+                    bool streamed = true);
   // Where a chat call for the leg's goal leaves the model.
   Expectation usual_expectation() const;
   void add_max_tokens(JsonObject& body);
   // Whether a chat call needs a final assistant message.
   bool prefills_answer() const;
   // The thought has ended on a raw route, and the answer needs a call of its own.
-  void turn_to_answer(const Reach& reach);
+  void turn_to_answer(const LegCapabilities& capabilities);
   void end(Ending ending) { ending_ = std::move(ending); }
 
-  const Job& job() const { return job_; }
-  const Request& request() const { return job_.request; }
+  const LegContext& context() const { return context_; }
+  const Request& request() const { return context_.request; }
   // Its thought grows with the deltas, so that a later call can go on from an earlier one.
-  Leg& leg() { return leg_; }
+  LegOrder& leg() { return leg_; }
 
  private:
   void name_the_limit(Ending& cut) const;
   bool may_quote() const;
   void collect();
 
-  Job job_;
-  Leg leg_;
+  LegContext context_;
+  LegOrder leg_;
   std::optional<StreamReader> reader_;
   std::vector<Delta> deltas_;
   std::vector<CallUsage> usage_;
@@ -67,13 +68,13 @@ class ChatLeg : public LegScript {
 };
 
 template <typename Kind>
-std::unique_ptr<LegScript> make_leg(const Job& job, Leg leg) {
-  return std::make_unique<Kind>(job, std::move(leg));
+std::unique_ptr<LegScript> make_leg(const LegContext& context, LegOrder leg) {
+  return std::make_unique<Kind>(context, std::move(leg));
 }
 
 template <typename Kind>
-std::unique_ptr<Counting> make_counting(const Job& job, const Leg& leg) {
-  return std::make_unique<Kind>(job, leg);
+std::unique_ptr<Counting> make_counting(const LegContext& context, const LegOrder& leg) {
+  return std::make_unique<Kind>(context, leg);
 }
 
 }  // namespace tazuna

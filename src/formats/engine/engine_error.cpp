@@ -89,14 +89,15 @@ Error key_refused(const EngineSettings& engine) {
                       engine.name)};
 }
 
-Ending read_refusal(int status, const Json& body, const Job& job, bool may_quote) {
-  if (status == 401 || status == 403) return Ending::failure(key_refused(job.engine));
+Ending read_engine_error(int status, const Json& body, const LegContext& context, bool may_quote) {
+  if (status == 401 || status == 403) return Ending::failure(key_refused(context.engine));
   const std::string_view message = message_of(body);
   const bool invalid = status == 400 || status == 413 || status == 422 || blames_request(message);
-  if (invalid && says_too_long(message)) return prompt_too_long(job.context);
+  if (invalid && says_too_long(message)) return prompt_too_long(context.context_size);
 
-  const std::string quote =
-      may_quote && !message.empty() ? fmt::format(" It said: {}", scrub(message, job.engine)) : "";
+  const std::string quote = may_quote && !message.empty()
+                                ? fmt::format(" It said: {}", scrub(message, context.engine))
+                                : "";
   if (invalid) {
     return {.kind = Ending::Kind::refused,
             .error = {ErrorCode::invalid_request,
@@ -106,25 +107,25 @@ Ending read_refusal(int status, const Json& body, const Job& job, bool may_quote
     return Ending::failure(
         {ErrorCode::engine_unavailable,
          fmt::format("Engine {} is overloaded. The operator must lower its slots.",
-                     job.engine.name)});
+                     context.engine.name)});
   }
   if (status == 404) {
     return Ending::failure({ErrorCode::unknown_upstream,
                             fmt::format("Engine {} does not know the model. The operator must "
                                         "check its upstream name and the engine's URL.{}",
-                                        job.engine.name, quote)});
+                                        context.engine.name, quote)});
   }
   return Ending::failure(
       {ErrorCode::engine_failed, fmt::format("Engine {} failed with status {}. Send the request "
                                              "again; the engine's log has the cause.{}",
-                                             job.engine.name, status, quote)});
+                                             context.engine.name, status, quote)});
 }
 
-Ending read_error_frame(const Json& frame, const Job& job, bool may_quote) {
+Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote) {
   const Json code = frame["error"].given() ? frame["error"]["code"] : frame["code"];
   // vLLM 0.10.2 reports the death of its engine with code 400.
   const bool invalid = code.integer() == 400 && !message_of(frame).contains("EngineCore");
-  return read_refusal(invalid ? 400 : 500, frame, job, may_quote && invalid);
+  return read_engine_error(invalid ? 400 : 500, frame, context, may_quote && invalid);
 }
 
 }  // namespace tazuna

@@ -10,9 +10,9 @@ namespace tazuna {
 
 // What an engine's error means. Its own words go to the client only if `may_quote`, and then
 // scrubbed: they can repeat the request, and with it a hidden thought.
-Ending read_refusal(int status, const Json& body, const Job& job, bool may_quote);
+Ending read_engine_error(int status, const Json& body, const LegContext& context, bool may_quote);
 // The same for an error that came inside a stream.
-Ending read_error_frame(const Json& frame, const Job& job, bool may_quote);
+Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote);
 
 std::string_view message_of(const Json& body);
 

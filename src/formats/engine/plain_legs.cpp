@@ -17,9 +17,9 @@ class CompletionLeg final : public ChatLeg {
   using ChatLeg::ChatLeg;
 
   // vLLM refuses a limit that does not fit beside the prompt, and stops at 16 tokens without one.
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     const Ending refusal =
-        read_refusal(reply.status, Json::parse_or_absent(reply.body), job(), false);
+        read_engine_error(reply.status, Json::parse_or_absent(reply.body), context(), false);
     if (refusal.kind == Ending::Kind::too_long && limit_ > min_completion_tokens) {
       limit_ /= 4;
     } else {
@@ -28,13 +28,13 @@ class CompletionLeg final : public ChatLeg {
   }
 
  private:
-  Call write_call() override {
-    JsonObject body = generation_body(job());
+  HttpCall write_call() override {
+    JsonObject body = generation_body(context());
     body.text("prompt", std::string(request().prompt.text()) + leg().answer)
         .number("max_tokens", limit_)
         .raw("stop", stops_json(request()));
-    if (!job().cache_salt.empty() && adapter_for(job().kind).takes_cache_salt) {
-      body.text("cache_salt", job().cache_salt);
+    if (!context().cache_salt.empty() && adapter_for(context().kind).takes_cache_salt) {
+      body.text("cache_salt", context().cache_salt);
     }
     return generate("/v1/completions", body, {.start = completion_start(request(), leg())});
   }
@@ -45,17 +45,17 @@ class CompletionLeg final : public ChatLeg {
 // One call, whose reply is the turn's.
 class DocumentLeg final : public LegScript {
  public:
-  explicit DocumentLeg(Job job) : job_(std::move(job)) {}
+  explicit DocumentLeg(LegContext context) : context_(std::move(context)) {}
 
-  std::optional<Call> next_call() override {
+  std::optional<HttpCall> next_call() override {
     if (ending_) return std::nullopt;
     JsonObject body;
-    body.text("model", job_.upstream);
-    for (const Json& input : job_.request.inputs) body.forward(input.key(), input);
-    return Call{fmt::format("/v1/{}", route()), body.close()};
+    body.text("model", context_.upstream);
+    for (const Json& input : context_.request.inputs) body.forward(input.key(), input);
+    return HttpCall{fmt::format("/v1/{}", route()), body.close()};
   }
 
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     static const Pattern result(R"re("(?:embedding|relevance_score)"\s*:)re");
     static const Pattern count(R"re("(?:prompt|total)_tokens"\s*:\s*(\d{1,9}))re");
     if (reply.status == 200 && result.found_in(reply.body)) {
@@ -72,7 +72,7 @@ class DocumentLeg final : public LegScript {
                                                       "a model that is made for that",
                                                       route()))};
     } else {
-      ending_ = read_refusal(reply.status, body, job_, true);
+      ending_ = read_engine_error(reply.status, body, context_, true);
     }
   }
 
@@ -81,9 +81,9 @@ class DocumentLeg final : public LegScript {
   Ending ending() const override { return ending_.value_or(Ending()); }
 
  private:
-  std::string_view route() const { return route_names.of(job_.request.route); }
+  std::string_view route() const { return route_names.of(context_.request.route); }
 
-  Job job_;
+  LegContext context_;
   CallUsage usage_;
   std::optional<Ending> ending_;
 };
@@ -96,17 +96,17 @@ std::string stops_json(const Request& request) {
   return array.close();
 }
 
-Expectation::Start completion_start(const Request& request, const Leg& leg) {
+Expectation::Start completion_start(const Request& request, const LegOrder& leg) {
   return leg.answer.empty() && is_side_request(request) ? Expectation::Start::closed_thought
                                                         : Expectation::Start::mid_answer;
 }
 
-std::unique_ptr<LegScript> usual_completion_leg(const Job& job, Leg leg) {
-  return make_leg<CompletionLeg>(job, std::move(leg));
+std::unique_ptr<LegScript> usual_completion_leg(const LegContext& context, LegOrder leg) {
+  return make_leg<CompletionLeg>(context, std::move(leg));
 }
 
-std::unique_ptr<LegScript> document_leg(const Job& job) {
-  return std::make_unique<DocumentLeg>(job);
+std::unique_ptr<LegScript> document_leg(const LegContext& context) {
+  return std::make_unique<DocumentLeg>(context);
 }
 
 }  // namespace tazuna

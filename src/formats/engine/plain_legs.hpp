@@ -11,12 +11,12 @@
 namespace tazuna {
 
 // Embeddings and reranking, in OpenAI's format.
-std::unique_ptr<LegScript> document_leg(const Job& job);
+std::unique_ptr<LegScript> document_leg(const LegContext& context);
 
 // A raw completion has no thought to protect, and only the engine can see a stop string that is a
 // special token.
 std::string stops_json(const Request& request);
 // Raw text is all answer, but an editor would write a side request's thought into the file.
-Expectation::Start completion_start(const Request& request, const Leg& leg);
+Expectation::Start completion_start(const Request& request, const LegOrder& leg);
 
 }  // namespace tazuna

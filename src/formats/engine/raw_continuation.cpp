@@ -7,7 +7,7 @@
 
 namespace tazuna {
 
-std::string raw_prompt(std::string rendered, const Leg& leg, const ThoughtBlanks& blanks) {
+std::string raw_prompt(std::string rendered, const LegOrder& leg, const ThoughtBlanks& blanks) {
   if (opens_thought(rendered)) {
     if (leg.goal == Goal::start) return rendered;
     rendered.resize(trim_end(rendered).size());
@@ -21,13 +21,13 @@ std::string raw_prompt(std::string rendered, const Leg& leg, const ThoughtBlanks
                      answer_text(leg, blanks));
 }
 
-Reach reach_with_raw_route(const Job& job, bool answer_needs_chat) {
-  const Abilities& can = job.abilities;
+LegCapabilities capabilities_with_raw_route(const LegContext& context, bool answer_needs_chat) {
+  const ProbedCapabilities& can = context.probed;
   return {
-      .continues_thought = can.continues_thought && !job.request.has_images(),
+      .continues_thought = can.continues_thought && !context.request.has_images(),
       .closes_thought = answer_needs_chat ? can.form != PrefillForm::none : can.continues_thought,
       .continues_answer = can.continues_answer,
-      .context = job.context,
+      .context_size = context.context_size,
       .opens_thought = can.opens_thought,
       .unreported_lead = can.blanks.after_open};
 }

@@ -12,9 +12,9 @@ namespace tazuna {
 
 // The engine's own rendering of the request, and then the leg's text as the model would have
 // written it.
-std::string raw_prompt(std::string rendered, const Leg& leg, const ThoughtBlanks& blanks);
+std::string raw_prompt(std::string rendered, const LegOrder& leg, const ThoughtBlanks& blanks);
 
-Reach reach_with_raw_route(const Job& job, bool answer_needs_chat);
+LegCapabilities capabilities_with_raw_route(const LegContext& context, bool answer_needs_chat);
 
 bool opens_thought(std::string_view prompt);
 // A wrong kind of prefill loses the thought, doubles its tag or closes the turn, all with a 200.

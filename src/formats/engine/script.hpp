@@ -7,13 +7,13 @@
 namespace tazuna {
 
 // One HTTP request to an engine: a POST if it has a body, else a GET.
-struct Call {
+struct HttpCall {
   std::string path;
   std::string body = {};
   bool streamed = false;
 };
 
-struct CallReply {
+struct HttpReply {
   int status = 0;
   std::string body;
 };
@@ -27,9 +27,9 @@ class Script {
   virtual ~Script() = default;
 
   // Nothing, once the script is over.
-  virtual std::optional<Call> next_call() = 0;
+  virtual std::optional<HttpCall> next_call() = 0;
   // The whole reply to a call that is not streamed, or whose status is not 200.
-  virtual void on_reply(const CallReply& reply) = 0;
+  virtual void on_reply(const HttpReply& reply) = 0;
   // Some bytes of a stream. Returns whether more are wanted.
   virtual bool on_stream(std::string_view /*bytes*/) { return false; }
   // The stream ended or broke while more was wanted.

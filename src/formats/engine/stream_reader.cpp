@@ -12,7 +12,7 @@ namespace {
 
 using Start = Expectation::Start;
 using Halt = Expectation::Halt;
-using Place = TagSplitter::Place;
+using Place = ThoughtSplitter::Place;
 
 Place first_place(Start start) {
   if (start == Start::open_thought) return Place::in_thought;
@@ -29,7 +29,7 @@ Ending broken(std::string_view how) {
 Ending ending_for(std::string_view reason) {
   if (reason.empty()) return broken("broke off its reply");
   if (reason == "abort" || reason == "error") return broken("aborted the request");
-  if (reason == "length") return {.kind = Ending::Kind::cut};
+  if (reason == "length") return {.kind = Ending::Kind::engine_limit};
   return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
 }
 
@@ -94,7 +94,7 @@ void StreamReader::read_event(std::string data) {
   meter_.observe(chunk);
   std::ranges::move(chunk.logprobs, std::back_inserter(logprobs_));
   const std::string_view labelled = labelled_thought(chunk.thought);
-  TagSplitter::Split split = splitter_.feed(chunk.content);
+  ThoughtSplitter::Split split = splitter_.feed(chunk.content);
   saw_inline_thought_ = saw_inline_thought_ || !split.thought.empty();
   (expectation_.start == Start::mid_answer ? split.answer : split.thought).insert(0, labelled);
   read_calls(chunk.call_fragments);
@@ -110,7 +110,7 @@ void StreamReader::read_event(std::string data) {
 std::string_view StreamReader::labelled_thought(std::string_view text) {
   if (text.empty() || saw_thought_ || expectation_.start == Start::mid_answer) return text;
   // The engine has a parser after all, so its unlabelled text is answer.
-  if (splitter_.place() == Place::in_thought) splitter_ = TagSplitter(Place::before_text);
+  if (splitter_.place() == Place::in_thought) splitter_ = ThoughtSplitter(Place::before_text);
   // vLLM 0.10.2 leaves the tag in when it shares a chunk with the next token.
   return text.starts_with(think_open) ? text.substr(think_open.size()) : text;
 }
@@ -137,7 +137,7 @@ void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {
   }
 }
 
-void StreamReader::emit(TagSplitter::Split split, bool calling) {
+void StreamReader::emit(ThoughtSplitter::Split split, bool calling) {
   saw_thought_ = saw_thought_ || !split.thought.empty();
   const bool halts = expectation_.halt == Halt::at_answer ||
                      (expectation_.halt == Halt::at_answer_without_thought && !produced());

@@ -67,12 +67,12 @@ class StreamReader {
   void read_event(std::string data);
   void read_calls(const std::vector<CallFragment>& fragments);
   std::string_view labelled_thought(std::string_view text);
-  void emit(TagSplitter::Split split, bool calling);
+  void emit(ThoughtSplitter::Split split, bool calling);
   bool second_thought_is_too_long() const;
 
   Expectation expectation_;
   SseReader sse_;
-  TagSplitter splitter_;
+  ThoughtSplitter splitter_;
   TokenMeter meter_;
 
   std::vector<Delta> deltas_;

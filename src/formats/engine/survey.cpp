@@ -27,18 +27,18 @@ std::optional<Tokens> EngineFacts::context_of(std::string_view upstream) const {
   return models.size() == 1 ? models.begin()->second : std::nullopt;
 }
 
-std::optional<Call> Survey::next_call() {
+std::optional<HttpCall> Survey::next_call() {
   switch (stage_) {
-    case Stage::models: return Call{"/v1/models"};
-    case Stage::properties: return Call{"/props"};
-    case Stage::health: return Call{"/health"};
-    case Stage::version: return Call{"/api/version"};
+    case Stage::models: return HttpCall{"/v1/models"};
+    case Stage::properties: return HttpCall{"/props"};
+    case Stage::health: return HttpCall{"/health"};
+    case Stage::version: return HttpCall{"/api/version"};
     case Stage::done: return std::nullopt;
   }
   std::unreachable();
 }
 
-void Survey::on_reply(const CallReply& reply) {
+void Survey::on_reply(const HttpReply& reply) {
   const Stage stage = std::exchange(stage_, Stage::done);
   const Json body = Json::parse_or_absent(reply.body);
   if (stage == Stage::version) {

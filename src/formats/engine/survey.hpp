@@ -28,8 +28,8 @@ class Survey final : public Script {
   Survey(const EngineSettings& engine, std::optional<EngineKind> before)
       : engine_(engine), before_(before) {}
 
-  std::optional<Call> next_call() override;
-  void on_reply(const CallReply& reply) override;
+  std::optional<HttpCall> next_call() override;
+  void on_reply(const HttpReply& reply) override;
   const Result<EngineFacts>& facts() const { return facts_; }
 
  private:

@@ -22,11 +22,11 @@ std::string_view trailing_blanks(std::string_view text) {
   return text.substr(trim_end(text).size());
 }
 
-std::string open_thought_text(const Leg& leg, const ThoughtBlanks& blanks) {
+std::string open_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks) {
   return (leg.thought_lead.empty() ? blanks.after_open : leg.thought_lead) + leg.thought;
 }
 
-std::string closed_thought_text(const Leg& leg, const ThoughtBlanks& blanks) {
+std::string closed_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks) {
   if (leg.thought.empty() && leg.thought_lead.empty()) return blanks.in_empty_thought;
   std::string text = open_thought_text(leg, blanks);
   const bool close_has_own_line = blanks.in_empty_thought.ends_with('\n');
@@ -34,7 +34,7 @@ std::string closed_thought_text(const Leg& leg, const ThoughtBlanks& blanks) {
   return text;
 }
 
-std::string answer_text(const Leg& leg, const ThoughtBlanks& blanks) {
+std::string answer_text(const LegOrder& leg, const ThoughtBlanks& blanks) {
   return (leg.answer_lead.empty() ? blanks.before_answer : leg.answer_lead) + leg.answer;
 }
 

@@ -28,9 +28,9 @@ std::string_view leading_blanks(std::string_view text);
 std::string_view trailing_blanks(std::string_view text);
 
 // All that follows the opening tag: to the end of an open thought, or up to the closing tag.
-std::string open_thought_text(const Leg& leg, const ThoughtBlanks& blanks);
-std::string closed_thought_text(const Leg& leg, const ThoughtBlanks& blanks);
+std::string open_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks);
+std::string closed_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks);
 // All that follows the closing tag.
-std::string answer_text(const Leg& leg, const ThoughtBlanks& blanks);
+std::string answer_text(const LegOrder& leg, const ThoughtBlanks& blanks);
 
 }  // namespace tazuna

@@ -11,7 +11,7 @@ constexpr std::size_t max_blank_bytes_before_tag = 256;
 
 }  // namespace
 
-TagSplitter::Split TagSplitter::feed(std::string_view text) {
+ThoughtSplitter::Split ThoughtSplitter::feed(std::string_view text) {
   held_ += text;
   if (place_ == Place::before_text) {
     const std::string_view start = trim_start(held_);
@@ -39,7 +39,7 @@ TagSplitter::Split TagSplitter::feed(std::string_view text) {
   return split;
 }
 
-TagSplitter::Split TagSplitter::flush() {
+ThoughtSplitter::Split ThoughtSplitter::flush() {
   Split split;
   (place_ == Place::in_thought ? split.thought : split.answer) = std::exchange(held_, {});
   return split;

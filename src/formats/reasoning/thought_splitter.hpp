@@ -10,7 +10,7 @@ namespace tazuna {
 
 // Splits an inline thought off text that may be divided anywhere. Only a tag at the very start
 // opens a thought, so an answer can speak of tags.
-class TagSplitter {
+class ThoughtSplitter {
  public:
   enum class Place : std::uint8_t { before_text, in_thought, in_answer };
   struct Split {
@@ -18,7 +18,7 @@ class TagSplitter {
     std::string answer;
   };
 
-  explicit TagSplitter(Place place) : place_(place) {}
+  explicit ThoughtSplitter(Place place) : place_(place) {}
 
   Split feed(std::string_view text);
   // Gives up what was held because it might have become a tag.

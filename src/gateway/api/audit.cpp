@@ -38,7 +38,7 @@ void log_turn(const LedgerRow& row) {
       .info();
 }
 
-void log_network_grant(const LedgerRow& row) {
+void log_opened_network(const LedgerRow& row) {
   const auto grant = std::ranges::find(row.decisions, "network tools", &Decision::about);
   if (grant == row.decisions.end() || grant->choice != "granted") return;
   LogLine("network tools were granted")
@@ -49,7 +49,7 @@ void log_network_grant(const LedgerRow& row) {
 }
 
 void log_notice(const Notice& notice) {
-  constexpr Spelling<Notice::Kind, 3> messages = {
+  constexpr EnumNames<Notice::Kind, 3> messages = {
       {"a key was created", "a key was revoked", "a user was forgotten"}};
   LogLine(messages.of(notice.kind))
       .with("user", notice.user)
@@ -58,12 +58,12 @@ void log_notice(const Notice& notice) {
       .info();
 }
 
-void Refusals::record(const net::Exchange& exchange, std::string_view listener,
-                      std::string_view reason, std::string_view user) {
+void AuthFailures::record(const net::Exchange& exchange, std::string_view listener,
+                          std::string_view reason, std::string_view user) {
   metrics_.count_failed_authentication(listener);
   const std::int64_t second = steady_now() / std::chrono::seconds(1);
   if (std::exchange(second_, second) != second) logged_ = 0;
-  if (logged_ == max_logged_refusals_per_second) {
+  if (logged_ == max_logged_failures_per_second) {
     ++unlogged_;
     return;
   }

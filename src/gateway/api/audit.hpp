@@ -12,17 +12,17 @@
 
 namespace tazuna {
 
-inline constexpr int max_logged_refusals_per_second = 50;
+inline constexpr int max_logged_failures_per_second = 50;
 
 void log_turn(const LedgerRow& row);
 // If its plan opened tools of the network class.
-void log_network_grant(const LedgerRow& row);
+void log_opened_network(const LedgerRow& row);
 void log_notice(const Notice& notice);
 
 // Failed authentication. Anyone can cause it, so a flood is counted, and drowns no other line.
-class Refusals {
+class AuthFailures {
  public:
-  explicit Refusals(Metrics& metrics) : metrics_(metrics) {}
+  explicit AuthFailures(Metrics& metrics) : metrics_(metrics) {}
 
   // `user` holds the key, if it was ever valid.
   void record(const net::Exchange& exchange, std::string_view listener, std::string_view reason,

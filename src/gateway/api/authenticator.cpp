@@ -37,24 +37,25 @@ Stored<StoredKeys> StoredKeys::load(Database& database) {
   return StoredKeys{*std::move(keys), *last_notice};
 }
 
-Door::Door(net::Loop& loop, Store& store, Refusals& refusals, StoredKeys stored, Forget forget)
+Authenticator::Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_failures,
+                             StoredKeys stored, Forget forget)
     : loop_(loop),
       store_(store),
-      refusals_(refusals),
+      auth_failures_(auth_failures),
       stored_(std::move(stored)),
       forget_(std::move(forget)),
       wake_(loop) {
   net::spawn(loop, follow_notices());
 }
 
-void Door::configure(SharedSettings settings) {
+void Authenticator::configure(SharedSettings settings) {
   settings_ = std::move(settings);
   keyring_.emplace(*settings_, stored_.keys);
 }
 
-Result<User> Door::identify(const net::Exchange& exchange) const {
+Result<User> Authenticator::identify(const net::Exchange& exchange) const {
   const auto refuse = [&](std::string message, std::string_view reason, std::string_view user) {
-    refusals_.record(exchange, "client", reason, user);
+    auth_failures_.record(exchange, "client", reason, user);
     return std::unexpected(Error{ErrorCode::invalid_api_key, std::move(message)});
   };
   std::string_view reason = "missing";
@@ -78,7 +79,7 @@ Result<User> Door::identify(const net::Exchange& exchange) const {
       reason, "");
 }
 
-net::Task<> Door::catch_up() {
+net::Task<> Authenticator::catch_up() {
   News news = co_await ask_store(loop_, store_, [after = stored_.last_notice](Database& database) {
     return news_after(database, after);
   });
@@ -92,7 +93,7 @@ net::Task<> Door::catch_up() {
   keyring_.emplace(*settings_, stored_.keys);
 }
 
-net::Task<> Door::follow_notices() {
+net::Task<> Authenticator::follow_notices() {
   net::Alarm alarm(loop_, [this] { wake_.notify(); });
   while (!stopped_) {
     alarm.set(notice_period);
@@ -101,7 +102,7 @@ net::Task<> Door::follow_notices() {
   }
 }
 
-void Door::stop() {
+void Authenticator::stop() {
   stopped_ = true;
   wake_.notify();
 }

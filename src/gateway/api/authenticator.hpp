@@ -22,11 +22,12 @@ struct StoredKeys {
 };
 
 // Who may come in. It follows the store's notices, so an operator's command is in force at once.
-class Door {
+class Authenticator {
  public:
   using Forget = std::function<void(const std::string& user)>;
 
-  Door(net::Loop& loop, Store& store, Refusals& refusals, StoredKeys stored, Forget forget);
+  Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_failures, StoredKeys stored,
+                Forget forget);
   void configure(SharedSettings settings);
 
   Result<User> identify(const net::Exchange& exchange) const;
@@ -38,7 +39,7 @@ class Door {
 
   net::Loop& loop_;
   Store& store_;
-  Refusals& refusals_;
+  AuthFailures& auth_failures_;
   StoredKeys stored_;
   Forget forget_;
   SharedSettings settings_;

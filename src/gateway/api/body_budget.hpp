@@ -8,7 +8,7 @@
 namespace tazuna {
 
 // The memory of the bodies that are being read or parsed. After that, the queue's limits hold.
-class BodyRoom {
+class BodyBudget {
  public:
   static constexpr std::size_t max_bytes = std::size_t{512} << 20;
   static constexpr std::size_t max_bytes_per_user = max_bytes / 2;
@@ -17,7 +17,7 @@ class BodyRoom {
 
   class Share {
    public:
-    Share(BodyRoom& room, const std::string& user)
+    Share(BodyBudget& room, const std::string& user)
         : all_(room.bytes_), users_(room.by_user_[user]) {}
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;

@@ -10,36 +10,36 @@
 
 namespace tazuna {
 
-Gateway::Gateway(net::Loop& loop, Settings settings, StoredKeys keys, Remembered remembered,
+Gateway::Gateway(net::Loop& loop, Settings settings, StoredKeys keys, GatewayState state,
                  Store& store, Store* lookups)
     : started_unix_s_(unix_ms_now() / 1000),
       checked_(loop),
-      remembered_(std::move(remembered)),
-      keeper_(std::in_place, loop, remembered_, store),
-      refusals_(metrics_),
-      door_(loop, store, refusals_, std::move(keys),
-            [this](const std::string& user) { keeper_->forget(user); }),
+      state_(std::move(state)),
+      state_writer_(std::in_place, loop, state_, store),
+      auth_failures_(metrics_),
+      authenticator_(loop, store, auth_failures_, std::move(keys),
+                     [this](const std::string& user) { state_writer_->forget(user); }),
       queue_(loop),
       fleet_(loop,
              [this](EngineId id, const Engine& engine) {
                if (engine.was_checked()) on_engine_checked(engine);
                queue_.on_engine_change(id, engine.slots());
              }),
-      services_{loop, fleet_, queue_, remembered_, peers_},
+      services_{loop, fleet_, queue_, state_, peers_},
       intent_model_(services_),
       turns_(services_, intent_model_, store, metrics_) {
   configure(std::move(settings));
   if (!lookups) return;
-  peers_.emplace(loop, remembered_, store, *lookups);
-  lessee_.emplace(services_, store);
+  peers_.emplace(loop, state_, store, *lookups);
+  lease_renewer_.emplace(services_, store);
 }
 
 void Gateway::configure(Settings settings) {
   const auto intent_model = [](const Settings& it) { return it.intent ? it.intent->model : ""; };
   if (settings_ && intent_model(*settings_) != intent_model(settings)) engines_up_.clear();
   settings_ = std::make_shared<const Settings>(std::move(settings));
-  keeper_->keep_ledger_for(settings_->ledger.keep);
-  door_.configure(settings_);
+  state_writer_->keep_ledger_for(settings_->ledger.keep);
+  authenticator_.configure(settings_);
   fleet_.configure(settings_);
   queue_.configure(settings_->queue, fleet_.size());
 }
@@ -59,7 +59,7 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
                    : send_error(exchange, body.error()));
   } else if (const auto wrong_method = check_method(exchange, "POST")) {
     co_await send_error(exchange, *wrong_method);
-  } else if (auto user = door_.identify(exchange); !user) {
+  } else if (auto user = authenticator_.identify(exchange); !user) {
     co_await send_error(exchange, user.error());
   } else {
     co_await turns_.serve(exchange, *dialect, std::move(id), *std::move(user), settings_);
@@ -77,7 +77,7 @@ Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
   }
   if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
   if (path == "/v1/models") {
-    const auto user = door_.identify(exchange);
+    const auto user = authenticator_.identify(exchange);
     if (!user) return std::unexpected(user.error());
     const Profile& profile = settings_->profiles.at(user->profile);
     return openai::model_list(allowed_models(*settings_, profile), started_unix_s_);
@@ -86,7 +86,7 @@ Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
     return std::unexpected(
         Error{ErrorCode::engine_unavailable, "No engine takes work. The gateway's log says why."});
   }
-  if (path == "/readyz" && lessee_ && lessee_->is_stranded()) {
+  if (path == "/readyz" && lease_renewer_ && lease_renewer_->is_stranded()) {
     return std::unexpected(
         Error{ErrorCode::engine_unavailable,
               "This gateway holds no slot, and cannot reach the store for one."});
@@ -98,7 +98,7 @@ void Gateway::on_engine_checked(const Engine& engine) {
   engine_checked_ = true;
   checked_.notify();
   warm_if_it_came_up(engine);
-  if (!keeper_ || !settings_->models_from_engine || !engine.facts()) return;
+  if (!state_writer_ || !settings_->models_from_engine || !engine.facts()) return;
   if (names_in(engine.facts()->models) == names_in(settings_->models)) return;
 
   Settings next = *settings_;
@@ -122,12 +122,12 @@ void Gateway::warm_if_it_came_up(const Engine& engine) {
 
 void Gateway::stop() {
   intent_model_.stop();
-  door_.stop();
+  authenticator_.stop();
   if (peers_) peers_->stop();
-  if (lessee_) lessee_->stop();
+  if (lease_renewer_) lease_renewer_->stop();
   fleet_.stop();
   queue_.stop();
-  keeper_.reset();
+  state_writer_.reset();
 }
 
 net::Task<> Gateway::until_an_engine_was_checked() {

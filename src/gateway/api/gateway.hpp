@@ -21,7 +21,7 @@ namespace tazuna {
 class Gateway {
  public:
   // `lookups` is a second connection, given if other gateways may share the store.
-  Gateway(net::Loop& loop, Settings settings, StoredKeys keys, Remembered remembered, Store& store,
+  Gateway(net::Loop& loop, Settings settings, StoredKeys keys, GatewayState state, Store& store,
           Store* lookups);
   // For the turns that come from now on.
   void configure(Settings settings);
@@ -30,9 +30,9 @@ class Gateway {
 
   const SharedSettings& settings() const { return settings_; }
   const Services& services() const { return services_; }
-  Door& door() { return door_; }
+  Authenticator& authenticator() { return authenticator_; }
   Metrics& metrics() { return metrics_; }
-  Refusals& refusals() { return refusals_; }
+  AuthFailures& auth_failures() { return auth_failures_; }
   Turns& turns() { return turns_; }
   net::Task<> until_an_engine_was_checked();
   // Once the turns are over. It ends all that would keep the loop running.
@@ -49,18 +49,18 @@ class Gateway {
   bool engine_checked_ = false;
   std::set<std::string> engines_up_;
   net::Signal checked_;
-  Remembered remembered_;
-  std::optional<Keeper> keeper_;
+  GatewayState state_;
+  std::optional<StateWriter> state_writer_;
   Metrics metrics_;
-  Refusals refusals_;
-  Door door_;
+  AuthFailures auth_failures_;
+  Authenticator authenticator_;
   Queue queue_;
   Fleet fleet_;
-  std::optional<Peers> peers_;
+  std::optional<ClusterSync> peers_;
   Services services_;
   IntentModel intent_model_;
   Turns turns_;
-  std::optional<Lessee> lessee_;
+  std::optional<LeaseRenewer> lease_renewer_;
 };
 
 }  // namespace tazuna

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration max_stream_silence = 10s;
+constexpr Duration keep_alive_period = 10s;
 constexpr std::size_t max_delta_bytes = std::size_t{16} << 10;
 
 net::Task<bool> send_whole(LiveTurn& live, ReplyHead& head, ReplyWriter& writer,
@@ -32,7 +32,7 @@ net::Task<bool> send_stream(net::Loop& loop, LiveTurn& live, ReplyHead& head, Re
     silent_too_long = true;
     live.reply_wake.notify();
   });
-  silence.set(max_stream_silence);
+  silence.set(keep_alive_period);
 
   // Until the 200 is sent, a failure can still be a real status.
   while (!turn.has_begun() && !turn.over() && !silent_too_long) co_await live.reply_wake.wait();
@@ -61,7 +61,7 @@ net::Task<bool> send_stream(net::Loop& loop, LiveTurn& live, ReplyHead& head, Re
     if (events.empty()) {
       co_await live.reply_wake.wait();
     } else if (co_await exchange.send_events(std::exchange(events, {}), false)) {
-      silence.set(max_stream_silence);
+      silence.set(keep_alive_period);
     } else {
       break;
     }

@@ -64,7 +64,7 @@ Result<Request> with_headers(Result<Request> request, const net::Exchange& excha
 }  // namespace
 
 net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exchange& exchange,
-                                                       const Dialect& dialect, BodyRoom& room,
+                                                       const Dialect& dialect, BodyBudget& room,
                                                        const std::string& user) {
   const std::string coding = lowercase(exchange.header("Content-Encoding"));
   const bool is_packed = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
@@ -72,14 +72,14 @@ net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exc
     co_return std::unexpected(
         invalid_field("Content-Encoding", "is not supported; send gzip, deflate or a plain body"));
   }
-  BodyRoom::Share share(room, user);
+  BodyBudget::Share share(room, user);
   auto body = co_await exchange.read_body([&](std::size_t bytes) { return share.grow_to(bytes); });
   if (!body && body.error() == net::BodyFault::client_left) co_return std::nullopt;
   if (!body) co_return std::unexpected(describe(body.error()));
   if (!is_packed && body->size() <= max_bytes_parsed_on_loop) {
     co_return with_headers(dialect.parse(*std::move(body)), exchange);
   }
-  auto request = co_await from_elsewhere<Result<Request>>(loop, [&](auto deliver) {
+  auto request = co_await from_other_thread<Result<Request>>(loop, [&](auto deliver) {
     net::post_to_worker([&, deliver] {
       deliver(is_packed ? parse_packed(dialect, *body) : dialect.parse(*std::move(body)));
     });

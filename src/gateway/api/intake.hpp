@@ -17,7 +17,7 @@ namespace tazuna {
 
 // Nothing, if the client left before it had sent all of it.
 net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exchange& exchange,
-                                                       const Dialect& dialect, BodyRoom& room,
+                                                       const Dialect& dialect, BodyBudget& room,
                                                        const std::string& user);
 
 SessionIds session_ids(const net::Exchange& exchange, const Request& request);

@@ -15,13 +15,13 @@ net::Task<Tokens> count_prompt(Fleet& fleet, const ModelSettings& model, const R
     Engine& engine = fleet[fleet.id_of(name)];
     const auto count = engine.facts() ? adapter_for(engine.facts()->kind).count : nullptr;
     if (!count) continue;
-    Job job{request, engine.settings(), model.upstream};
+    LegContext context{request, engine.settings(), model.upstream};
     if (const auto probed = engine.probed().find(model.upstream); probed != engine.probed().end()) {
-      job.abilities = probed->second.abilities;
+      context.probed = probed->second.probed;
     }
-    const auto counting = count(job, {.thinks = thinks});
+    const auto counting = count(context, {.thinks = thinks});
     net::Client client(engine.pool(), max_counting_time);
-    co_await run_calls(*counting, client);
+    co_await run_script(*counting, client);
     if (const auto tokens = counting->count()) co_return *tokens;
   }
   co_return request.estimated_tokens();

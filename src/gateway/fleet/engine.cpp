@@ -39,7 +39,7 @@ void Engine::reconfigure(const EngineSettings& settings) {
     facts_ = std::unexpected(engine_unavailable(settings, "no reply yet"));
     was_checked_ = false;
     closes_.clear();
-    doubt_abilities();
+    mark_probes_stale();
   }
   settings_ = settings;
   was_reconfigured_ = true;
@@ -81,7 +81,7 @@ net::Task<> Engine::watch() {
 
 net::Task<> Engine::check() {
   Survey survey(settings_, facts_ ? std::optional(facts_->kind) : std::nullopt);
-  const auto fault = co_await run_calls(survey, client_.emplace(*pool_, max_check_silence));
+  const auto fault = co_await run_script(survey, client_.emplace(*pool_, max_check_silence));
   client_.reset();
   // An engine that is working may be slow to say so. Its legs have their own time limit.
   const bool busy =
@@ -96,7 +96,7 @@ net::Task<> Engine::check() {
   was_ever_up_ = was_ever_up_ || found.has_value();
   facts_ = std::move(found);
   closes_.clear();  // It may have come back with other weights.
-  doubt_abilities();
+  mark_probes_stale();
 }
 
 void Engine::report(const Result<EngineFacts>& found) const {
@@ -117,7 +117,7 @@ void Engine::report(const Result<EngineFacts>& found) const {
   }
 }
 
-void Engine::doubt_abilities() {
+void Engine::mark_probes_stale() {
   for (auto& [upstream, probed] : probed_) probed.stale = true;
 }
 
@@ -128,8 +128,8 @@ Duration Engine::pause() const {
 
 std::optional<Tokens> Engine::context_of(std::string_view upstream) const {
   const auto known = probed_.find(upstream);
-  if (known != probed_.end() && known->second.abilities.context) {
-    return known->second.abilities.context;
+  if (known != probed_.end() && known->second.probed.context_size) {
+    return known->second.probed.context_size;
   }
   return facts_ ? facts_->context_of(upstream) : std::nullopt;
 }
@@ -154,7 +154,7 @@ void Engine::on_leg_progress(Breaker::Pass& pass) {
 }
 
 void Engine::on_leg_failure() {
-  doubt_abilities();
+  mark_probes_stale();
   if (stopped_ || !breaker_.trip()) return;
   alarm_->set(pause());
   hooks_.on_change();

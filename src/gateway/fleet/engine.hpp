@@ -32,7 +32,7 @@ class Engine {
   const Result<EngineFacts>& facts() const { return facts_; }
   // By upstream model. After any trouble they are stale, since the engine may have been replaced.
   struct Probed {
-    Abilities abilities;
+    ProbedCapabilities probed;
     bool stale = false;
   };
   ByName<Probed>& probed() { return probed_; }
@@ -64,7 +64,7 @@ class Engine {
   net::Task<> watch();
   net::Task<> check();
   void report(const Result<EngineFacts>& found) const;
-  void doubt_abilities();
+  void mark_probes_stale();
   Duration pause() const;
 
   net::Loop& loop_;

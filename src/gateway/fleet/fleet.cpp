@@ -42,13 +42,13 @@ std::vector<EngineId> Fleet::engines_of(const ModelSettings& model) const {
   return ids;
 }
 
-Fleet::Route Fleet::route(const Models& models,
-                          const std::function<bool(const Engine&)>& is_shunned) const {
+Fleet::Destination Fleet::route(const Models& models,
+                                const std::function<bool(const Engine&)>& is_avoided) const {
   const auto is_up = [&](EngineId id) { return !engines_[id].outage(); };
   for (const ModelSettings* model : models) {
     const std::vector<EngineId> all = engines_of(*model);
     std::vector<EngineId> liked = all;
-    std::erase_if(liked, [&](EngineId id) { return is_shunned(engines_[id]); });
+    std::erase_if(liked, [&](EngineId id) { return is_avoided(engines_[id]); });
     if (std::ranges::any_of(liked, is_up)) return {model, liked, {}};
     if (std::ranges::any_of(all, is_up)) return {model, all, {}};
   }
@@ -57,7 +57,7 @@ Fleet::Route Fleet::route(const Models& models,
   return {models.front(), down, engines_[down.front()].outage()};
 }
 
-Duration Fleet::patience(const Models& models, Duration max_outage) const {
+Duration Fleet::max_wait_for_recovery(const Models& models, Duration max_outage) const {
   Duration longest = {};
   for (const ModelSettings* model : models) {
     for (const EngineId id : engines_of(*model)) {

@@ -19,7 +19,7 @@ class Fleet {
   // Best first: a later one serves only while the earlier are down.
   using Models = std::vector<const ModelSettings*>;
 
-  struct Route {
+  struct Destination {
     const ModelSettings* model;
     std::vector<EngineId> engines;
     std::optional<Error> outage;  // if none is up
@@ -39,9 +39,10 @@ class Fleet {
   EngineId id_of(const std::string& name) const { return ids_.at(name); }
 
   // A shunned engine is used only if no other of the model's is up.
-  Route route(const Models& models, const std::function<bool(const Engine&)>& is_shunned) const;
+  Destination route(const Models& models,
+                    const std::function<bool(const Engine&)>& is_avoided) const;
   // How long an outage of all their engines is worth waiting for.
-  Duration patience(const Models& models, Duration max_outage) const;
+  Duration max_wait_for_recovery(const Models& models, Duration max_outage) const;
 
   // The smallest that is known among its engines.
   std::optional<Tokens> context_of(const ModelSettings& model) const;

@@ -10,39 +10,39 @@ namespace {
 
 constexpr Duration renewal_period = std::chrono::milliseconds(200);
 // While slots change hands, since an autocomplete waits only half a second.
-constexpr Duration hurried_period = std::chrono::milliseconds(25);
-constexpr Duration max_hurry = std::chrono::milliseconds(500);
+constexpr Duration fast_period = std::chrono::milliseconds(25);
+constexpr Duration max_fast_renewal_time = std::chrono::milliseconds(500);
 constexpr Duration max_silence_when_ready = std::chrono::seconds(2);
 
 }  // namespace
 
-Lessee::Lessee(const Services& services, Store& store)
+LeaseRenewer::LeaseRenewer(const Services& services, Store& store)
     : services_(services), store_(store), wake_(services.loop) {
   net::spawn(services.loop, run());
 }
 
-net::Task<> Lessee::run() {
+net::Task<> LeaseRenewer::run() {
   net::Alarm alarm(services_.loop, [this] { wake_.notify(); });
   Duration due = {};
   Duration nobody_waited_at = {};
   while (!stopped_) {
     const Duration now = steady_now();
     if (!services_.queue.has_waiting()) nobody_waited_at = now;
-    if (now >= due || (now > nobody_waited_at && now < nobody_waited_at + max_hurry)) {
+    if (now >= due || (now > nobody_waited_at && now < nobody_waited_at + max_fast_renewal_time)) {
       due = co_await renew() ? now : now + renewal_period;
     }
-    alarm.set(hurried_period);
+    alarm.set(fast_period);
     co_await wake_.wait();
   }
-  store_.write([gateway = services_.remembered.gateway](Database& database) {
+  store_.write([gateway = services_.state.gateway](Database& database) {
     return end_leases(database, gateway);
   });
 }
 
-net::Task<bool> Lessee::renew() {
+net::Task<bool> LeaseRenewer::renew() {
   Fleet& fleet = services_.fleet;
   Queue& queue = services_.queue;
-  const std::string& gateway = services_.remembered.gateway;
+  const std::string& gateway = services_.state.gateway;
   ++beat_;
   std::vector<Lease> own;
   for (EngineId id = 0; id < fleet.size(); ++id) {
@@ -53,7 +53,7 @@ net::Task<bool> Lessee::renew() {
     queue.claim(id, own.back());
   }
   const auto slots = co_await ask_store(services_.loop, store_, [&](Database& database) {
-    return renew_leases(database, gateway, own, pulses_, steady_now());
+    return renew_leases(database, gateway, own, heartbeats_, steady_now());
   });
   if (!slots || stopped_) co_return false;
   renewed_at_ = steady_now();
@@ -67,14 +67,14 @@ net::Task<bool> Lessee::renew() {
   co_return gave_up;
 }
 
-bool Lessee::is_stranded() const {
+bool LeaseRenewer::is_stranded() const {
   for (EngineId id = 0; id < services_.fleet.size(); ++id) {
     if (services_.fleet[id].lease() > 0) return false;
   }
   return steady_now() - renewed_at_ > max_silence_when_ready;
 }
 
-void Lessee::stop() {
+void LeaseRenewer::stop() {
   stopped_ = true;
   wake_.notify();
 }

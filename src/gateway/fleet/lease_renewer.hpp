@@ -8,9 +8,9 @@ namespace tazuna {
 
 // Keeps this gateway's share of each engine's slots, where several gateways use one store. While
 // the store is down, the last share holds.
-class Lessee {
+class LeaseRenewer {
  public:
-  Lessee(const Services& services, Store& store);
+  LeaseRenewer(const Services& services, Store& store);
 
   // It has no slot, and no way to get one.
   bool is_stranded() const;
@@ -24,7 +24,7 @@ class Lessee {
 
   const Services& services_;
   Store& store_;
-  Pulses pulses_;  // on the store's thread
+  Heartbeats heartbeats_;  // on the store's thread
   std::int64_t beat_ = 0;
   Duration renewed_at_ = steady_now();
   net::Signal wake_;

@@ -23,9 +23,9 @@ enum class LegOutcome : std::uint8_t {
 // One leg of a turn, in a slot.
 class LegRun {
  public:
-  LegRun(LiveTurn& live, Queue::Seat& seat, Engine& engine, const ModelSettings& model)
+  LegRun(LiveTurn& live, Queue::Entry& entry, Engine& engine, const ModelSettings& model)
       : live_(live),
-        seat_(seat),
+        entry_(entry),
         engine_(engine),
         model_(model),
         kind_(engine.facts()->kind),
@@ -47,30 +47,32 @@ class LegRun {
   net::Task<LegOutcome> run() {
     Turn& turn = live_.turn;
     const Route route = live_.request.route;
-    Result<Abilities> abilities;
-    if (route == Route::chat) abilities = co_await probe();
-    if (turn.over() || !seat_.engine()) co_return LegOutcome::ended;
-    live_.prefix_holder = &engine_;
-    if (!abilities) {
+    Result<ProbedCapabilities> probed;
+    if (route == Route::chat) probed = co_await probe();
+    if (turn.over() || !entry_.engine()) co_return LegOutcome::ended;
+    live_.cached_on = &engine_;
+    if (!probed) {
       turn.open_leg(engine_.settings().name);
-      co_return end(Ending::failure(abilities.error()));
+      co_return end(Ending::failure(probed.error()));
     }
-    const Job job{live_.request,
-                  engine_.settings(),
-                  model_.upstream,
-                  *abilities,
-                  engine_.context_of(model_.upstream),
-                  turn.plan().priority,
-                  live_.owner.cache_salt,
-                  kind_};
-    Reach reach = route == Route::chat ? adapter_.reach(job)
-                                       : Reach{.continues_answer = true, .context = job.context};
-    reach.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
-    Leg leg = turn.begin_leg(engine_.settings().name, model_.name, reach);
+    const LegContext context{live_.request,
+                             engine_.settings(),
+                             model_.upstream,
+                             *probed,
+                             engine_.context_of(model_.upstream),
+                             turn.plan().priority,
+                             live_.owner.cache_salt,
+                             kind_};
+    LegCapabilities capabilities =
+        route == Route::chat
+            ? adapter_.capabilities(context)
+            : LegCapabilities{.continues_answer = true, .context_size = context.context_size};
+    capabilities.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
+    LegOrder leg = turn.begin_leg(engine_.settings().name, model_.name, capabilities);
     if (turn.over()) co_return LegOutcome::ended;
 
-    const auto script = leg_script(job, std::move(leg));
-    const auto fault = co_await run_calls(
+    const auto script = leg_script(context, std::move(leg));
+    const auto fault = co_await run_script(
         *script, client_, [&](bool is_mid_stream) { pass_on_output(*script, is_mid_stream); });
     if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
     if (turn.state() != Turn::State::in_leg) {
@@ -84,37 +86,37 @@ class LegRun {
   }
 
  private:
-  net::Task<Result<Abilities>> probe() {
+  net::Task<Result<ProbedCapabilities>> probe() {
     ByName<Engine::Probed>& known = engine_.probed();
     const auto earlier = known.find(model_.upstream);
-    if (earlier != known.end() && !earlier->second.stale) co_return earlier->second.abilities;
+    if (earlier != known.end() && !earlier->second.stale) co_return earlier->second.probed;
 
     const auto probe = adapter_.probe(model_.upstream);
-    const auto fault = co_await run_calls(*probe, client_);
+    const auto fault = co_await run_script(*probe, client_);
     if (fault) co_return std::unexpected(describe(*fault, engine_.settings()));
     if (probe->worst_status() > 500) {
       co_return std::unexpected(
           engine_unavailable(engine_.settings(), fmt::format("status {}", probe->worst_status())));
     }
     // A 500 may be the template's lasting answer, or passing trouble. Nothing is learned from it.
-    const Abilities& abilities = probe->abilities();
+    const ProbedCapabilities& probed = probe->probed();
     if (probe->worst_status() == 500) {
-      co_return earlier == known.end() ? abilities : earlier->second.abilities;
+      co_return earlier == known.end() ? probed : earlier->second.probed;
     }
-    if (known.insert_or_assign(model_.upstream, Engine::Probed{abilities}).second) {
+    if (known.insert_or_assign(model_.upstream, Engine::Probed{probed}).second) {
       LogLine("a model was probed")
           .with("engine", engine_.settings().name)
           .with("model", model_.upstream)
-          .with("continues_thought", abilities.continues_thought ? "true" : "false")
-          .with("continues_answer", abilities.continues_answer ? "true" : "false")
+          .with("continues_thought", probed.continues_thought ? "true" : "false")
+          .with("continues_answer", probed.continues_answer ? "true" : "false")
           .info();
     }
-    co_return abilities;
+    co_return probed;
   }
 
   net::Task<> revive_engine() {
     if (!adapter_.revive) co_return;
-    Call call = adapter_.revive(model_.upstream);
+    HttpCall call = adapter_.revive(model_.upstream);
     net::Client client(engine_.pool(), max_revival_time);
     co_await client.send(std::move(call.path), std::move(call.body));
   }
@@ -122,15 +124,15 @@ class LegRun {
   void pass_on_output(LegScript& script, bool is_mid_stream) {
     Turn& turn = live_.turn;
     turn.on_usage(script.usage());
-    turn.set_busy(seat_.holds_up_others());
-    Progress progress{.got_further = false};
+    turn.set_busy(entry_.holds_up_others());
+    LegProgress progress{.got_further = false};
     for (Delta& delta : script.take_deltas()) {
       progress.tokens += delta.tokens();
       progress.got_further |= turn.on_delta(std::move(delta));
     }
     note_close();
-    progress.stake = turn.stake();
-    seat_.report(progress);
+    progress.preemption_cost = turn.preemption_cost();
+    entry_.report(progress);
     if (progress.got_further) {
       live_.outage = {};
       engine_.on_leg_progress(pass_);
@@ -163,8 +165,8 @@ class LegRun {
           .warn();
       engine_.on_leg_failure();
     }
-    if (ending.kind == Ending::Kind::too_long && shed_recall(live_.request)) {
-      ending.kind = Ending::Kind::shed;
+    if (ending.kind == Ending::Kind::too_long && trim_recalled(live_.request)) {
+      ending.kind = Ending::Kind::context_trimmed;
     }
     ending.ran_alone = engine_.breaker().ran_alone(pass_);
     const bool hung_up = ending.kind == Ending::Kind::overthought;
@@ -175,7 +177,7 @@ class LegRun {
   }
 
   LiveTurn& live_;
-  Queue::Seat& seat_;
+  Queue::Entry& entry_;
   Engine& engine_;
   const ModelSettings& model_;
   EngineKind kind_;
@@ -184,27 +186,27 @@ class LegRun {
   Breaker::Pass pass_;
 };
 
-net::Task<LegOutcome> run_leg(LiveTurn& live, Queue::Seat& seat, Engine& engine,
+net::Task<LegOutcome> run_leg(LiveTurn& live, Queue::Entry& entry, Engine& engine,
                               const ModelSettings& model) {
-  LegRun leg(live, seat, engine, model);
+  LegRun leg(live, entry, engine, model);
   co_return co_await leg.run();
 }
 
 }  // namespace
 
 net::Task<> run_legs(const Services& services, const Settings& settings, LiveTurn& live,
-                     Queue::Seat& seat) {
+                     Queue::Entry& entry) {
   Fleet& fleet = services.fleet;
   const auto needs_leg = [&] { return live.turn.state() == Turn::State::needs_leg; };
   while (needs_leg()) {
-    const Placement placement = co_await wait_for_slot(services.loop, live, seat, settings, fleet);
+    const Placement placement = co_await wait_for_slot(services.loop, live, entry, settings, fleet);
     // A leg that follows at once keeps the slot, and with it the engine's cache of the prompt.
-    while (needs_leg() && seat.engine() && fleet[*seat.engine()].slots() > 0 &&
+    while (needs_leg() && entry.engine() && fleet[*entry.engine()].slots() > 0 &&
            placement.as_of == fleet.settings()) {
-      Engine& engine = fleet[*seat.engine()];
-      const LegOutcome outcome = co_await run_leg(live, seat, engine, *placement.model);
+      Engine& engine = fleet[*entry.engine()];
+      const LegOutcome outcome = co_await run_leg(live, entry, engine, *placement.model);
       if (outcome == LegOutcome::engine_failed) break;
-      if (outcome == LegOutcome::hung_up && needs_leg() && seat.engine()) {
+      if (outcome == LegOutcome::hung_up && needs_leg() && entry.engine()) {
         co_await until_slot_is_released(services.loop, live, engine, placement.model->upstream);
       }
     }

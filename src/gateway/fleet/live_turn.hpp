@@ -11,10 +11,10 @@
 
 namespace tazuna {
 
-enum class Errand : std::uint8_t {
-  none,     // a client's turn
-  patient,  // an internal turn, outside its user's limits
-  hurried,  // the same, and it never queues
+enum class TurnKind : std::uint8_t {
+  client,
+  internal,          // the gateway's own question, outside its user's limits
+  internal_no_wait,  // an internal turn that fails if no slot is free at once
 };
 
 // What a turn's two sides share. Its legs write the transcript, its reply reads it, and neither
@@ -28,7 +28,7 @@ struct LiveTurn {
     std::string cache_salt = {};
     std::string trace_headers = {};
     Duration arrived = steady_now();
-    Errand errand = Errand::none;
+    TurnKind kind = TurnKind::client;
   };
 
   LiveTurn(net::Loop& loop, Owner its_owner, Request asked, Plan plan)
@@ -74,9 +74,9 @@ struct LiveTurn {
   std::vector<InternalRecord> internal;
   const Engine* running_on = nullptr;
   const Engine* failed_on = nullptr;
-  const Engine* prefix_holder = nullptr;  // of its last leg, or else of its conversation's
-  Stopwatch waiting;                      // for a slot
-  Stopwatch outage;                       // with no engine up, since it last got further
+  const Engine* cached_on = nullptr;  // of its last leg, or else of its conversation's
+  Stopwatch waiting;                  // for a slot
+  Stopwatch outage;                   // with no engine up, since it last got further
 };
 
 }  // namespace tazuna

@@ -8,14 +8,14 @@ namespace tazuna {
 namespace {
 
 // After that many, a turn would rather wait for a busy engine than try the same one again.
-constexpr int failures_to_shun_engine = 2;
-constexpr Duration max_outage_for_errand = std::chrono::seconds(3);
-constexpr Duration max_wait_when_hurried = std::chrono::milliseconds(500);
+constexpr int failures_to_avoid_engine = 2;
+constexpr Duration max_outage_for_internal_turn = std::chrono::seconds(3);
+constexpr Duration max_wait_for_autocomplete = std::chrono::milliseconds(500);
 
-bool shuns(const LiveTurn& live, const Engine& engine) {
-  if (&engine == live.failed_on && live.turn.suspicion() >= failures_to_shun_engine) return true;
+bool avoids(const LiveTurn& live, const Engine& engine) {
+  if (&engine == live.failed_on && live.turn.suspicion() >= failures_to_avoid_engine) return true;
   // Another kind of engine may be unable to go on from where this one was preempted.
-  const Engine* last = live.prefix_holder;
+  const Engine* last = live.cached_on;
   return live.turn.was_preempted() && last->facts() && engine.facts() &&
          last->facts()->kind != engine.facts()->kind;
 }
@@ -31,15 +31,17 @@ Fleet::Models models_of(const Turn& turn, const Settings& own, const Settings& l
   return models;
 }
 
-Wish wish_for(const LiveTurn& live, const Fleet::Route& route, const Fleet& fleet) {
-  Wish wish{.engines = route.engines,
-            .urgency = live.turn.suspicion() + (live.turn.plan().is_hurried ? 1 : 0)};
-  if (live.prefix_holder) wish.preferred = fleet.id_of(live.prefix_holder->settings().name);
-  return wish;
+SlotRequest slot_request_for(const LiveTurn& live, const Fleet::Destination& route,
+                             const Fleet& fleet) {
+  SlotRequest slot_request{
+      .engines = route.engines,
+      .urgency = live.turn.suspicion() + (live.turn.plan().is_autocomplete ? 1 : 0)};
+  if (live.cached_on) slot_request.preferred = fleet.id_of(live.cached_on->settings().name);
+  return slot_request;
 }
 
 Error waited_too_long(const LiveTurn& live, Duration max_wait) {
-  if (live.turn.plan().is_hurried) {
+  if (live.turn.plan().is_autocomplete) {
     return {.code = ErrorCode::queue_timeout,
             .message =
                 "No slot is free, and a late autocomplete is useless. The operator can give "
@@ -56,37 +58,39 @@ Error waited_too_long(const LiveTurn& live, Duration max_wait) {
 
 }  // namespace
 
-net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Seat& seat,
+net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Entry& entry,
                                    const Settings& settings, const Fleet& fleet) {
   const Plan& plan = live.turn.plan();
   const Duration max_wait =
-      plan.is_hurried ? max_wait_when_hurried : settings.queue.max_wait[plan.priority];
+      plan.is_autocomplete ? max_wait_for_autocomplete : settings.queue.max_wait[plan.priority];
   const Duration max_outage =
-      live.owner.errand == Errand::none ? settings.retry_wait : max_outage_for_errand;
+      live.owner.kind == TurnKind::client ? settings.retry_wait : max_outage_for_internal_turn;
   net::Alarm alarm(loop, [&] { live.legs_wake.notify(); });
   Placement placement;
-  std::optional<Wish> made;
+  std::optional<SlotRequest> made;
 
   live.waiting.run(true);
-  while (!live.turn.over() && (!made || !seat.engine())) {
+  while (!live.turn.over() && (!made || !entry.engine())) {
     placement.as_of = fleet.settings();
     const Fleet::Models models = models_of(live.turn, settings, *placement.as_of);
-    const Fleet::Route route =
-        fleet.route(models, [&](const Engine& it) { return shuns(live, it); });
+    const Fleet::Destination route =
+        fleet.route(models, [&](const Engine& it) { return avoids(live, it); });
     placement.model = route.model;
     // A slot can be given and taken again before the turn wakes.
-    if (Wish wish = wish_for(live, route, fleet); wish != made || !seat.is_waiting()) {
-      seat.wait(made.emplace(std::move(wish)));
+    if (SlotRequest slot_request = slot_request_for(live, route, fleet);
+        slot_request != made || !entry.is_waiting()) {
+      entry.wait(made.emplace(std::move(slot_request)));
       continue;
     }
 
     live.outage.run(route.outage.has_value());
     Duration left = Duration::max();
-    if (!live.turn.has_had_leg() || plan.is_hurried) left = max_wait - live.waiting.elapsed();
+    if (!live.turn.has_had_leg() || plan.is_autocomplete) left = max_wait - live.waiting.elapsed();
     if (route.outage) {
-      left = std::min(left, fleet.patience(models, max_outage) - live.outage.elapsed());
+      left =
+          std::min(left, fleet.max_wait_for_recovery(models, max_outage) - live.outage.elapsed());
     }
-    if (left <= Duration() || live.owner.errand == Errand::hurried) {
+    if (left <= Duration() || live.owner.kind == TurnKind::internal_no_wait) {
       live.turn.fail(route.outage.value_or(waited_too_long(live, max_wait)));
       break;
     }

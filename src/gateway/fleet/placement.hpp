@@ -14,7 +14,7 @@ struct Placement {
 
 // Waits until the seat has a slot, and returns the model that it is for. If the wait runs out it
 // fails the turn, so look at that first.
-net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Seat& seat,
+net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Entry& entry,
                                    const Settings& settings, const Fleet& fleet);
 
 }  // namespace tazuna

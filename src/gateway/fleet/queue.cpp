@@ -14,7 +14,7 @@ constexpr Duration tick_period = std::chrono::milliseconds(50);
 Ticket ticket_for(const LiveTurn& live) {
   const Plan& plan = live.turn.plan();
   // A user's internal turns count as another user's, whom nothing limits.
-  const bool is_internal = live.owner.errand != Errand::none;
+  const bool is_internal = live.owner.kind != TurnKind::client;
   return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
           .priority = plan.priority,
           .max_concurrent = is_internal ? std::nullopt : live.owner.max_concurrent,
@@ -30,31 +30,31 @@ Error queue_full() {
 
 }  // namespace
 
-Queue::Seat::Seat(Queue& queue, LiveTurn& live)
+Queue::Entry::Entry(Queue& queue, LiveTurn& live)
     : queue_(queue), live_(live), id_(queue.scheduler_.add(ticket_for(live), steady_now())) {
   queue_.turns_[id_] = &live;
 }
 
-Queue::Seat::~Seat() {
+Queue::Entry::~Entry() {
   queue_.turns_.erase(id_);
   queue_.room_.leave(id_);
   queue_.scheduler_.remove(id_);
   queue_.dispatch();
 }
 
-void Queue::Seat::wait(Wish wish) {
-  if (!std::exchange(has_waited_, true) && live_.owner.errand == Errand::none) {
+void Queue::Entry::wait(SlotRequest slot_request) {
+  if (!std::exchange(has_waited_, true) && live_.owner.kind == TurnKind::client) {
     queue_.room_.enter(id_, live_.owner.user, live_.turn.plan().priority, live_.request.bytes());
   }
-  queue_.scheduler_.wait(id_, std::move(wish));
+  queue_.scheduler_.wait(id_, std::move(slot_request));
   queue_.dispatch();
 }
 
-void Queue::Seat::report(const Progress& progress) {
+void Queue::Entry::report(const LegProgress& progress) {
   queue_.scheduler_.report(id_, progress, steady_now());
 }
 
-void Queue::Seat::expect_next_round() {
+void Queue::Entry::expect_next_round() {
   queue_.scheduler_.expect_next_round(id_, steady_now());
 }
 
@@ -85,7 +85,7 @@ void Queue::shrink_to(EngineId engine, int legs) {
   for (const auto& [id, live] : turns_) {
     const Turn& turn = live->turn;
     if (scheduler_.engine_of(id) == engine && turn.is_generating() &&
-        turn.stake() == Stake::nothing) {
+        turn.preemption_cost() == PreemptionCost::nothing) {
       victims.emplace(turn.plan().priority, id);
     }
   }

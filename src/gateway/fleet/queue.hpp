@@ -16,21 +16,21 @@ namespace tazuna {
 class Queue {
  public:
   // One turn's place or slot. Both are given up however the holder ends.
-  class Seat {
+  class Entry {
    public:
-    Seat(Queue& queue, LiveTurn& live);
-    Seat(const Seat&) = delete;
-    Seat& operator=(const Seat&) = delete;
-    ~Seat();
+    Entry(Queue& queue, LiveTurn& live);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
 
     // Gives up any slot. The turn's `legs_wake` is notified when it has another.
-    void wait(Wish wish);
+    void wait(SlotRequest slot_request);
     // Gives up its slot, and leaves it free for a seat that is about to wait.
     void hand_over() { queue_.scheduler_.wait(id_, {}); }
     std::optional<EngineId> engine() const { return queue_.scheduler_.engine_of(id_); }
     bool is_waiting() const { return queue_.scheduler_.is_waiting(id_); }
     bool holds_up_others() const { return queue_.scheduler_.holds_up_others(id_); }
-    void report(const Progress& progress);
+    void report(const LegProgress& progress);
     void expect_next_round();
 
    private:

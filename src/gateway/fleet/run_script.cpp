@@ -12,7 +12,7 @@ constexpr std::size_t max_whole_reply_bytes = std::size_t{64} << 20;
 using MaybeFault = std::optional<net::Fault>;
 
 net::Task<MaybeFault> read_whole(Script& script, net::Client& client, int status) {
-  CallReply reply{status, {}};
+  HttpReply reply{status, {}};
   while (reply.body.size() <= max_whole_reply_bytes) {
     const auto bytes = co_await client.read();
     if (!bytes) co_return bytes.error();
@@ -40,7 +40,7 @@ net::Task<MaybeFault> read_stream(Script& script, net::Client& client,
 
 }  // namespace
 
-net::Task<MaybeFault> run_calls(Script& script, net::Client& client, AfterRead after_read) {
+net::Task<MaybeFault> run_script(Script& script, net::Client& client, AfterRead after_read) {
   while (auto call = script.next_call()) {
     const auto status = co_await client.send(std::move(call->path), std::move(call->body));
     if (!status) co_return status.error();

@@ -14,7 +14,7 @@ namespace tazuna {
 using AfterRead = std::function<void(bool is_mid_stream)>;
 
 // The one loop that talks to engines: it makes a script's calls until the script is over.
-net::Task<std::optional<net::Fault>> run_calls(
+net::Task<std::optional<net::Fault>> run_script(
     Script& script, net::Client& client, AfterRead after_read = [](bool) {});
 
 Error describe(const net::Fault& fault, const EngineSettings& engine);

@@ -22,7 +22,7 @@ net::Task<> until_slot_is_released(net::Loop& loop, LiveTurn& live, Engine& engi
   while (!live.turn.over() && steady_now() < deadline) {
     const auto counting = count_busy_slots(upstream);
     // It is the turn's own client, so that a cancel ends the call.
-    co_await run_calls(*counting, live.client.emplace(engine.pool(), max_release_time));
+    co_await run_script(*counting, live.client.emplace(engine.pool(), max_release_time));
     live.client.reset();
     // The engine does not say whose slot is whose. The rest are this gateway's other legs, or, if
     // others use the engine too, there is one fewer than before.

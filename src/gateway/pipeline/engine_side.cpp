@@ -21,7 +21,7 @@ net::Task<> ask_judge(const Services& services, const Settings& settings, LiveTu
   Turn& turn = live.turn;
   const Judge& judge = *turn.plan().guards.rules.judge;
   LiveTurn::Owner owner = live.owner;
-  owner.errand = Errand::patient;
+  owner.kind = TurnKind::internal;
   InternalTurn asking(
       services, std::move(owner), turn.plan().priority,
       judges_question(judge, live.request, live.request.prefill + turn.shown_answer()));
@@ -46,13 +46,13 @@ net::Task<> ask_judge(const Services& services, const Settings& settings, LiveTu
 
 net::Task<> run_engine_side(const Services& services, const Settings& settings, LiveTurn& live) {
   Turn& turn = live.turn;
-  Queue::Seat seat(services.queue, live);
+  Queue::Entry entry(services.queue, live);
   while (!turn.over()) {
-    co_await run_legs(services, settings, live, seat);
+    co_await run_legs(services, settings, live, entry);
     if (turn.state() == Turn::State::answered && turn.finish() == Finish::tool_calls) {
-      seat.expect_next_round();
+      entry.expect_next_round();
     } else if (turn.state() == Turn::State::needs_judge) {
-      seat.hand_over();  // The judge may need this very slot.
+      entry.hand_over();  // The judge may need this very slot.
       co_await ask_judge(services, settings, live);
     }
   }

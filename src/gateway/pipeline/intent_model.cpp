@@ -10,25 +10,25 @@ namespace {
 constexpr Duration max_warm_up_time = std::chrono::minutes(2);
 constexpr Duration min_time_between_warm_ups = std::chrono::minutes(1);
 
-Basis why_not(const Result<std::string>& reply) {
-  if (reply || reply.error().code == ErrorCode::no_answer) return Basis::unparsable;
-  return reply.error().code == ErrorCode::queue_timeout ? Basis::busy : Basis::down;
+IntentSource why_not(const Result<std::string>& reply) {
+  if (reply || reply.error().code == ErrorCode::no_answer) return IntentSource::unparsable;
+  return reply.error().code == ErrorCode::queue_timeout ? IntentSource::busy : IntentSource::down;
 }
 
 }  // namespace
 
 net::Task<Intent> IntentModel::ask(SharedSettings settings, std::string_view prose, Asker asker) {
   const auto& [model, timeout] = *settings->intent;
-  asker.owner.errand = Errand::hurried;
+  asker.owner.kind = TurnKind::internal_no_wait;
   InternalTurn asking(services_, asker.owner, asker.priority, intent_question(model, prose));
   const ScopedHook cancel_with_parent(asker.cancel, [&] { asking.cancel(); });
   const Result<std::string> reply = co_await asking.run(*settings, timeout);
 
   const auto verdict = reply ? read_verdict(*reply) : std::nullopt;
   const Intent intent =
-      verdict.value_or(Intent{.basis = asking.was_late() ? Basis::late : why_not(reply)});
+      verdict.value_or(Intent{.source = asking.was_late() ? IntentSource::late : why_not(reply)});
   if (!asking.was_cancelled()) {
-    asking.record(asker.record, verdict ? "answered" : basis_names.of(intent.basis));
+    asking.record(asker.record, verdict ? "answered" : intent_source_names.of(intent.source));
   }
   if (asking.was_late()) {
     LogLine("the intent model was late; if that is usual, raise intent.timeout")
@@ -49,7 +49,7 @@ void IntentModel::warm(const SharedSettings& settings) {
 net::Task<> IntentModel::run_warm_up(SharedSettings settings) {
   if (stopped_) co_return;
   const std::string& model = settings->intent->model;
-  InternalTurn asking(services_, {.errand = Errand::patient}, Priority::batch,
+  InternalTurn asking(services_, {.kind = TurnKind::internal}, Priority::batch,
                       intent_question(model, "Hello"));
   const ScopedHook cancel_at_stop(cancel_warm_up_, [&] { asking.cancel(); });
   const Result<std::string> reply = co_await asking.run(*settings, max_warm_up_time);

@@ -42,8 +42,8 @@ net::Task<Result<std::string>> InternalTurn::run(const Settings& settings, Durat
   });
   deadline->set(timeout);
 
-  Queue::Seat seat(services_.queue, live_);
-  co_await run_legs(services_, settings, live_, seat);
+  Queue::Entry entry(services_.queue, live_);
+  co_await run_legs(services_, settings, live_, entry);
   if (live_.turn.state() != Turn::State::answered) co_return std::unexpected(live_.turn.error());
   co_return live_.turn.shown_answer();
 }

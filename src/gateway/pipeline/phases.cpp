@@ -35,7 +35,7 @@ void record_error(const Error& error, LedgerRow& row) {
 Steps::Steps(const Services& services, SharedSettings settings, net::Exchange& exchange,
              const Dialect& dialect, Request request, LiveTurn::Owner owner, LedgerRow& row)
     : services_(services),
-      remembered_(services.remembered),
+      state_(services.state),
       settings_(std::move(settings)),
       profile_(settings_->profiles.at(row.profile)),
       exchange_(exchange),
@@ -44,10 +44,10 @@ Steps::Steps(const Services& services, SharedSettings settings, net::Exchange& e
       owner_(std::move(owner)),
       row_(row),
       ids_(session_ids(exchange, request_)),
-      session_(remembered_.sessions, row.user, profile_, ids_),
+      session_(state_.sessions, row.user, profile_, ids_),
       planning_(*settings_, profile_, row.user, request_) {
   owner_.max_concurrent = profile_.limits.concurrent;
-  if (!profile_.shares_cache) owner_.cache_salt = hex(sha256(remembered_.salt_secret + row.user));
+  if (!profile_.shares_cache) owner_.cache_salt = hex(sha256(state_.salt_secret + row.user));
   if (settings_->ledger.keeps_text) {
     row.text = {excerpt(request_.body.raw(), max_recorded_text_bytes)};
   }
@@ -64,7 +64,7 @@ net::Task<std::optional<Error>> Steps::take(IntentModel& intent_model, Start sta
     co_await recognise(intent_model);
   }
   if (may_resume_ && !client_left_) {
-    co_await services_.peers->fetch_transcript(KeptTranscripts::key_of(sender(), request_));
+    co_await services_.peers->fetch_transcript(SavedTranscripts::key_of(sender(), request_));
   }
   if (client_left_) co_return std::nullopt;
 
@@ -95,7 +95,7 @@ net::Task<std::optional<Error>> Steps::admit() {
   if (services_.peers) {
     may_resume_ = co_await services_.peers->catch_up(row_.user, row_.id, profile_.limits);
   }
-  Quotas& quotas = remembered_.quotas;
+  Quotas& quotas = state_.quotas;
   const std::int64_t now = admitted_unix_ms_ = unix_ms_now();
   auto refusal = quotas.admit(row_.user, profile_.limits, now);
   report_allowance(exchange_, "requests", quotas.requests(row_.user, profile_.limits, now));
@@ -105,14 +105,14 @@ net::Task<std::optional<Error>> Steps::admit() {
 }
 
 void Steps::refund() {
-  remembered_.quotas.refund(row_.user, admitted_unix_ms_);
+  state_.quotas.refund(row_.user, admitted_unix_ms_);
   if (services_.peers) services_.peers->refund(row_.user, row_.id);
 }
 
 net::Task<> Steps::recognise(IntentModel& intent_model) {
   planning_.read_words();
   const auto earlier = planning_.words().is_later_round
-                           ? remembered_.consents.of_loop(words(), request_, unix_ms_now())
+                           ? state_.consents.of_loop(words(), request_, unix_ms_now())
                            : std::nullopt;
   if (earlier) {
     planning_.go_on_from(*earlier);
@@ -124,8 +124,9 @@ net::Task<> Steps::recognise(IntentModel& intent_model) {
 
 net::Task<Intent> Steps::verdict_of(IntentModel& intent_model) {
   // Having no verdict lasts for a tool loop, but not for the same words typed again.
-  const auto known = remembered_.consents.verdict(words(), unix_ms_now());
-  if (known && (known->basis == Basis::model || planning_.words().is_later_round)) co_return *known;
+  const auto known = state_.consents.verdict(words(), unix_ms_now());
+  if (known && (known->source == IntentSource::model || planning_.words().is_later_round))
+    co_return *known;
 
   InternalRecord& record =
       row_.internal.emplace_back(InternalRecord{.purpose = "intent",
@@ -133,15 +134,15 @@ net::Task<Intent> Steps::verdict_of(IntentModel& intent_model) {
                                                 .start = steady_now() - owner_.arrived});
   const Intent verdict = co_await intent_model.ask(settings_, words().prose,
                                                    {owner_, row_.priority, cancel_intent_, record});
-  remembered_.consents.keep_verdict(words(), verdict, unix_ms_now());
+  state_.consents.keep_verdict(words(), verdict, unix_ms_now());
   co_return verdict;
 }
 
 Result<Plan> Steps::plan() {
-  auto plan = planning_.plan(remembered_.learner);
+  auto plan = planning_.plan(state_.learner);
   if (!plan) return plan;
   row_.decisions = planning_.decisions(*plan);
-  log_network_grant(row_);
+  log_opened_network(row_);
   name_in_header(exchange_, "X-Tazuna-Dropped", plan->dropped_fields);
   name_in_header(exchange_, "X-Tazuna-Withheld", plan->guards.withheld_tools);
   return plan;
@@ -156,13 +157,13 @@ std::shared_ptr<LiveTurn> Steps::recall(Plan plan) {
   }
   auto live =
       std::make_shared<LiveTurn>(services_.loop, owner_, std::move(request_), std::move(plan));
-  if (auto kept = remembered_.kept.claim(sender(), live->request, now)) {
+  if (auto kept = state_.kept.claim(sender(), live->request, now)) {
     live->turn.resume(*std::move(kept));
   }
   if (fleet.size() == 1) return live;  // There is no engine to choose.
   prefix_ = Prefixes::key_of(row_.user, ids_.id, live->request);
-  if (const auto name = remembered_.prefixes.holder(*prefix_, live->request, now)) {
-    live->prefix_holder = &fleet[fleet.id_of(*name)];
+  if (const auto name = state_.prefixes.holder(*prefix_, live->request, now)) {
+    live->cached_on = &fleet[fleet.id_of(*name)];
   }
   return live;
 }
@@ -204,10 +205,10 @@ net::Task<> Steps::close(const LiveTurn& live, bool has_client) {
   settle(turn);
   remember(live, has_client && turn.state() == Turn::State::answered &&
                      turn.finish() != Finish::content_filter);
-  std::optional<Peers::Kept> kept;
+  std::optional<ClusterSync::Kept> kept;
   if (auto unfinished = turn.unfinished()) {
-    kept = {KeptTranscripts::key_of(sender(), live.request), *std::move(unfinished)};
-    remembered_.kept.keep(kept->key, kept->unfinished, unix_ms_now());
+    kept = {SavedTranscripts::key_of(sender(), live.request), *std::move(unfinished)};
+    state_.kept.keep(kept->key, kept->unfinished, unix_ms_now());
   }
   if (services_.peers) co_await services_.peers->publish(std::move(kept));
 }
@@ -216,32 +217,31 @@ void Steps::settle(const Turn& turn) {
   if (turn.state() == Turn::State::failed && !turn.has_begun()) {
     refund();
   } else if (turn.has_had_leg()) {
-    remembered_.quotas.charge(row_.user, row_.tally.served_tokens(), unix_ms_now());
+    state_.quotas.charge(row_.user, row_.tally.served_tokens(), unix_ms_now());
   }
 }
 
 void Steps::remember(const LiveTurn& live, bool is_answered) {
   const Turn& turn = live.turn;
   const std::int64_t now = unix_ms_now();
-  if (prefix_ && turn.has_begun() && live.prefix_holder) {
-    remembered_.prefixes.note(*prefix_, live.prefix_holder->settings().name, now);
+  if (prefix_ && turn.has_begun() && live.cached_on) {
+    state_.prefixes.note(*prefix_, live.cached_on->settings().name, now);
   }
   if (is_answered && live.request.route == Route::chat) {
     Transcript as_echoed = turn.transcript();
     as_echoed.answer = live.request.prefill + turn.shown_answer();
     session_.remember(live.request, row_.id, as_echoed, now);
     if (!as_echoed.calls.empty()) {
-      remembered_.consents.keep_for_loop(words(), row_.id, planning_.consent(), now);
+      state_.consents.keep_for_loop(words(), row_.id, planning_.consent(), now);
     }
   }
   // Of the tries of one request, the first and the one that is answered say something new.
   const bool is_news = is_answered || row_.tally.resumed_tokens == 0;
   if (profile_.thinking.learn && turn.plan().thinks && turn.has_begun() && is_news) {
-    Subject subject = planning_.subject();
-    subject.upstream = settings_->models.at(turn.model()).upstream;
+    HistogramKey key = planning_.key();
+    key.upstream = settings_->models.at(turn.model()).upstream;
     const bool ended = row_.tally.thought_end <= ThoughtEnd::natural;
-    remembered_.observe(
-        {std::move(subject), planning_.first_grant(), row_.tally.thinking_tokens, ended});
+    state_.observe({std::move(key), planning_.first_grant(), row_.tally.thinking_tokens, ended});
   }
 }
 

@@ -43,11 +43,11 @@ class Steps {
   void settle(const Turn& turn);
   void remember(const LiveTurn& live, bool is_answered);
 
-  KeptTranscripts::Sender sender() const { return {row_.user, session_.state()}; }
+  SavedTranscripts::Sender sender() const { return {row_.user, session_.state()}; }
   Consents::Words words() const { return {row_.user, planning_.words().prose}; }
 
   const Services& services_;
-  Remembered& remembered_;
+  GatewayState& state_;
   SharedSettings settings_;
   const Profile& profile_;
   net::Exchange& exchange_;
@@ -61,7 +61,7 @@ class Steps {
   // Each step's findings, for the later ones.
   std::int64_t admitted_unix_ms_ = 0;
   Planning planning_;
-  std::optional<ShelfKey> prefix_;
+  std::optional<CacheKey> prefix_;
 
   bool may_resume_ = false;  // from a transcript that another gateway left
   bool is_closed_ = false;

@@ -59,7 +59,7 @@ net::Task<std::optional<Error>> Turns::take_steps(net::Exchange& exchange, const
   if (auto refusal = check_route(settings->profiles.at(row.profile), dialect.route)) {
     co_return refusal;
   }
-  auto parsed = co_await read_request(services_.loop, exchange, dialect, body_room_, row.user);
+  auto parsed = co_await read_request(services_.loop, exchange, dialect, body_budget_, row.user);
   row.status = Status::cancelled;
   if (!parsed) co_return std::nullopt;
   if (!*parsed) co_return parsed->error();

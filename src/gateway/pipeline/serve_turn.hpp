@@ -44,7 +44,7 @@ class Turns {
   IntentModel& intent_model_;
   Store& store_;
   Metrics& metrics_;
-  BodyRoom body_room_;
+  BodyBudget body_budget_;
   std::size_t open_ = 0;
   ByName<LiveTurn*> live_;
   net::Signal quiet_;

@@ -16,8 +16,8 @@ struct Services {
   net::Loop& loop;
   Fleet& fleet;
   Queue& queue;
-  Remembered& remembered;
-  std::optional<Peers>& peers;  // if the store is shared
+  GatewayState& state;
+  std::optional<ClusterSync>& peers;  // if the store is shared
 };
 
 }  // namespace tazuna

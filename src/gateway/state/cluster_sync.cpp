@@ -16,7 +16,7 @@ constexpr Duration refresh_period = std::chrono::seconds(1);
 struct UserNews {
   std::vector<Sessions::Change> memories;
   bool has_transcript = false;
-  std::optional<Elsewhere> elsewhere = {};
+  std::optional<PeerUsage> peer_usage = {};
 };
 
 Stored<UserNews> news_for(Database& database, const Admission& admission, std::int64_t revision,
@@ -27,15 +27,15 @@ Stored<UserNews> news_for(Database& database, const Admission& admission, std::i
   if (!has) return std::unexpected(has.error());
   UserNews news{*std::move(memories), *has};
   if (!has_limits) return news;
-  if (const auto elsewhere = count_admission(database, admission)) news.elsewhere = *elsewhere;
+  if (const auto peer_usage = count_admission(database, admission)) news.peer_usage = *peer_usage;
   return news;
 }
 
 }  // namespace
 
-Peers::Peers(net::Loop& loop, Remembered& remembered, Store& store, Store& lookups)
+ClusterSync::ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Store& lookups)
     : loop_(loop),
-      remembered_(remembered),
+      state_(state),
       store_(store),
       lookups_(lookups),
       refresh_alarm_(std::in_place, loop, [this] { refresh(); }) {
@@ -43,7 +43,7 @@ Peers::Peers(net::Loop& loop, Remembered& remembered, Store& store, Store& looku
 }
 
 template <typename Work, typename Apply>
-net::Task<> Peers::look_up(Work work, Apply apply) {
+net::Task<> ClusterSync::look_up(Work work, Apply apply) {
   struct Wait {
     net::Signal over;
     bool is_done = false;
@@ -68,11 +68,11 @@ net::Task<> Peers::look_up(Work work, Apply apply) {
   co_await wait->over.wait();
 }
 
-net::Task<bool> Peers::catch_up(std::string user, std::string turn_id, Limits limits) {
+net::Task<bool> ClusterSync::catch_up(std::string user, std::string turn_id, Limits limits) {
   if (overdue_ > 0) co_return false;
-  const Admission admission{remembered_.gateway, user, std::move(turn_id),
-                            limits.requests_per_minute, unix_ms_now()};
-  const std::int64_t revision = remembered_.sessions.revision(user);
+  const Admission admission{state_.gateway, user, std::move(turn_id), limits.requests_per_minute,
+                            unix_ms_now()};
+  const std::int64_t revision = state_.sessions.revision(user);
   const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
   const auto has_transcript = std::make_shared<bool>(false);
   co_await look_up(
@@ -80,41 +80,41 @@ net::Task<bool> Peers::catch_up(std::string user, std::string turn_id, Limits li
       [this, user, has_transcript](Stored<UserNews> news) {
         if (!news) return;
         for (Sessions::Change& memory : news->memories) {
-          remembered_.sessions.restore(std::move(memory));
+          state_.sessions.restore(std::move(memory));
         }
-        if (news->elsewhere) remembered_.quotas.set_elsewhere(user, *news->elsewhere);
+        if (news->peer_usage) state_.quotas.set_peer_usage(user, *news->peer_usage);
         *has_transcript = news->has_transcript;
       });
   co_return *has_transcript;
 }
 
-void Peers::refund(std::string user, std::string turn_id) {
+void ClusterSync::refund(std::string user, std::string turn_id) {
   if (overdue_ > 0) return;
   lookups_.ask([user = std::move(user), id = std::move(turn_id)](Database& database) {
     std::ignore = refund_admission(database, user, id);
   });
 }
 
-net::Task<> Peers::fetch_transcript(ShelfKey key) {
+net::Task<> ClusterSync::fetch_transcript(CacheKey key) {
   if (overdue_ > 0) co_return;
   co_await look_up(
       [key](Database& database) { return take_transcript(database, key, unix_ms_now()); },
-      [this, key](Stored<std::optional<Unfinished>> found) {
-        if (found && *found) remembered_.kept.keep(key, **std::move(found), unix_ms_now());
+      [this, key](Stored<std::optional<SavedTranscript>> found) {
+        if (found && *found) state_.kept.keep(key, **std::move(found), unix_ms_now());
       });
 }
 
-net::Task<> Peers::publish(std::optional<Kept> kept) {
+net::Task<> ClusterSync::publish(std::optional<Kept> kept) {
   if (overdue_ > 0 || store_.is_failing()) co_return;  // They gather meanwhile.
   const std::int64_t now = unix_ms_now();
-  const auto changes = std::make_shared<const Changes>(remembered_, now);
+  const auto changes = std::make_shared<const Changes>(state_, now);
   if (changes->memories.empty() && changes->usage.empty() && !kept) co_return;
-  const std::optional<ShelfKey> key = kept ? std::optional(kept->key) : std::nullopt;
+  const std::optional<CacheKey> key = kept ? std::optional(kept->key) : std::nullopt;
   const auto save = [changes, now, kept = std::move(kept)](Database& database) {
     const Stored<> done = changes->save(database);
-    return done && kept
-               ? save_transcript(database, kept->key, kept->unfinished, now + max_kept_time.count())
-               : done;
+    return done && kept ? save_transcript(database, kept->key, kept->unfinished,
+                                          now + max_saved_time.count())
+                        : done;
   };
   co_await look_up(
       [save](Database& database) {
@@ -122,22 +122,22 @@ net::Task<> Peers::publish(std::optional<Kept> kept) {
       },
       [this, changes, key](const Stored<>& done) {
         if (done) {
-          if (key) remembered_.kept.drop(*key);
+          if (key) state_.kept.drop(*key);
           return;
         }
-        for (const auto& memory : changes->memories) remembered_.sessions.mark_changed(memory.key);
-        for (const auto& [user, day] : changes->usage) remembered_.quotas.mark_changed(user);
+        for (const auto& memory : changes->memories) state_.sessions.mark_changed(memory.key);
+        for (const auto& [user, day] : changes->usage) state_.quotas.mark_changed(user);
       });
 }
 
-void Peers::refresh() {
+void ClusterSync::refresh() {
   net::spawn(loop_, publish(std::nullopt));
-  store_.ask([this, &loop = loop_, revision = remembered_.learned_revision](Database& database) {
+  store_.ask([this, &loop = loop_, revision = state_.learned_revision](Database& database) {
     net::post(loop, [this, learned = learned_after(database, revision)] {
       if (!refresh_alarm_) return;
       if (learned) {
-        learned->restore_in(remembered_.learner);
-        remembered_.learned_revision = learned->revision;
+        learned->restore_in(state_.learner);
+        state_.learned_revision = learned->revision;
       }
       refresh_alarm_->set(refresh_period);
     });

@@ -11,22 +11,22 @@ inline constexpr Duration max_wait_for_store = std::chrono::milliseconds(250);
 
 // What a turn tells and asks the other gateways, by way of a shared store. No turn waits for that
 // longer than max_wait_for_store, and while a reply is overdue none waits at all.
-class Peers {
+class ClusterSync {
  public:
   struct Kept {
-    ShelfKey key;
-    Unfinished unfinished;
+    CacheKey key;
+    SavedTranscript unfinished;
   };
 
   // `lookups` is a connection of its own, so that no batch of the ledger is in a turn's way.
-  Peers(net::Loop& loop, Remembered& remembered, Store& store, Store& lookups);
+  ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Store& lookups);
 
   // Before a turn is admitted: the user's sessions and counts. Returns whether the store holds a
   // transcript of theirs.
   net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits);
   void refund(std::string user, std::string turn_id);
   // Moves it from the store to the kept transcripts.
-  net::Task<> fetch_transcript(ShelfKey key);
+  net::Task<> fetch_transcript(CacheKey key);
   // Before a reply's last event, so that the client's next request finds it at any gateway.
   net::Task<> publish(std::optional<Kept> kept);
 
@@ -40,7 +40,7 @@ class Peers {
   void refresh();
 
   net::Loop& loop_;
-  Remembered& remembered_;
+  GatewayState& state_;
   Store& store_;
   Store& lookups_;
   int overdue_ = 0;

@@ -12,7 +12,7 @@
 namespace tazuna {
 
 // What turns leave for later turns.
-struct Remembered {
+struct GatewayState {
   std::string gateway;      // its name in the store, for this run
   std::string salt_secret;  // from which each user's cache_salt is made
   bool is_shared = false;
@@ -21,7 +21,7 @@ struct Remembered {
   Learner learner;
   std::int64_t learned_revision = 0;
   std::vector<Observation> unsaved;  // what the learner has seen, and the store has not
-  KeptTranscripts kept;              // stored at a shutdown, or at once if the store is shared
+  SavedTranscripts kept;             // stored at a shutdown, or at once if the store is shared
 
   // In memory only.
   Prefixes prefixes;
@@ -33,7 +33,7 @@ struct Remembered {
 // What has changed of sessions and limits, on its way to the store.
 struct Changes {
   Changes() = default;
-  Changes(Remembered& remembered, std::int64_t now_unix_ms);
+  Changes(GatewayState& state, std::int64_t now_unix_ms);
   Stored<> save(Database& database) const;
 
   std::string gateway;
@@ -41,15 +41,15 @@ struct Changes {
   std::vector<std::pair<std::string, DayUsage>> usage;
 };
 
-Stored<Remembered> load_remembered(Database& database, bool is_shared);
+Stored<GatewayState> load_state(Database& database, bool is_shared);
 
 // Lets things expire and writes changes to the store, twice a second and once more at its end.
-class Keeper {
+class StateWriter {
  public:
-  Keeper(net::Loop& loop, Remembered& remembered, Store& store);
-  Keeper(const Keeper&) = delete;
-  Keeper& operator=(const Keeper&) = delete;
-  ~Keeper();
+  StateWriter(net::Loop& loop, GatewayState& state, Store& store);
+  StateWriter(const StateWriter&) = delete;
+  StateWriter& operator=(const StateWriter&) = delete;
+  ~StateWriter();
 
   void keep_ledger_for(Duration time) { ledger_keep_ = time; }
   void forget(const std::string& user);
@@ -57,7 +57,7 @@ class Keeper {
  private:
   void save();
 
-  Remembered& remembered_;
+  GatewayState& state_;
   Store& store_;
   Duration ledger_keep_ = LedgerSettings().keep;
   net::Alarm alarm_;

@@ -28,7 +28,7 @@ constexpr Duration max_finish_time = 200ms;
 
 // A connection, and the reply that is being read from it.
 struct PooledConnection {
-  explicit PooledConnection(Loop& loop) : link(loop) {}
+  explicit PooledConnection(Loop& loop) : socket(loop) {}
 
   void begin_reply() {
     parser.emplace();
@@ -37,7 +37,7 @@ struct PooledConnection {
     parser->eager(true);
   }
 
-  auto read_some() { return link.read_some(unread.prepare(reply_read_bytes)); }
+  auto read_some() { return socket.read_some(unread.prepare(reply_read_bytes)); }
 
   // Parses all that it can of what was read.
   error_code advance(std::tuple<error_code, std::size_t> read) {
@@ -55,7 +55,7 @@ struct PooledConnection {
     return incomplete ? error_code() : error;
   }
 
-  Link link;
+  ClientSocket socket;
   boost::beast::flat_buffer unread;
   std::optional<http::response_parser<http::string_body>> parser;
   Clock::time_point idle_since;
@@ -103,11 +103,11 @@ Pool::Pool(Loop& loop, EngineUrl url, const std::string& key) {
 
 Pool::~Pool() = default;
 
-class Client::Session {
+class Client::State {
  public:
-  Session(std::shared_ptr<Pool::State> pool, Duration patience, std::string headers)
+  State(std::shared_ptr<Pool::State> pool, Duration timeout, std::string headers)
       : pool_(std::move(pool)),
-        patience_(patience),
+        timeout_(timeout),
         headers_(std::move(headers)),
         deadline_(pool_->loop, [this] { interrupt(Fault::Kind::stalled); }) {}
 
@@ -131,8 +131,8 @@ class Client::Session {
       if (interrupted_ || connection_->parser->got_some()) co_return fault(error);
     }
     connection_ = std::make_unique<PooledConnection>(pool_->loop);
-    deadline_.set(std::min(max_connect_time, patience_));
-    if (const error_code error = co_await connection_->link.connect(pool_->destination);
+    deadline_.set(std::min(max_connect_time, timeout_));
+    if (const error_code error = co_await connection_->socket.connect(pool_->destination);
         error || interrupted_) {
       if (interrupted_ == Fault::Kind::hung_up) co_return fault(error);
       co_return std::unexpected(
@@ -146,7 +146,7 @@ class Client::Session {
     auto& reply = *connection_->parser;
     while (reply.get().body().empty() && !reply.is_done()) {
       if (late_error_ || interrupted_) co_return fault(late_error_);
-      deadline_.set(patience_);
+      deadline_.set(timeout_);
       late_error_ = connection_->advance(co_await connection_->read_some());
     }
     co_return std::exchange(reply.get().body(), {});
@@ -164,14 +164,14 @@ class Client::Session {
 
   void interrupt(Fault::Kind why) {
     if (interrupted_ != Fault::Kind::hung_up) interrupted_ = why;
-    if (connection_) connection_->link.close();
+    if (connection_) connection_->socket.close();
   }
 
  private:
   Task<error_code> exchange(std::string_view head, std::string_view body) {
     connection_->begin_reply();
-    deadline_.set(patience_);
-    error_code error = std::get<0>(co_await connection_->link.write(head, body));
+    deadline_.set(timeout_);
+    error_code error = std::get<0>(co_await connection_->socket.write(head, body));
     while (!error && !connection_->parser->is_header_done()) {
       error = connection_->advance(co_await connection_->read_some());
     }
@@ -187,7 +187,7 @@ class Client::Session {
 
   static Task<> await_end(std::shared_ptr<Pool::State> pool,
                           std::unique_ptr<PooledConnection> connection) {
-    Alarm deadline(pool->loop, [&] { connection->link.close(); });
+    Alarm deadline(pool->loop, [&] { connection->socket.close(); });
     deadline.set(max_finish_time);
     while (!connection->parser->is_done()) {
       if (connection->advance(co_await connection->read_some())) co_return;
@@ -196,7 +196,7 @@ class Client::Session {
   }
 
   std::shared_ptr<Pool::State> pool_;
-  Duration patience_;
+  Duration timeout_;
   std::string headers_;
   Alarm deadline_;
   std::unique_ptr<PooledConnection> connection_;
@@ -204,25 +204,25 @@ class Client::Session {
   error_code late_error_;  // kept until the text that came before it has been read
 };
 
-Client::Client(Pool& pool, Duration patience, std::string headers)
-    : session_(std::make_unique<Session>(pool.state_, patience, std::move(headers))) {}
+Client::Client(Pool& pool, Duration timeout, std::string headers)
+    : state_(std::make_unique<State>(pool.state_, timeout, std::move(headers))) {}
 
 Client::~Client() = default;
 
 Task<std::expected<int, Fault>> Client::send(std::string path, std::string body) {
-  return session_->send(std::move(path), std::move(body));
+  return state_->send(std::move(path), std::move(body));
 }
 
 Task<std::expected<std::string, Fault>> Client::read() {
-  return session_->read();
+  return state_->read();
 }
 
 void Client::finish() {
-  session_->finish();
+  state_->finish();
 }
 
 void Client::hang_up() {
-  session_->interrupt(Fault::Kind::hung_up);
+  state_->interrupt(Fault::Kind::hung_up);
 }
 
 }  // namespace tazuna::net

@@ -35,8 +35,8 @@ class Pool {
 // Makes requests one after another, on pooled connections.
 class Client {
  public:
-  // A request fails once the server has been silent for `patience`. `headers` are whole lines.
-  Client(Pool& pool, Duration patience, std::string headers = {});
+  // A request fails once the server has been silent for `timeout`. `headers` are whole lines.
+  Client(Pool& pool, Duration timeout, std::string headers = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
@@ -51,10 +51,10 @@ class Client {
   // Closes the connection at once, which stops the engine. Every later request fails.
   void hang_up();
 
-  class Session;
+  class State;
 
  private:
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace tazuna::net

@@ -26,7 +26,7 @@ Destination::Destination(EngineUrl engine_url) : url(std::move(engine_url)) {
   tls->set_verify_mode(asio::ssl::verify_peer);
 }
 
-struct Link::State {
+struct ClientSocket::State {
   Task<ErrorCode> connect(Socket::endpoint_type endpoint) {
     if (closed) co_return asio::error::operation_aborted;
     ErrorCode error;
@@ -63,11 +63,11 @@ struct Link::State {
   bool closed = false;
 };
 
-Link::Link(Loop& loop) : state_(std::make_unique<State>(Socket(loop))) {}
+ClientSocket::ClientSocket(Loop& loop) : state_(std::make_unique<State>(Socket(loop))) {}
 
-Link::~Link() = default;
+ClientSocket::~ClientSocket() = default;
 
-Task<Link::ErrorCode> Link::connect(const Destination& destination) {
+Task<ClientSocket::ErrorCode> ClientSocket::connect(const Destination& destination) {
   const EngineUrl& url = destination.url;
   if (url.scheme == EngineUrl::Scheme::unix_socket) {
     if (url.socket_path.size() >= sizeof(sockaddr_un::sun_path)) {
@@ -83,8 +83,8 @@ Task<Link::ErrorCode> Link::connect(const Destination& destination) {
   co_return error;
 }
 
-Task<std::tuple<Link::ErrorCode, std::size_t>> Link::write(std::string_view head,
-                                                           std::string_view body) {
+Task<std::tuple<ClientSocket::ErrorCode, std::size_t>> ClientSocket::write(std::string_view head,
+                                                                           std::string_view body) {
   const std::array<asio::const_buffer, 2> buffers = {asio::buffer(head), asio::buffer(body)};
   // Asio would go through the loop after each 64 KiB.
   const auto all_at_once = [](ErrorCode error, std::size_t) { return error ? 0 : SIZE_MAX; };
@@ -92,12 +92,13 @@ Task<std::tuple<Link::ErrorCode, std::size_t>> Link::write(std::string_view head
   return asio::async_write(state_->socket, buffers, all_at_once, as_result);
 }
 
-Task<std::tuple<Link::ErrorCode, std::size_t>> Link::read_some(asio::mutable_buffer buffer) {
+Task<std::tuple<ClientSocket::ErrorCode, std::size_t>> ClientSocket::read_some(
+    asio::mutable_buffer buffer) {
   if (state_->tls) return state_->tls->async_read_some(buffer, as_result);
   return state_->socket.async_read_some(buffer, as_result);
 }
 
-void Link::close() {
+void ClientSocket::close() {
   state_->closed = true;
   ErrorCode ignored;
   std::ignore = state_->socket.close(ignored);

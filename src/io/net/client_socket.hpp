@@ -25,14 +25,14 @@ struct Destination {
 };
 
 // A byte stream to a server: TCP, TLS or a Unix socket.
-class Link {
+class ClientSocket {
  public:
   using ErrorCode = boost::system::error_code;
 
-  explicit Link(Loop& loop);
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link();
+  explicit ClientSocket(Loop& loop);
+  ClientSocket(const ClientSocket&) = delete;
+  ClientSocket& operator=(const ClientSocket&) = delete;
+  ~ClientSocket();
 
   Task<ErrorCode> connect(const Destination& destination);
   Task<std::tuple<ErrorCode, std::size_t>> write(std::string_view head, std::string_view body);

@@ -47,9 +47,9 @@ std::string refusal(int status, std::string_view reason, std::string_view messag
 
 class Connection final : public Exchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Connections& all, Channel::Socket socket)
+  Connection(Connections& all, ServerSocket::Socket socket)
       : all_(all),
-        channel_(std::move(socket), all.tls_),
+        socket_(std::move(socket), all.tls_),
         deadline_(all.loop_, [this] { time_out(); }) {
     all_.open_.insert(this);
   }
@@ -69,13 +69,13 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   void refuse(const std::string& reply) {
     error_code ignored;
-    channel_.read_now(unread_.prepare(body_read_bytes), ignored);  // Unread bytes cause a reset.
-    channel_.write_now(asio::buffer(reply), ignored);
+    socket_.read_now(unread_.prepare(body_read_bytes), ignored);  // Unread bytes cause a reset.
+    socket_.write_now(asio::buffer(reply), ignored);
     close();
   }
 
   void close() {
-    channel_.close();
+    socket_.close();
     reusable_ = false;
     idle_since_.reset();
     if (on_leave_) std::exchange(on_leave_, nullptr)();
@@ -93,7 +93,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     return target.substr(std::min(path().size() + 1, target.size()));
   }
 
-  std::string peer() const override { return channel_.peer(); }
+  std::string peer() const override { return socket_.peer(); }
 
   std::string_view header(std::string_view name) const override { return parser_->get()[name]; }
 
@@ -119,8 +119,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     if (!fits) co_return std::unexpected(BodyFault::no_room);
     if (!error) co_return text;
     if (error == http::error::body_limit) co_return std::unexpected(BodyFault::too_large);
-    co_return std::unexpected(channel_.socket().is_open() ? BodyFault::malformed
-                                                          : BodyFault::client_left);
+    co_return std::unexpected(socket_.socket().is_open() ? BodyFault::malformed
+                                                         : BodyFault::client_left);
   }
 
   void watch(std::function<void()> on_leave) override {
@@ -179,7 +179,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     deadline_.clear();
     idle_since_.reset();
     method_ = error ? std::string_view() : std::string_view(parser_->get().method_string());
-    co_return channel_.socket().is_open();
+    co_return socket_.socket().is_open();
   }
 
   Task<error_code> parse(auto is_enough, std::size_t read_bytes) {
@@ -190,7 +190,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
       if (error != http::error::need_more) co_return error;
       if (unread_.size() > max_head_bytes) co_return http::error::buffer_overflow;
       is_reading_ = true;
-      const auto [failed, size] = co_await channel_.read_some(unread_.prepare(read_bytes));
+      const auto [failed, size] = co_await socket_.read_some(unread_.prepare(read_bytes));
       is_reading_ = false;
       unread_.commit(size);
       if (failed) {
@@ -204,15 +204,15 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   // One pending wait for the whole reply is far cheaper than racing each read against it.
   void await_hang_up() {
     watching_ = true;
-    channel_.socket().async_wait(tcp::socket::wait_read,
-                                 [self = shared_from_this()](error_code error) {
-                                   self->watching_ = false;
-                                   if (self->on_leave_) self->look_for_hang_up(error);
-                                 });
+    socket_.socket().async_wait(tcp::socket::wait_read,
+                                [self = shared_from_this()](error_code error) {
+                                  self->watching_ = false;
+                                  if (self->on_leave_) self->look_for_hang_up(error);
+                                });
   }
 
   void look_for_hang_up(error_code error) {
-    if (!error) unread_.commit(channel_.read_now(unread_.prepare(head_read_bytes), error));
+    if (!error) unread_.commit(socket_.read_now(unread_.prepare(head_read_bytes), error));
     if ((error && error != asio::error::would_block) || unread_.size() > max_pipelined_bytes) {
       close();
     } else if (!watching_) {
@@ -231,10 +231,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     // Most writes fit the socket's buffer, and need no trip through the loop.
     for (auto rest = asio::buffer(bytes); rest.size() > 0;) {
       error_code error;
-      rest += channel_.write_now(rest, error);
+      rest += socket_.write_now(rest, error);
       if (error == asio::error::would_block) {
         deadline_.set(max_write_stall);
-        std::tie(error) = co_await channel_.until_ready();
+        std::tie(error) = co_await socket_.until_ready();
         deadline_.clear();
       }
       if (error) {
@@ -248,18 +248,18 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   // Closing with a body unread would reset the connection, and the client would lose the refusal.
   Task<> linger() {
     error_code error;
-    std::ignore = channel_.socket().shutdown(tcp::socket::shutdown_send, error);
+    std::ignore = socket_.socket().shutdown(tcp::socket::shutdown_send, error);
     idle_since_ = Clock::now();
     deadline_.set(max_linger);
     unread_.clear();
     while (!error) {
       error = std::get<0>(
-          co_await channel_.socket().async_read_some(unread_.prepare(body_read_bytes), as_result));
+          co_await socket_.socket().async_read_some(unread_.prepare(body_read_bytes), as_result));
     }
   }
 
   Connections& all_;
-  Channel channel_;
+  ServerSocket socket_;
   Alarm deadline_;
   boost::beast::flat_buffer unread_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -273,7 +273,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   bool reusable_ = false;
 };
 
-void Connections::take(Channel::Socket socket) {
+void Connections::take(ServerSocket::Socket socket) {
   if (open_.size() < max_open_ || make_room()) {
     spawn(loop_, Connection::serve(std::make_shared<Connection>(*this, std::move(socket))));
   } else {

@@ -19,7 +19,7 @@ class Connections {
   void use_tls(Tls tls) { tls_ = std::move(tls); }
 
   // Serves a new client, or refuses it if there is no room.
-  void take(Channel::Socket socket);
+  void take(ServerSocket::Socket socket);
   // Anyone can open a connection and say nothing, so the one that has been idle longest yields.
   bool make_room();
   // Each closes once it has no request in hand.

@@ -11,7 +11,7 @@ namespace tazuna {
 
 // Waits for a value from another thread. `start` is given a function to call there, once, with it.
 template <typename Value, typename Start>
-net::Task<Value> from_elsewhere(net::Loop& loop, Start start) {
+net::Task<Value> from_other_thread(net::Loop& loop, Start start) {
   const auto keep_running = boost::asio::make_work_guard(loop);
   std::optional<Value> result;
   net::Signal ready(loop);
@@ -28,9 +28,10 @@ net::Task<Value> from_elsewhere(net::Loop& loop, Start start) {
 // What `work` returns on the store's thread.
 template <typename Work>
 auto ask_store(net::Loop& loop, Store& store, Work work) {
-  return from_elsewhere<std::invoke_result_t<Work, Database&>>(loop, [&store, work](auto deliver) {
-    store.ask([&work, deliver](Database& database) { deliver(work(database)); });
-  });
+  return from_other_thread<std::invoke_result_t<Work, Database&>>(
+      loop, [&store, work](auto deliver) {
+        store.ask([&work, deliver](Database& database) { deliver(work(database)); });
+      });
 }
 
 }  // namespace tazuna

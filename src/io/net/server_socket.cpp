@@ -16,11 +16,11 @@ constexpr std::string_view use_https =
 
 }  // namespace
 
-void Channel::Free::operator()(ssl_st* session) const {
+void ServerSocket::Free::operator()(ssl_st* session) const {
   SSL_free(session);
 }
 
-Channel::Channel(Socket socket, const Tls& tls) : socket_(std::move(socket)) {
+ServerSocket::ServerSocket(Socket socket, const Tls& tls) : socket_(std::move(socket)) {
   ErrorCode ignored;
   std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
   std::ignore = socket_.non_blocking(true, ignored);
@@ -33,7 +33,7 @@ Channel::Channel(Socket socket, const Tls& tls) : socket_(std::move(socket)) {
   }
 }
 
-std::size_t Channel::read_now(asio::mutable_buffer buffer, ErrorCode& error) {
+std::size_t ServerSocket::read_now(asio::mutable_buffer buffer, ErrorCode& error) {
   // Once closed, the descriptor that OpenSSL holds may be another connection's.
   if (!session_ || !socket_.is_open()) return socket_.read_some(buffer, error);
   std::size_t size = 0;
@@ -42,7 +42,7 @@ std::size_t Channel::read_now(asio::mutable_buffer buffer, ErrorCode& error) {
   return size;
 }
 
-std::size_t Channel::write_now(asio::const_buffer buffer, ErrorCode& error) {
+std::size_t ServerSocket::write_now(asio::const_buffer buffer, ErrorCode& error) {
   if (!session_ || !socket_.is_open()) return socket_.write_some(buffer, error);
   std::size_t size = 0;
   ERR_clear_error();
@@ -50,7 +50,7 @@ std::size_t Channel::write_now(asio::const_buffer buffer, ErrorCode& error) {
   return size;
 }
 
-Channel::ErrorCode Channel::outcome(int result) {
+ServerSocket::ErrorCode ServerSocket::outcome(int result) {
   const int why = SSL_get_error(session_.get(), result);
   if (why == SSL_ERROR_NONE) return {};
   if (why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE) {
@@ -66,15 +66,16 @@ Channel::ErrorCode Channel::outcome(int result) {
   return asio::error::eof;
 }
 
-Task<std::tuple<Channel::ErrorCode>> Channel::until_ready() {
+Task<std::tuple<ServerSocket::ErrorCode>> ServerSocket::until_ready() {
   return socket_.async_wait(blocked_on_, as_result);
 }
 
-Task<std::tuple<Channel::ErrorCode, std::size_t>> Channel::read_some(asio::mutable_buffer buffer) {
+Task<std::tuple<ServerSocket::ErrorCode, std::size_t>> ServerSocket::read_some(
+    asio::mutable_buffer buffer) {
   return session_ ? read_secure(buffer) : socket_.async_read_some(buffer, as_result);
 }
 
-Task<std::tuple<Channel::ErrorCode, std::size_t>> Channel::read_secure(
+Task<std::tuple<ServerSocket::ErrorCode, std::size_t>> ServerSocket::read_secure(
     asio::mutable_buffer buffer) {
   ErrorCode error;
   while (!error) {
@@ -85,14 +86,14 @@ Task<std::tuple<Channel::ErrorCode, std::size_t>> Channel::read_secure(
   co_return std::tuple(error, std::size_t{0});
 }
 
-void Channel::close() {
+void ServerSocket::close() {
   if (session_ && socket_.is_open()) SSL_shutdown(session_.get());
   ERR_clear_error();
   ErrorCode ignored;
   std::ignore = socket_.close(ignored);
 }
 
-std::string Channel::peer() const {
+std::string ServerSocket::peer() const {
   ErrorCode error;
   const auto endpoint = socket_.remote_endpoint(error);
   return error ? "unknown" : endpoint.address().to_string();

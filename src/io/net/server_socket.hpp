@@ -15,12 +15,12 @@ namespace tazuna::net {
 
 // A client's connection as bytes, with TLS or without. OpenSSL works on the socket itself, as
 // Asio's TLS stream cannot be read or written without waiting.
-class Channel {
+class ServerSocket {
  public:
   using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, Executor>;
   using ErrorCode = boost::system::error_code;
 
-  Channel(Socket socket, const Tls& tls);
+  ServerSocket(Socket socket, const Tls& tls);
 
   // These two never wait. After `would_block`, try again once until_ready() returns.
   std::size_t read_now(boost::asio::mutable_buffer buffer, ErrorCode& error);

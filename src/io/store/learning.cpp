@@ -7,12 +7,12 @@ namespace tazuna {
 
 Stored<> save_observations(Database& database, std::span<const Observation> observations) {
   if (observations.empty()) return {};
-  std::set<Subject> subjects;
+  std::set<HistogramKey> subjects;
   for (const Observation& it : observations) {
-    subjects.insert({it.subject, {it.subject.upstream, it.subject.user}, {it.subject.upstream}});
+    subjects.insert({it.key, {it.key.upstream, it.key.user}, {it.key.upstream}});
   }
   Learner learner;
-  for (const Subject& it : subjects) {
+  for (const HistogramKey& it : subjects) {
     const auto rows = database.query(
         "SELECT histogram FROM lengths WHERE upstream = ? AND username = ? AND shape = ?",
         {it.upstream, it.user, it.shape});
@@ -21,8 +21,8 @@ Stored<> save_observations(Database& database, std::span<const Observation> obse
       learner.restore(it, Lengths::from_json(rows->front()[0]).value_or(Lengths()));
     }
   }
-  for (const auto& [subject, granted, tokens, ended] : observations) {
-    learner.observe(subject, granted, tokens, ended);
+  for (const auto& [key, granted, tokens, ended] : observations) {
+    learner.observe(key, granted, tokens, ended);
   }
 
   const auto revision = database.next_revision("lengths");
@@ -44,7 +44,7 @@ Stored<Learned> learned_after(Database& database, std::int64_t revision) {
   for (const Database::Row& row : *rows) {
     learned.revision = std::max(learned.revision, number_in(row[4]));
     if (const auto lengths = Lengths::from_json(row[3])) {
-      learned.histograms.emplace_back(Subject{row[0], row[1], row[2]}, *lengths);
+      learned.histograms.emplace_back(HistogramKey{row[0], row[1], row[2]}, *lengths);
     }
   }
   return learned;

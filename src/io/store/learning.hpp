@@ -14,11 +14,11 @@ namespace tazuna {
 Stored<> save_observations(Database& database, std::span<const Observation> observations);
 
 struct Learned {
-  std::vector<std::pair<Subject, Lengths>> histograms;
+  std::vector<std::pair<HistogramKey, Lengths>> histograms;
   std::int64_t revision = 0;
 
   void restore_in(Learner& learner) const {
-    for (const auto& [subject, lengths] : histograms) learner.restore(subject, lengths);
+    for (const auto& [key, lengths] : histograms) learner.restore(key, lengths);
   }
 };
 

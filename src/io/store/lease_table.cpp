@@ -8,7 +8,7 @@
 namespace tazuna {
 namespace {
 
-Stored<std::vector<Lease>> living_leases(Database& database, Pulses& pulses, Duration now) {
+Stored<std::vector<Lease>> living_leases(Database& database, Heartbeats& heartbeats, Duration now) {
   const auto rows = database.query("SELECT * FROM leases");
   if (!rows) return std::unexpected(rows.error());
   std::vector<Lease> leases;
@@ -22,7 +22,7 @@ Stored<std::vector<Lease>> living_leases(Database& database, Pulses& pulses, Dur
                       {{count(5), count(6), count(7)}},
                       row[8]});
   }
-  for (const std::string& gateway : pulses.watch(leases, now)) {
+  for (const std::string& gateway : heartbeats.watch(leases, now)) {
     if (const auto done = end_leases(database, gateway); !done) {
       return std::unexpected(done.error());
     }
@@ -35,11 +35,12 @@ Stored<std::vector<Lease>> living_leases(Database& database, Pulses& pulses, Dur
 }  // namespace
 
 Stored<std::vector<int>> renew_leases(Database& database, std::string_view gateway,
-                                      const std::vector<Lease>& own, Pulses& pulses, Duration now) {
+                                      const std::vector<Lease>& own, Heartbeats& heartbeats,
+                                      Duration now) {
   std::vector<int> slots;
   const auto renew = [&]() -> Stored<> {
     if (auto done = end_leases(database, gateway); !done) return done;
-    const auto all = living_leases(database, pulses, now);
+    const auto all = living_leases(database, heartbeats, now);
     if (!all) return std::unexpected(all.error());
     for (const Lease& it : own) {
       std::vector<Lease> others;

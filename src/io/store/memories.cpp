@@ -69,14 +69,14 @@ Stored<bool> has_transcript(Database& database, std::string_view user) {
   return !rows->empty();
 }
 
-Stored<std::optional<Unfinished>> take_transcript(Database& database, const ShelfKey& key,
-                                                  std::int64_t now_unix_ms) {
+Stored<std::optional<SavedTranscript>> take_transcript(Database& database, const CacheKey& key,
+                                                       std::int64_t now_unix_ms) {
   auto rows = database.query(
       "DELETE FROM transcripts WHERE username = ? AND name = ? AND expires_unix_ms > ? "
       "RETURNING transcript",
       {key.user, key.name, now_unix_ms});
   if (!rows) return std::unexpected(rows.error());
-  return rows->empty() ? std::nullopt : Unfinished::from_json(std::move(rows->front()[0]));
+  return rows->empty() ? std::nullopt : SavedTranscript::from_json(std::move(rows->front()[0]));
 }
 
 Stored<std::string> keep_secret(Database& database, std::string_view name, std::string_view fresh) {
@@ -88,7 +88,7 @@ Stored<std::string> keep_secret(Database& database, std::string_view name, std::
   return rows->front().front();
 }
 
-Stored<> save_transcript(Database& database, const ShelfKey& key, const Unfinished& unfinished,
+Stored<> save_transcript(Database& database, const CacheKey& key, const SavedTranscript& unfinished,
                          std::int64_t expires_unix_ms) {
   return database.change(
       R"sql(INSERT INTO transcripts VALUES (?1, ?2, ?3, ?4) ON CONFLICT (username, name)
@@ -96,12 +96,12 @@ Stored<> save_transcript(Database& database, const ShelfKey& key, const Unfinish
       {key.user, key.name, unfinished.to_json(), expires_unix_ms});
 }
 
-Stored<> take_transcripts(Database& database, KeptTranscripts& kept) {
+Stored<> take_transcripts(Database& database, SavedTranscripts& kept) {
   auto rows = database.query(
       "DELETE FROM transcripts RETURNING username, name, transcript, expires_unix_ms");
   if (!rows) return std::unexpected(rows.error());
   for (Database::Row& row : *rows) {
-    if (auto unfinished = Unfinished::from_json(std::move(row[2]))) {
+    if (auto unfinished = SavedTranscript::from_json(std::move(row[2]))) {
       kept.restore({row[0], row[1]}, *std::move(unfinished), number_in(row[3]));
     }
   }

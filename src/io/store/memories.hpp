@@ -20,13 +20,13 @@ Stored<> load_memories(Database& database, Sessions& sessions);
 Stored<std::vector<Sessions::Change>> memories_after(Database& database, std::string_view user,
                                                      std::int64_t revision);
 
-Stored<> save_transcript(Database& database, const ShelfKey& key, const Unfinished& unfinished,
+Stored<> save_transcript(Database& database, const CacheKey& key, const SavedTranscript& unfinished,
                          std::int64_t expires_unix_ms);
 Stored<bool> has_transcript(Database& database, std::string_view user);
 // They leave the store, since each can be claimed only once.
-Stored<> take_transcripts(Database& database, KeptTranscripts& kept);
-Stored<std::optional<Unfinished>> take_transcript(Database& database, const ShelfKey& key,
-                                                  std::int64_t now_unix_ms);
+Stored<> take_transcripts(Database& database, SavedTranscripts& kept);
+Stored<std::optional<SavedTranscript>> take_transcript(Database& database, const CacheKey& key,
+                                                       std::int64_t now_unix_ms);
 
 // Those that have expired.
 Stored<> prune_memories(Database& database, std::int64_t now_unix_ms);

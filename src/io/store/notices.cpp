@@ -3,7 +3,7 @@
 namespace tazuna {
 namespace {
 
-constexpr Spelling<Notice::Kind, 3> notice_names = {
+constexpr EnumNames<Notice::Kind, 3> notice_names = {
     {"key_created", "key_revoked", "user_forgotten"}};
 
 }  // namespace

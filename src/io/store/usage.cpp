@@ -6,7 +6,7 @@
 namespace tazuna {
 namespace {
 
-Stored<> count_request(Database& database, const Admission& it, Elsewhere& elsewhere) {
+Stored<> count_request(Database& database, const Admission& it, PeerUsage& peer_usage) {
   if (const auto turn = database.next_revision(counter_of(it.user)); !turn) {
     return std::unexpected(turn.error());
   }
@@ -16,7 +16,7 @@ Stored<> count_request(Database& database, const Admission& it, Elsewhere& elsew
                                    {it.user, it.gateway, it.now_unix_ms - spans.minute.count()});
   if (!rows) return std::unexpected(rows.error());
   const Database::Row& row = rows->front();
-  elsewhere = {elsewhere.day, number_in(row[1]), number_in(row[2]), number_in(row[3])};
+  peer_usage = {peer_usage.day, number_in(row[1]), number_in(row[2]), number_in(row[3])};
   if (number_in(row[0]) >= it.requests_per_minute) return {};
   return database.change("INSERT INTO admissions VALUES (?, ?, ?, ?)",
                          {it.user, it.turn_id, it.gateway, it.now_unix_ms});
@@ -38,23 +38,23 @@ Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms
       "SELECT username, sum(tokens) FROM usage WHERE unix_day = ? GROUP BY 1", {today});
   if (!rows) return std::unexpected(rows.error());
   for (const Database::Row& row : *rows) {
-    quotas.set_elsewhere(row[0], {.day = {today, number_in(row[1])}});
+    quotas.set_peer_usage(row[0], {.day = {today, number_in(row[1])}});
   }
   return {};
 }
 
-Stored<Elsewhere> count_admission(Database& database, const Admission& admission) {
+Stored<PeerUsage> count_admission(Database& database, const Admission& admission) {
   const std::int64_t today = admission.now_unix_ms / spans.day.count();
   const auto rows = database.query(
       "SELECT sum(tokens) FROM usage WHERE username = ? AND unix_day = ? AND gateway <> ?",
       {admission.user, today, admission.gateway});
   if (!rows) return std::unexpected(rows.error());
-  Elsewhere elsewhere{.day = {today, number_in(rows->front()[0])}};
-  if (!admission.requests_per_minute) return elsewhere;
+  PeerUsage peer_usage{.day = {today, number_in(rows->front()[0])}};
+  if (!admission.requests_per_minute) return peer_usage;
   const Stored<> done = database.transaction(
-      [&] { return count_request(database, admission, elsewhere); }, Database::Transaction::brief);
+      [&] { return count_request(database, admission, peer_usage); }, Database::Transaction::brief);
   if (!done) return std::unexpected(done.error());
-  return elsewhere;
+  return peer_usage;
 }
 
 Stored<> refund_admission(Database& database, std::string_view user, std::string_view turn_id) {

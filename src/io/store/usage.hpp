@@ -27,7 +27,7 @@ struct Admission {
 };
 
 // What other gateways have counted. It counts the request too, if the user has a rate left.
-Stored<Elsewhere> count_admission(Database& database, const Admission& admission);
+Stored<PeerUsage> count_admission(Database& database, const Admission& admission);
 Stored<> refund_admission(Database& database, std::string_view user, std::string_view turn_id);
 Stored<> prune_usage(Database& database, std::int64_t now_unix_ms);
 

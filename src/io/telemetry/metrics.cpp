@@ -127,7 +127,7 @@ struct Metrics::State {
   Family<Counter>& ceilings =
       counter(registry, "ceilings", "Thoughts that reached their ceiling, by what set it");
   Family<Counter>& legs = counter(registry, "legs", "Their legs, by what ended each");
-  Family<Counter>& refusals =
+  Family<Counter>& auth_failures =
       counter(registry, "failed_authentications", "Requests with no valid key");
   Family<Counter>& reloads = counter(registry, "reloads", "Reloads of the configuration");
   ByPriority<Histogram*> waits = times(registry, "queue_wait", "A turn's wait for slots");
@@ -141,7 +141,8 @@ struct Metrics::State {
 
 Metrics::Metrics() : state_(std::make_unique<State>()) {
   // An alert sees no increase in a series that has only just appeared.
-  for (const char* listener : {"client", "admin"}) state_->refusals.Add({{"listener", listener}});
+  for (const char* listener : {"client", "admin"})
+    state_->auth_failures.Add({{"listener", listener}});
   for (const char* outcome : {"ok", "failed"}) state_->reloads.Add({{"outcome", outcome}});
   for (const std::string& reason : names_of(ceiling_reason_names)) {
     state_->ceilings.Add({{"ceiling_reason", reason}});
@@ -175,7 +176,7 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
 }
 
 void Metrics::count_failed_authentication(std::string_view listener) {
-  state_->refusals.Add({{"listener", std::string(listener)}}).Increment();
+  state_->auth_failures.Add({{"listener", std::string(listener)}}).Increment();
 }
 
 void Metrics::count_reload(bool succeeded) {

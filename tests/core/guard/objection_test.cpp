@@ -54,7 +54,7 @@ TEST(Schema, AnEndlessOneEndsAndALongStringIsChecked) {
 TEST(SecondLock, TellsTheModelWhichHostsAreAllowed) {
   const Guards guards{.rules = {.allowed_hosts = Hosts{"a.com", "*.b.org"}},
                       .callable = {{"get", ToolClass::network}}};
-  const auto objection = object_to_call(guards, {"get", R"({"url":"https://c.net"})"});
+  const auto objection = check_call(guards, {"get", R"({"url":"https://c.net"})"});
   EXPECT_TRUE(objection.value().correction.contains("only for these hosts: a.com, *.b.org."));
 }
 
@@ -66,7 +66,7 @@ TEST(SecondLock, HoldsArgumentsToTheProfilesRules) {
   for (const ToolCall& call :
        {ToolCall{"get", R"({"url":"https://a.com/x","q":"see a: https://a.com, ok"})"},
         {"run", R"({"cmd":"curl https://b.com"})"}}) {
-    EXPECT_FALSE(object_to_call(guards, call)) << call.arguments;
+    EXPECT_FALSE(check_call(guards, call)) << call.arguments;
   }
   for (const ToolCall& call : {ToolCall{"other", "{}"},
                                {"run", "[]"},
@@ -76,7 +76,7 @@ TEST(SecondLock, HoldsArgumentsToTheProfilesRules) {
                                {"get", R"({"target":"b.com/x"})"},
                                {"run", R"({"cmd":["ｒｍ","-rf"]})"},
                                {"run", R"({"to":"ann\u0040b.com"})"}}) {
-    EXPECT_TRUE(object_to_call(guards, call)) << call.arguments;
+    EXPECT_TRUE(check_call(guards, call)) << call.arguments;
   }
 }
 

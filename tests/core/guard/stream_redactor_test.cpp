@@ -17,13 +17,13 @@ FilterRule own_rule(const std::string& source, bool blocks = false) {
   return {parse_filter(source).value(), blocks};
 }
 
-std::string sieved(const FilterRules& rules, std::string_view text, bool whole = true) {
-  Sieve sieve(rules);
-  sieve.feed(text, whole);
-  return sieve.text() + (sieve.blocked() ? "!" : "");
+std::string redacted(const FilterRules& rules, std::string_view text, bool whole = true) {
+  StreamRedactor redactor(rules);
+  redactor.feed(text, whole);
+  return redactor.text() + (redactor.blocked() ? "!" : "");
 }
 
-TEST(Sieve, RedactsEachBuiltInKind) {
+TEST(StreamRedactor, RedactsEachBuiltInKind) {
   const FilterRules rules = built_in_rules();
   const std::string letters(36, 'a');
   const std::string pem = "-----BEGIN RSA PRIVATE KEY-----\n" + letters;
@@ -32,43 +32,44 @@ TEST(Sieve, RedactsEachBuiltInKind) {
            "AKIA" + std::string(16, 'Q'), "xoxb-123-" + letters, "hf_" + letters,
            pem + "\"\n> ab==\n-----END RSA PRIVATE KEY-----", pem, "ann.lee+x@mail.example.jp",
            "4111 1111 1111 1111", "378282246310005", "ｇｈｐ_\u200b" + letters}) {
-    EXPECT_EQ(sieved(rules, "鍵は" + secret + "です。"), "鍵は[redacted]です。") << secret;
+    EXPECT_EQ(redacted(rules, "鍵は" + secret + "です。"), "鍵は[redacted]です。") << secret;
   }
 }
 
-TEST(Sieve, LeavesLookAlikesAndTheirSpellingAlone) {
+TEST(StreamRedactor, LeavesLookAlikesAndTheirSpellingAlone) {
   for (const char* text :
        {"task-management-framework-for-teams", "4111 1111 1111 1112", "npm i react@18.2.0",
         "git@github.com icon@2x.png sk-folding-cube-spinner-large",
         "ｆｕｌｌ\u200bｗｉｄｔｈ ｶﾞ"}) {
-    EXPECT_EQ(sieved(built_in_rules(), text), text);
+    EXPECT_EQ(redacted(built_in_rules(), text), text);
   }
 }
 
-TEST(Sieve, HoldsBackOnlyWhatMightStillMatch) {
+TEST(StreamRedactor, HoldsBackOnlyWhatMightStillMatch) {
   const FilterRules rules = {own_rule("secret"), own_rule("(?s)<a>.*?</a>")};
-  EXPECT_EQ(sieved(rules, "no secr", false), "no ");
-  EXPECT_EQ(sieved(rules, "no secrx", false), "no secrx");
-  EXPECT_EQ(sieved(rules, "x<a>1</a> y", false), "x[redacted] y");
+  EXPECT_EQ(redacted(rules, "no secr", false), "no ");
+  EXPECT_EQ(redacted(rules, "no secrx", false), "no secrx");
+  EXPECT_EQ(redacted(rules, "x<a>1</a> y", false), "x[redacted] y");
 }
 
-TEST(Sieve, OverlapsAreRedactedTogetherAndABlockEndsTheText) {
-  EXPECT_EQ(sieved({own_rule("abc"), own_rule("cde")}, "xabcdex"), "x[redacted]x");
-  EXPECT_EQ(sieved({own_rule("a"), own_rule("社外秘：", true)}, "a b社外秘:c"), "[redacted] b!");
+TEST(StreamRedactor, OverlapsAreRedactedTogetherAndABlockEndsTheText) {
+  EXPECT_EQ(redacted({own_rule("abc"), own_rule("cde")}, "xabcdex"), "x[redacted]x");
+  EXPECT_EQ(redacted({own_rule("a"), own_rule("社外秘：", true)}, "a b社外秘:c"), "[redacted] b!");
 }
 
-RC_GTEST_PROP(Sieve, GivesTheSameForEverySplit, ()) {
+RC_GTEST_PROP(StreamRedactor, GivesTheSameForEverySplit, ()) {
   static const FilterRules rules = {rule_for(RedactSet::emails), own_rule("ab+"),
                                     own_rule("\\bb.*?c"), own_rule("ガ$"), own_rule("ccc", true)};
   const std::string text = text_from(
       {"a", "b", "c", " ", "ａ", "\u200b", "@", ".", "ｶ", "ﾞ", "ﬁ", "<", "\u2060", "\n"}, 30);
-  Sieve sieve(rules);
+  StreamRedactor redactor(rules);
   for (std::string_view rest = text; !rest.empty();) {
     take_character(rest);
-    if (one_in(2)) sieve.feed(std::string_view(text).substr(0, text.size() - rest.size()), false);
+    if (one_in(2))
+      redactor.feed(std::string_view(text).substr(0, text.size() - rest.size()), false);
   }
-  sieve.feed(text, true);
-  RC_ASSERT(sieve.text() + (sieve.blocked() ? "!" : "") == sieved(rules, text));
+  redactor.feed(text, true);
+  RC_ASSERT(redactor.text() + (redactor.blocked() ? "!" : "") == redacted(rules, text));
 }
 
 }  // namespace

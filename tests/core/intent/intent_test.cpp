@@ -83,7 +83,7 @@ TEST(IntentRules, NameTheTaskInEachLanguage) {
 }
 
 TEST(IntentModel, DecidesOnlyWhatTheRulesLeftUnclear) {
-  const Intent eager{TaskType::chat, true, Basis::model};
+  const Intent eager{TaskType::chat, true, IntentSource::model};
   const Intent refused = combine(read_by_rules("Prove it, and do not search the web."), eager);
   EXPECT_EQ(refused.task, TaskType::reasoning);
   EXPECT_FALSE(refused.asks_for_web);

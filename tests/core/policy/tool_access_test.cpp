@@ -68,7 +68,7 @@ std::string reply_of_a_wilful_model(const Request& request, Guards guards, bool 
     turn.begin_leg("e", "m", {true, true, true});
     const std::string name = tool_of_class.at(static_cast<std::size_t>(pick(0, 4)));
     std::string text = "\nSo.\n";
-    Ending ending{.kind = one_in(6) ? Ending::Kind::spent : Ending::Kind::finished};
+    Ending ending{.kind = one_in(6) ? Ending::Kind::max_tokens : Ending::Kind::finished};
     if (one_in(2)) {
       ending.calls = {{name, "{}"}};
     } else if (as_text && one_in(2)) {
@@ -105,7 +105,7 @@ RC_GTEST_PROP(ToolPromise, AnUngrantedToolIsNeverDeclaredAndItsCallNeverArrives,
   const bool as_text = one_in(2);
   Request request = request_with_every_tool(as_text);
   const Guards guards =
-      lock_tools({}, profile, consent, declared_tools({}, request), request).value();
+      withhold_tools({}, profile, consent, declared_tools({}, request), request).value();
 
   const EngineSettings engine;
   const auto kind = static_cast<EngineKind>(pick(0, 3));

@@ -69,12 +69,12 @@ TEST(Leases, FollowDemandByClassAndThenByAge) {
   EXPECT_EQ(one_slot.settled(), (std::vector{0, 1}));
 }
 
-TEST(Pulses, AnOutageOfTheStoreKillsNobody) {
+TEST(Heartbeats, AnOutageOfTheStoreKillsNobody) {
   const std::vector<Lease> leases = {{.engine = "gpu", .gateway = "a"}};
-  Pulses pulses;
-  for (Duration now = 0s; now < 9s; now += 1s) EXPECT_TRUE(pulses.watch(leases, now).empty());
-  for (Duration now = 60s; now < 70s; now += 1s) EXPECT_TRUE(pulses.watch(leases, now).empty());
-  EXPECT_EQ(pulses.watch(leases, 70s), std::vector<std::string>{"a"});
+  Heartbeats heartbeats;
+  for (Duration now = 0s; now < 9s; now += 1s) EXPECT_TRUE(heartbeats.watch(leases, now).empty());
+  for (Duration now = 60s; now < 70s; now += 1s) EXPECT_TRUE(heartbeats.watch(leases, now).empty());
+  EXPECT_EQ(heartbeats.watch(leases, 70s), std::vector<std::string>{"a"});
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ class Crowd {
  private:
   struct Client {
     Ticket ticket;
-    Wish wish;
+    SlotRequest slot_request;
     Turn turn;
     std::optional<EngineId> engine = {};
     std::size_t next_letter = 0;
@@ -69,12 +69,13 @@ class Crowd {
     const Ticket ticket{std::to_string(user), static_cast<Priority>(pick(0, 2)),
                         user < 2 ? std::optional(user + 1) : std::nullopt, pick(0, 900),
                         pick(0, 90)};
-    const Wish wish = one_in(2) ? Wish{{0, 1}, 1} : Wish{{static_cast<EngineId>(pick(0, 1))}};
+    const SlotRequest slot_request =
+        one_in(2) ? SlotRequest{{0, 1}, 1} : SlotRequest{{static_cast<EngineId>(pick(0, 1))}};
     const Plan plan{{{"m", ""}}, true, true, 100, 100};
     const TurnId id = scheduler_.add(ticket, now_);
-    clients_.emplace(id, Client{ticket, wish, Turn(plan, request_)});
+    clients_.emplace(id, Client{ticket, slot_request, Turn(plan, request_)});
     room_.enter(id, ticket.user, ticket.priority, 1);
-    scheduler_.wait(id, wish);
+    scheduler_.wait(id, slot_request);
   }
 
   void act(TurnId id, int choice) {
@@ -104,14 +105,14 @@ class Crowd {
     const bool further = client.turn.on_delta(client.next_letter++ < thought_letters
                                                   ? Delta{.thought = letter, .thought_tokens = 1}
                                                   : Delta{.answer = letter, .answer_tokens = 1});
-    scheduler_.report(id, {1, further, client.turn.stake()}, now_);
+    scheduler_.report(id, {1, further, client.turn.preemption_cost()}, now_);
   }
 
   void wait_again(TurnId id) {
     Client& client = clients_.at(id);
     client.engine.reset();
-    client.wish.urgency = pick(0, 1);
-    scheduler_.wait(id, client.wish);
+    client.slot_request.urgency = pick(0, 1);
+    scheduler_.wait(id, client.slot_request);
   }
 
   void end(TurnId id) {
@@ -131,11 +132,11 @@ class Crowd {
         wait_again(*decision->preempted);
       }
       RC_ASSERT(!client.engine);
-      RC_ASSERT(std::ranges::count(client.wish.engines, decision->engine) == 1);
+      RC_ASSERT(std::ranges::count(client.slot_request.engines, decision->engine) == 1);
       RC_ASSERT(can_start(client, decision->engine));
       client.engine = decision->engine;
       room_.leave(decision->turn);
-      const Leg leg = client.turn.begin_leg("e", "m", {true, true, true});
+      const LegOrder leg = client.turn.begin_leg("e", "m", {true, true, true});
       client.next_letter = leg.thought.size() + leg.answer.size();
     }
     while (const auto id = room_.shed()) end(*id);
@@ -144,7 +145,8 @@ class Crowd {
     for (const auto& entry : clients_) {
       const Client& client = entry.second;
       if (client.engine || client.ticket.priority == Priority::batch) continue;
-      for (const EngineId engine : client.wish.engines) RC_ASSERT(!can_start(client, engine));
+      for (const EngineId engine : client.slot_request.engines)
+        RC_ASSERT(!can_start(client, engine));
     }
   }
 

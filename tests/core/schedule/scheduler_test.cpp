@@ -9,16 +9,16 @@ namespace {
 
 using namespace std::chrono_literals;
 using enum Priority;
-using Decision = Scheduler::Decision;
+using Assignment = Scheduler::Assignment;
 
 // Engine 0 has one slot, and engine 1 is down.
 class Scheduling : public testing::Test {
  protected:
   Scheduling() { scheduler.set_slots(0, 1); }
 
-  TurnId arrive(const Ticket& ticket, Wish wish = {{0}}) {
+  TurnId arrive(const Ticket& ticket, SlotRequest slot_request = {{0}}) {
     const TurnId id = scheduler.add(ticket, now);
-    scheduler.wait(id, std::move(wish));
+    scheduler.wait(id, std::move(slot_request));
     return id;
   }
 
@@ -29,7 +29,7 @@ class Scheduling : public testing::Test {
     return decision ? decision->turn : 0;
   }
 
-  TurnId running(const Ticket& ticket, const Progress& progress = {}) {
+  TurnId running(const Ticket& ticket, const LegProgress& progress = {}) {
     const TurnId id = arrive(ticket);
     EXPECT_EQ(next(), id);
     scheduler.report(id, progress, now);
@@ -128,14 +128,14 @@ TEST_F(Scheduling, AUserAtTheirLimitIsPassedOverOnEveryEngine) {
 TEST_F(Scheduling, VictimsGoByClassThenByWhatTheyLoseThenBySize) {
   scheduler.set_slots(0, 6);
   const TurnId of_normal = running({"a", normal}, {1});
-  const TurnId losing = running({"a", batch}, {1, true, Stake::work});
+  const TurnId losing = running({"a", batch}, {1, true, PreemptionCost::work});
   const TurnId large = running({"a", batch}, {500});
   const TurnId small = running({"a", batch}, {50});
-  running({"a", batch}, {1, true, Stake::reply});
+  running({"a", batch}, {1, true, PreemptionCost::reply});
   running({"a", interactive});
   for (const TurnId victim : {small, large, losing, of_normal}) {
     const TurnId urgent = arrive({"b", interactive});
-    EXPECT_EQ(scheduler.decide(now), (Decision{urgent, 0, victim}));
+    EXPECT_EQ(scheduler.decide(now), (Assignment{urgent, 0, victim}));
   }
   arrive({"b", interactive});
   EXPECT_EQ(next(), 0U);
@@ -167,10 +167,10 @@ TEST_F(Scheduling, UnderSteadyUrgentLoadBatchGetsAProtectedStretch) {
 
 TEST_F(Scheduling, ATurnWhoseWorkIsAlwaysLostIsAtLastLeftToFinish) {
   scheduler.set_slots(0, 2);
-  running({"c", batch}, {1, true, Stake::reply});
+  running({"c", batch}, {1, true, PreemptionCost::reply});
   const TurnId json = running({"a", batch});
   for (; now < max_starvation; now += 1s) {
-    scheduler.report(json, {1, true, Stake::work}, now);
+    scheduler.report(json, {1, true, PreemptionCost::work}, now);
     arrive({"b", interactive});
     scheduler.remove(next());
     ASSERT_EQ(next(), json);
@@ -178,7 +178,7 @@ TEST_F(Scheduling, ATurnWhoseWorkIsAlwaysLostIsAtLastLeftToFinish) {
   arrive({"b", interactive});
   scheduler.remove(next());
   ASSERT_EQ(next(), json);
-  scheduler.report(json, {1, true, Stake::work}, now);
+  scheduler.report(json, {1, true, PreemptionCost::work}, now);
   now += 10 * protected_stretch;
   arrive({"b", interactive});
   EXPECT_EQ(next(), 0U);
@@ -188,7 +188,7 @@ TEST_F(Scheduling, BatchKeepsOffTheSlotBetweenTheRoundsOfAToolLoop) {
   const TurnId waiting = arrive({"a", batch});
   for (int round = 0; round < 30; ++round) {
     const TurnId id = arrive({"b", interactive});
-    EXPECT_EQ(scheduler.decide(now), (Decision{id, 0}));
+    EXPECT_EQ(scheduler.decide(now), (Assignment{id, 0}));
     scheduler.expect_next_round(id, now);
     scheduler.remove(id);
     now += next_round_hold - 1ms;
@@ -216,7 +216,7 @@ TEST_F(Scheduling, ABatchThatKeepsFinishingIsNotStarved) {
   for (int i = 0; i < 9; ++i) arrive({"a", batch});
   TurnId id = next();
   for (int i = 0; i < 5; ++i, id = next()) {
-    scheduler.report(id, {1, true, Stake::work}, now += max_starvation);
+    scheduler.report(id, {1, true, PreemptionCost::work}, now += max_starvation);
     scheduler.remove(id);
   }
   const TurnId urgent = arrive({"b", interactive});

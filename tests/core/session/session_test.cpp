@@ -82,15 +82,15 @@ TEST(History, DropsWholeExchangesAndKeepsTheSystemAndTheLatest) {
   EXPECT_EQ(left, "056");
 }
 
-TEST(Shelf, MakesRoomAtTheCostOfWhoeverHoldsTheMost) {
-  Shelf<int> shelf({.bytes_per_user = 25'000, .bytes = 35'000});
-  shelf.put({"bob", "old"}, {0, 10'000, 1});
-  shelf.put({"ann", "a"}, {1, 10'000, 2});
-  shelf.put({"ann", "b"}, {2, 10'000, 3});
-  EXPECT_THAT(shelf.put({"ann", "c"}, {3, 10'000, 4}), ElementsAre(ShelfKey{"ann", "a"}));
-  EXPECT_THAT(shelf.put({"cy", "d"}, {4, 10'000, 5}), ElementsAre(ShelfKey{"ann", "b"}));
-  EXPECT_EQ(shelf.find({"bob", "old"}, 1), nullptr);
-  EXPECT_THAT(shelf.expire(4), ElementsAre(ShelfKey{"ann", "c"}, ShelfKey{"bob", "old"}));
+TEST(ExpiringCache, MakesRoomAtTheCostOfWhoeverHoldsTheMost) {
+  ExpiringCache<int> cache({.bytes_per_user = 25'000, .bytes = 35'000});
+  cache.put({"bob", "old"}, {0, 10'000, 1});
+  cache.put({"ann", "a"}, {1, 10'000, 2});
+  cache.put({"ann", "b"}, {2, 10'000, 3});
+  EXPECT_THAT(cache.put({"ann", "c"}, {3, 10'000, 4}), ElementsAre(CacheKey{"ann", "a"}));
+  EXPECT_THAT(cache.put({"cy", "d"}, {4, 10'000, 5}), ElementsAre(CacheKey{"ann", "b"}));
+  EXPECT_EQ(cache.find({"bob", "old"}, 1), nullptr);
+  EXPECT_THAT(cache.expire(4), ElementsAre(CacheKey{"ann", "c"}, CacheKey{"bob", "old"}));
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ class Simulation {
 
   void run(bool with_failures) {
     while (!turn_.over()) {
-      const Leg leg = turn_.begin_leg("e", "m", reach_);
+      const LegOrder leg = turn_.begin_leg("e", "m", capabilities_);
       if (turn_.over()) break;
       recite(leg, with_failures);
       RC_ASSERT(turn_.state() != Turn::State::in_leg);
@@ -50,7 +50,7 @@ class Simulation {
   std::string whole_answer() const {
     return json_ ? '"' + words('@', 0, answer_words_) + '"' : words('@', 0, answer_words_);
   }
-  bool can_continue() const { return reach_.continues_thought; }
+  bool can_continue() const { return capabilities_.continues_thought; }
 
  private:
   static Plan random_plan() {
@@ -65,7 +65,7 @@ class Simulation {
   }
 
   // The model goes on from whatever the leg's prompt holds, so a wrong prompt shows in the output.
-  void recite(const Leg& leg, bool with_failures) {
+  void recite(const LegOrder& leg, bool with_failures) {
     std::vector<Delta> script;
     if (leg.goal == Goal::start || leg.goal == Goal::continue_thought) {
       for (Tokens i = words_in(leg.thought, '#'); i < thought_words_; ++i) {
@@ -96,12 +96,12 @@ class Simulation {
   }
 
   void interrupt(bool with_failures) {
-    if (one_in(2) && turn_.stake() != Stake::reply) {
+    if (one_in(2) && turn_.preemption_cost() != PreemptionCost::reply) {
       turn_.preempt();
       return;
     }
-    constexpr std::array kinds = {Kind::cut,      Kind::finished, Kind::failed,
-                                  Kind::too_long, Kind::refused,  Kind::filtered};
+    constexpr std::array kinds = {Kind::engine_limit, Kind::finished, Kind::failed,
+                                  Kind::too_long,     Kind::refused,  Kind::filtered};
     turn_.on_ending({.kind = kinds.at(with_failures ? static_cast<std::size_t>(pick(0, 5)) : 0),
                      .error = {ErrorCode::engine_failed, "scripted"}});
   }
@@ -119,7 +119,7 @@ class Simulation {
   bool json_ = !tool_ && one_in(4);
   Tokens thought_words_ = pick(0, 40);
   Tokens answer_words_ = pick(tool_ ? 0 : 1, 10);
-  Reach reach_ = one_in(4) ? Reach() : Reach{true, true, true};
+  LegCapabilities capabilities_ = one_in(4) ? LegCapabilities() : LegCapabilities{true, true, true};
   Turn turn_;
   Output seen_;
 };

@@ -13,13 +13,13 @@ namespace {
 using Kind = Ending::Kind;
 using State = Turn::State;
 
-const Reach full_reach{true, true, true};
+const LegCapabilities can_do_all{true, true, true};
 
 Turn begun(std::string_view members = "", std::optional<Tokens> answer_limit = {}) {
   Plan plan{{{"m", "Wrap up."}}, true, true, 10, 1000, answer_limit};
   plan.guards.callable = {{"f"}};
   Turn turn(plan, request_with(members));
-  turn.begin_leg("e", "m", full_reach);
+  turn.begin_leg("e", "m", can_do_all);
   return turn;
 }
 
@@ -35,7 +35,7 @@ TEST(Turn, TheWrapUpGoesToTheModelOnly) {
   Turn turn = begun();
   turn.on_delta(thought("Hm\n"));
   turn.on_ending({.kind = Kind::finished});
-  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  const LegOrder leg = turn.begin_leg("e", "m", can_do_all);
   EXPECT_EQ(leg.goal, Goal::answer);
   EXPECT_EQ(leg.thought, "Hm\n\nWrap up.");
   EXPECT_EQ(turn.take_output(100).thought, "Hm\n");
@@ -46,7 +46,7 @@ TEST(Turn, NoNumberOfPreemptionsEndsItOrLosesAToken) {
   for (int i = 0; i < 2 * max_legs; ++i) {
     turn.on_delta(answer("x"));
     turn.preempt();
-    turn.begin_leg("e", "m", full_reach);
+    turn.begin_leg("e", "m", can_do_all);
   }
   EXPECT_EQ(turn.state(), State::in_leg);
   Tokens listed = 0;
@@ -55,27 +55,29 @@ TEST(Turn, NoNumberOfPreemptionsEndsItOrLosesAToken) {
 }
 
 TEST(Turn, KnowsWhatAPreemptionWouldCostIt) {
-  const auto stake_after = [](Delta delta, std::string_view members, const Reach& reach) {
+  const auto cost_after = [](Delta delta, std::string_view members,
+                             const LegCapabilities& capabilities) {
     Turn turn({{{"m", ""}}, true, true, 10, 1000}, request_with(members));
-    turn.begin_leg("e", "m", reach);
+    turn.begin_leg("e", "m", capabilities);
     turn.on_delta(std::move(delta));
-    return turn.stake();
+    return turn.preemption_cost();
   };
   constexpr std::string_view json = R"("response_format":{"type":"json_object"})";
-  EXPECT_EQ(stake_after(thought("a"), json, full_reach), Stake::nothing);
-  EXPECT_EQ(stake_after(answer("a"), "", full_reach), Stake::nothing);
-  EXPECT_EQ(stake_after(answer("{"), json, full_reach), Stake::work);
-  EXPECT_EQ(stake_after({.calling = true, .answer_tokens = 1}, "", full_reach), Stake::work);
-  EXPECT_EQ(stake_after(thought("a"), "", {}), Stake::work);
-  EXPECT_EQ(stake_after(answer("a"), "", {}), Stake::work);
-  EXPECT_EQ(stake_after(answer("a"), R"("stream":true)", {}), Stake::reply);
+  EXPECT_EQ(cost_after(thought("a"), json, can_do_all), PreemptionCost::nothing);
+  EXPECT_EQ(cost_after(answer("a"), "", can_do_all), PreemptionCost::nothing);
+  EXPECT_EQ(cost_after(answer("{"), json, can_do_all), PreemptionCost::work);
+  EXPECT_EQ(cost_after({.calling = true, .answer_tokens = 1}, "", can_do_all),
+            PreemptionCost::work);
+  EXPECT_EQ(cost_after(thought("a"), "", {}), PreemptionCost::work);
+  EXPECT_EQ(cost_after(answer("a"), "", {}), PreemptionCost::work);
+  EXPECT_EQ(cost_after(answer("a"), R"("stream":true)", {}), PreemptionCost::reply);
 }
 
 TEST(Turn, ConcludesOnlyAtAGrantThatItReachesWhileOthersWait) {
   Plan plan{{{"m", ""}}, true, true, 2, 1000};
   plan.concludes_when_busy = true;
   Turn turn(plan, request_with());
-  turn.begin_leg("e", "m", full_reach);
+  turn.begin_leg("e", "m", can_do_all);
   for (int i = 0; i < 5; ++i) turn.on_delta(thought("a"));
   turn.set_busy(true);
   while (turn.state() == State::in_leg) turn.on_delta(thought("a"));
@@ -86,10 +88,10 @@ TEST(Turn, ConcludesOnlyAtAGrantThatItReachesWhileOthersWait) {
 TEST(Turn, ARefusedPrefillFallsBackToNotes) {
   Turn turn = begun();
   turn.on_delta(thought("Hm"));
-  turn.on_ending({.kind = Kind::cut});
-  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).goal, Goal::continue_thought);
+  turn.on_ending({.kind = Kind::engine_limit});
+  EXPECT_EQ(turn.begin_leg("e", "m", can_do_all).goal, Goal::continue_thought);
   turn.on_ending({.kind = Kind::refused});
-  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  const LegOrder leg = turn.begin_leg("e", "m", can_do_all);
   EXPECT_EQ(leg.goal, Goal::answer_from_notes);
   EXPECT_FALSE(leg.thinks);
 }
@@ -97,10 +99,10 @@ TEST(Turn, ARefusedPrefillFallsBackToNotes) {
 TEST(Turn, AFullContextKeepsBothEndsOfTheThought) {
   Turn turn = begun();
   turn.on_delta(thought("start" + std::string(1000, '-') + "end"));
-  turn.on_ending({.kind = Kind::cut});
-  turn.begin_leg("e", "m", full_reach);
+  turn.on_ending({.kind = Kind::engine_limit});
+  turn.begin_leg("e", "m", can_do_all);
   turn.on_ending({.kind = Kind::too_long});
-  EXPECT_THAT(turn.begin_leg("e", "m", full_reach).thought,
+  EXPECT_THAT(turn.begin_leg("e", "m", can_do_all).thought,
               testing::AllOf(testing::StartsWith("start"), testing::EndsWith("end\n\nWrap up."),
                              testing::SizeIs(testing::Lt(300))));
 }
@@ -139,7 +141,7 @@ TEST(Turn, HoldsJsonUntilItIsWhole) {
   turn.on_delta(answer("{"));
   EXPECT_TRUE(turn.take_output(100).empty());
   turn.on_ending({.kind = Kind::finished});
-  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).answer, "");
+  EXPECT_EQ(turn.begin_leg("e", "m", can_do_all).answer, "");
   turn.on_delta(answer("{}"));
   turn.on_ending({.kind = Kind::finished});
   EXPECT_EQ(turn.take_output(100).answer, "{}");
@@ -149,7 +151,7 @@ TEST(Turn, OnlyFailuresAloneAndWithoutProgressCountAgainstIt) {
   Turn turn = begun();
   const auto crash = [&](bool alone) {
     turn.on_ending({.error = {ErrorCode::engine_failed, ""}, .ran_alone = alone});
-    if (!turn.over()) turn.begin_leg("e", "m", full_reach);
+    if (!turn.over()) turn.begin_leg("e", "m", can_do_all);
   };
   for (const bool alone : {true, true, false, false, false}) crash(alone);
   EXPECT_EQ(turn.suspicion(), 5);
@@ -195,7 +197,7 @@ TEST(Turn, TheNextLegKeepsTheBlanksThatTheClientIsSpared) {
   turn.on_delta(thought("\nHm\n"));
   turn.on_delta(answer("\nFour"));
   turn.preempt();
-  const Leg leg = turn.begin_leg("e", "m", full_reach);
+  const LegOrder leg = turn.begin_leg("e", "m", can_do_all);
   EXPECT_EQ(leg.thought_lead + leg.thought + '|' + leg.answer_lead + leg.answer, "\n\nHm\n|\nFour");
   const Output output = turn.take_output(100);
   EXPECT_EQ(output.thought + '|' + output.answer, "Hm\n|Four");
@@ -208,31 +210,31 @@ TEST(Turn, BlanksThatAnEngineDoesNotReportSurviveAMoveToAnother) {
   turn.fail({ErrorCode::shutting_down, ""});
 
   Turn again({{{"m", ""}}, true, true, 10, 1000}, request_with());
-  again.resume(Unfinished::from_json(turn.unfinished().value().to_json()).value());
-  EXPECT_EQ(again.begin_leg("other", "m", full_reach).thought_lead, "\n");
+  again.resume(SavedTranscript::from_json(turn.unfinished().value().to_json()).value());
+  EXPECT_EQ(again.begin_leg("other", "m", can_do_all).thought_lead, "\n");
 }
 
 TEST(Turn, UnderModeAlwaysTheFirstLegContinuesAnOpenedThought) {
-  const auto first_leg = [](const Reach& reach) {
+  const auto first_leg = [](const LegCapabilities& capabilities) {
     Plan plan{{{"m", ""}}, true, true, 10, 1000};
     plan.opens_thought = true;
-    return Turn(plan, request_with()).begin_leg("e", "m", reach);
+    return Turn(plan, request_with()).begin_leg("e", "m", capabilities);
   };
-  EXPECT_EQ(first_leg(full_reach).goal, Goal::continue_thought);
-  EXPECT_EQ(first_leg(full_reach).thought_lead, "\n");
+  EXPECT_EQ(first_leg(can_do_all).goal, Goal::continue_thought);
+  EXPECT_EQ(first_leg(can_do_all).thought_lead, "\n");
   EXPECT_EQ(first_leg({.continues_thought = true, .opens_thought = true}).goal, Goal::start);
   EXPECT_EQ(first_leg({}).goal, Goal::start);
 }
 
 TEST(Turn, ARetryWithNoThoughtBeforeItCannotThinkFreely) {
-  const auto retry_on = [](const Reach& reach) {
+  const auto retry_on = [](const LegCapabilities& capabilities) {
     Turn turn = begun();
     turn.on_delta({.calling = true, .answer_tokens = 1});
     turn.on_ending({.kind = Kind::finished, .calls = {{"unknown", "{}"}}});
-    return turn.begin_leg("e", "m", reach);
+    return turn.begin_leg("e", "m", capabilities);
   };
-  EXPECT_THAT(retry_on(full_reach).thought, testing::HasSubstr("not available"));
-  const Leg unclosed = retry_on({.continues_answer = true});
+  EXPECT_THAT(retry_on(can_do_all).thought, testing::HasSubstr("not available"));
+  const LegOrder unclosed = retry_on({.continues_answer = true});
   EXPECT_FALSE(unclosed.thinks);
   EXPECT_THAT(unclosed.correction, testing::HasSubstr("not available"));
 }
@@ -241,9 +243,9 @@ TEST(Turn, SecondThoughtsShareWhatIsLeftOfTheCeiling) {
   Turn turn = begun();
   turn.on_delta({.thought = "Hm", .thought_tokens = 900});
   turn.on_ending({.kind = Kind::finished});
-  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).second_thought_limit, 100);
+  EXPECT_EQ(turn.begin_leg("e", "m", can_do_all).second_thought_limit, 100);
   turn.on_ending({.kind = Kind::overthought, .discarded_tokens = 101});
-  const Leg notes = turn.begin_leg("e", "m", full_reach);
+  const LegOrder notes = turn.begin_leg("e", "m", can_do_all);
   EXPECT_EQ(notes.goal, Goal::answer_from_notes);
   EXPECT_EQ(notes.second_thought_limit, 8);
   turn.on_ending({.kind = Kind::overthought, .discarded_tokens = 9});
@@ -254,7 +256,7 @@ TEST(Turn, SecondThoughtsShareWhatIsLeftOfTheCeiling) {
 Turn closed(Tokens answer_limit) {
   Turn turn = begun("", answer_limit);
   turn.on_delta({.thought = "Hm", .thought_tokens = 1000});
-  turn.begin_leg("e", "m", full_reach);
+  turn.begin_leg("e", "m", can_do_all);
   return turn;
 }
 
@@ -269,8 +271,8 @@ TEST(Turn, AHeldAnswerStopsAtItsLimit) {
 TEST(Turn, ALeftoverDoesNotUseUpTheAnswersLimit) {
   Turn turn = closed(3);
   for (const char* text : {"so", "</think>", "a"}) turn.on_delta(answer(text));
-  turn.on_ending({.kind = Kind::spent});
-  EXPECT_EQ(turn.begin_leg("e", "m", full_reach).max_tokens, 2);
+  turn.on_ending({.kind = Kind::max_tokens});
+  EXPECT_EQ(turn.begin_leg("e", "m", can_do_all).max_tokens, 2);
 }
 
 TEST(Turn, CountsWhatItCostItsEngines) {
@@ -278,7 +280,7 @@ TEST(Turn, CountsWhatItCostItsEngines) {
   turn.on_usage(std::array{CallUsage{100, 60, 12}});
   turn.on_delta(thought("Hm"));
   turn.preempt();
-  turn.begin_leg("e", "m", full_reach);
+  turn.begin_leg("e", "m", can_do_all);
   turn.on_usage(std::array{CallUsage{112, 110, 3}, CallUsage{115, 15, 5}, CallUsage{}});
   const Tally tally = turn.tally();
   EXPECT_EQ(tally.generated_tokens, 20);
@@ -308,7 +310,7 @@ TEST(Turn, CallsThatCameAsTextBecomeRealCalls) {
   EXPECT_EQ(
       output_after(two, fmt::format(R"({},"parallel_tool_calls":false)", declares_f)).calls.size(),
       1U);
-  const Output cut = output_after(two, declares_f, Kind::spent);
+  const Output cut = output_after(two, declares_f, Kind::max_tokens);
   EXPECT_EQ(cut.answer, "Looking.\n");
   EXPECT_TRUE(cut.calls.empty());
 }

@@ -14,7 +14,7 @@ using enum EngineKind;
 constexpr std::string_view one_tool = R"("tools":[{"type":"function","function":{"name":"f"}}])";
 
 // Renders every chat as "PROMPT:", and on each route thinks "Hm" and answers "Four".
-CallReply usual_engine(const SentCall& call) {
+HttpReply usual_engine(const SentCall& call) {
   if (call.path == "/tokenize") return {200, R"({"tokens":[1],"count":10,"max_model_len":100})"};
   if (call.path == "/detokenize") return {200, R"({"prompt":"PROMPT:"})"};
   if (call.body["_debug_render_only"].given()) {
@@ -37,22 +37,22 @@ struct Played {
   Json last_message() const { return last_body()["messages"].children().back(); }
 };
 
-Played play_leg(EngineKind kind, const Leg& leg, const Request& request = request_with(),
+Played play_leg(EngineKind kind, const LegOrder& leg, const Request& request = request_with(),
                 const Responder& respond = usual_engine) {
   const EngineSettings engine{.name = "gpu", .url = {}};
-  const Job job{.request = request,
-                .engine = engine,
-                .upstream = "m",
-                .abilities = {.continues_thought = true,
-                              .continues_answer = true,
-                              .form = PrefillForm::fields,
-                              .thinks = true,
-                              .context = {}},
-                .context = 100,
-                .priority = Priority::batch,
-                .cache_salt = "salt",
-                .kind = kind};
-  const auto script = leg_script(job, leg);
+  const LegContext context{.request = request,
+                           .engine = engine,
+                           .upstream = "m",
+                           .probed = {.continues_thought = true,
+                                      .continues_answer = true,
+                                      .form = PrefillForm::fields,
+                                      .thinks = true,
+                                      .context_size = {}},
+                           .context_size = 100,
+                           .priority = Priority::batch,
+                           .cache_salt = "salt",
+                           .kind = kind};
+  const auto script = leg_script(context, leg);
   Played played{.calls = play(*script, respond), .output = {}, .ending = script->ending()};
   Delta all;
   for (const Delta& delta : script->take_deltas()) {
@@ -63,7 +63,7 @@ Played play_leg(EngineKind kind, const Leg& leg, const Request& request = reques
   return played;
 }
 
-Leg leg_for(Goal goal, std::string answer = {}) {
+LegOrder leg_for(Goal goal, std::string answer = {}) {
   if (goal == Goal::start) return {.thinks = true};
   return {.goal = goal,
           .thinks = goal != Goal::answer_from_notes,
@@ -108,7 +108,7 @@ TEST(LegScript, TakesTheRoutesThatItsEngineNeeds) {
 
 TEST(LegScript, ARawPromptIsTheRenderingAndThenTheTranscript) {
   for (const EngineKind kind : {vllm, ollama}) {
-    const auto prompt_for = [&](const Leg& leg) {
+    const auto prompt_for = [&](const LegOrder& leg) {
       return std::string(play_leg(kind, leg).last_body()["prompt"].text());
     };
     EXPECT_EQ(prompt_for(leg_for(Goal::continue_thought)), "PROMPT:<think>\nSo");
@@ -138,7 +138,7 @@ TEST(LegScript, VllmGivesUpAFieldThatItIsNotSetUpFor) {
   const Played played =
       play_leg(vllm, leg_for(Goal::start), request_with(), [](const SentCall& call) {
         if (!call.body["priority"].given()) return usual_engine(call);
-        return CallReply{400, R"({"message":"Priority scheduling is not enabled"})"};
+        return HttpReply{400, R"({"message":"Priority scheduling is not enabled"})"};
       });
   EXPECT_EQ(played.calls.at(0).body["priority"].integer(), 1);
   EXPECT_EQ(played.calls.at(1).body["cache_salt"].text(), "salt");
@@ -149,7 +149,7 @@ TEST(LegScript, SaysWhichLimitCutIt) {
   const auto ending_at = [](int prompt, int generated) {
     return play_leg(openai, {.max_tokens = 20}, request_with(),
                     [&](const SentCall&) {
-                      return CallReply{
+                      return HttpReply{
                           200, fmt::format(
                                    R"(data: {{"choices":[{{"finish_reason":"length"}}],)"
                                    R"("usage":{{"prompt_tokens":{},"completion_tokens":{}}}}}{})",
@@ -157,8 +157,8 @@ TEST(LegScript, SaysWhichLimitCutIt) {
                     })
         .ending.kind;
   };
-  EXPECT_EQ(ending_at(10, 5), Ending::Kind::cut);
-  EXPECT_EQ(ending_at(10, 20), Ending::Kind::spent);
+  EXPECT_EQ(ending_at(10, 5), Ending::Kind::engine_limit);
+  EXPECT_EQ(ending_at(10, 20), Ending::Kind::max_tokens);
   EXPECT_EQ(ending_at(95, 5), Ending::Kind::too_long);
 }
 
@@ -177,7 +177,7 @@ TEST(LegScript, AnEnginesErrorIsBlamedOnTheRightSide) {
   using enum ErrorCode;
   struct Case {
     EngineKind kind;
-    CallReply reply;
+    HttpReply reply;
     ErrorCode code;
   };
   for (const auto& [kind, reply, code] : std::initializer_list<Case>{
@@ -211,7 +211,7 @@ TEST(LegScript, AnErrorIsQuotedOnlyWithoutAddressesAndIfThePromptHasNoThought) {
   const auto message_for = [](Goal goal) {
     return play_leg(llama_cpp, leg_for(goal), request_with(),
                     [](const SentCall&) {
-                      return CallReply{400, R"({"error":"no luck at 10.0.0.1:80"})"};
+                      return HttpReply{400, R"({"error":"no luck at 10.0.0.1:80"})"};
                     })
         .ending.error.message;
   };

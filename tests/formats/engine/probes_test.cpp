@@ -52,7 +52,7 @@ struct Template {
 std::unique_ptr<Probe> probed(EngineKind kind, const Template& chat_template) {
   auto probe = adapter_for(kind).probe("m");
   std::string tokenized;
-  play(*probe, [&](const SentCall& call) -> CallReply {
+  play(*probe, [&](const SentCall& call) -> HttpReply {
     if (call.path == "/api/show") return {200, R"({"capabilities":["thinking","tools"]})"};
     if (call.path == "/api/ps")
       return {200, R"({"models":[{"name":"m:latest","context_length":64}]})"};
@@ -73,34 +73,35 @@ std::unique_ptr<Probe> probed(EngineKind kind, const Template& chat_template) {
 class Probes : public testing::TestWithParam<EngineKind> {};
 
 TEST_P(Probes, FindThatAThoughtCanBeContinuedAndWhichBlanksSurroundIt) {
-  const Abilities found = probed(GetParam(), {.opens_thought = true})->abilities();
+  const ProbedCapabilities found = probed(GetParam(), {.opens_thought = true})->probed();
   EXPECT_TRUE(found.continues_thought && found.continues_answer);
   EXPECT_EQ(found.form, PrefillForm::fields);
   EXPECT_EQ(found.blanks.after_open, "\n");
   EXPECT_EQ(found.blanks.before_answer, "\n");
   EXPECT_EQ(found.history, HistoryForms());
-  EXPECT_EQ(found.context, GetParam() == EngineKind::ollama ? std::optional(64) : std::nullopt);
+  EXPECT_EQ(found.context_size,
+            GetParam() == EngineKind::ollama ? std::optional(64) : std::nullopt);
 }
 
 TEST_P(Probes, FindWhatATemplateDropsOfAToolRound) {
   using enum HistoryForm;
   Template forgetful{.opens_thought = true, .renders_fields = false};
-  EXPECT_EQ(probed(GetParam(), forgetful)->abilities().history,
+  EXPECT_EQ(probed(GetParam(), forgetful)->probed().history,
             (HistoryForms{.calls = inline_text, .thoughts = inline_text}));
   forgetful.strips_inline_thought = true;
-  EXPECT_EQ(probed(GetParam(), forgetful)->abilities().history.thoughts, dropped);
+  EXPECT_EQ(probed(GetParam(), forgetful)->probed().history.thoughts, dropped);
 }
 
 TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
   const auto probe = probed(GetParam(), {.refuses_tool_results = true});
   EXPECT_EQ(probe->worst_status(), 200);
-  EXPECT_EQ(probe->abilities().history, HistoryForms());
+  EXPECT_EQ(probe->probed().history, HistoryForms());
 }
 
 TEST_P(Probes, LearnNothingFromAnEngineThatDoesNotRender) {
   const auto probe = adapter_for(GetParam()).probe("m");
-  play(*probe, [](const SentCall&) { return CallReply{404, ""}; });
-  EXPECT_FALSE(probe->abilities().continues_thought || probe->abilities().continues_answer);
+  play(*probe, [](const SentCall&) { return HttpReply{404, ""}; });
+  EXPECT_FALSE(probe->probed().continues_thought || probe->probed().continues_answer);
 }
 
 INSTANTIATE_TEST_SUITE_P(Engine, Probes,
@@ -108,11 +109,11 @@ INSTANTIATE_TEST_SUITE_P(Engine, Probes,
                                          EngineKind::ollama));
 
 // As in "vllm, 16 slots", or the error's code.
-std::string surveyed(const ByName<CallReply>& replies, EngineSettings engine = {},
+std::string surveyed(const ByName<HttpReply>& replies, EngineSettings engine = {},
                      std::optional<EngineKind> before = {}) {
   Survey survey(engine, before);
   play(survey, [&](const SentCall& call) {
-    return replies.contains(call.path) ? replies.at(call.path) : CallReply{404, ""};
+    return replies.contains(call.path) ? replies.at(call.path) : HttpReply{404, ""};
   });
   const auto& facts = survey.facts();
   if (!facts) return std::string(name_of(facts.error().code));
@@ -120,7 +121,7 @@ std::string surveyed(const ByName<CallReply>& replies, EngineSettings engine = {
                      facts->context_of("m").value_or(0));
 }
 
-std::pair<std::string, CallReply> models_of(std::string_view owner, std::string_view more = "") {
+std::pair<std::string, HttpReply> models_of(std::string_view owner, std::string_view more = "") {
   return {"/v1/models",
           {200, fmt::format(R"({{"data":[{{"id":"m","owned_by":"{}"{}}}]}})", owner, more)}};
 }

@@ -79,7 +79,7 @@ TEST_P(Contract, AReaderGetsOnlyItsUsersMemoriesSinceItsRevision) {
 }
 
 TEST_P(Contract, ATranscriptComesBackWholeAndOnce) {
-  const Unfinished it{
+  const SavedTranscript it{
       {"so \"é\"\n", "then", {{"f", "{}"}}, 5, 2, -1, {{R"({"token":"then"})", 4, 4}}},
       {true, ThoughtEnd::loop, 1, true, "again"},
       "m",
@@ -109,7 +109,7 @@ TEST_P(Contract, AGatewayReadsWhatTheOthersCounted) {
     ASSERT_TRUE(count_admission(database, {"a", "ann", id, 2, 5}));
   }
   ASSERT_TRUE(refund_admission(database, "ann", "1"));
-  const Elsewhere counts = count_admission(database, {"b", "ann", "4", 2, 6}).value();
+  const PeerUsage counts = count_admission(database, {"b", "ann", "4", 2, 6}).value();
   EXPECT_EQ(std::tuple(counts.day.tokens, counts.requests, counts.oldest_unix_ms),
             std::tuple(70, 1, 5));
   EXPECT_EQ(count_admission(database, {"a", "ann", "5", 2, 60'006})->requests, 0);
@@ -117,9 +117,9 @@ TEST_P(Contract, AGatewayReadsWhatTheOthersCounted) {
 
 TEST_P(Contract, ALeaseHoldsUntilItIsEndedOrHasBeenSeenStillForItsTime) {
   Database database = open_store(place()).value();
-  Pulses pulses;
+  Heartbeats heartbeats;
   const auto renew = [&](const char* gateway, int seconds) {
-    return renew_leases(database, gateway, {{"gpu", gateway, seconds, 0, 2}}, pulses,
+    return renew_leases(database, gateway, {{"gpu", gateway, seconds, 0, 2}}, heartbeats,
                         std::chrono::seconds(seconds))
         .value()
         .at(0);

@@ -36,7 +36,7 @@ class LlamaProbe final : public Probe {
     found.blanks.in_empty_thought = found.blanks.before_answer = "";
   }
 
-  std::optional<Call> next_call() override {
+  std::optional<HttpCall> next_call() override {
     JsonObject body;
     switch (question_) {
       case Question::thought:
@@ -54,11 +54,11 @@ class LlamaProbe final : public Probe {
         break;
       case Question::none_left: return std::nullopt;
     }
-    const Leg leg{.thinks = question_ != Question::thinking_off};
+    const LegOrder leg{.thinks = question_ != Question::thinking_off};
     body.text("model", upstream_)
         .raw("chat_template_kwargs", template_options_json({}, leg))
         .text("reasoning_format", "deepseek");
-    return Call{"/apply-template", body.close()};
+    return HttpCall{"/apply-template", body.close()};
   }
 
  private:
@@ -76,7 +76,7 @@ class LlamaProbe final : public Probe {
     return question_ == Question::thinking_off || question_ == Question::history;
   }
 
-  void learn(const CallReply& reply) override {
+  void learn(const HttpReply& reply) override {
     const Json body = Json::parse_or_absent(reply.body);
     const std::string_view prompt = body["prompt"].text();
     switch (question_) {
@@ -129,13 +129,14 @@ class LlamaLeg final : public ChatLeg {
   using ChatLeg::ChatLeg;
 
  private:
-  Call write_call() override {
+  HttpCall write_call() override {
     const bool in_thought = leg().goal == Goal::continue_thought;
     // Given an empty final message, llama.cpp leaves the assistant's turn out of the prompt.
     const bool prefills = in_thought || prefills_answer();
 
-    JsonObject body = generation_body(job());
-    body.raw("messages", messages_json(prompt_messages(job(), leg()), prefills ? prefill() : ""))
+    JsonObject body = generation_body(context());
+    body.raw("messages",
+             messages_json(prompt_messages(context(), leg()), prefills ? prefill() : ""))
         .raw("chat_template_kwargs", template_options_json(request(), leg()))
         .text("reasoning_format", "deepseek")  // whatever the server's flag says
         .boolean("timings_per_token", true);
@@ -149,14 +150,14 @@ class LlamaLeg final : public ChatLeg {
     if (in_thought && leg().thought.empty()) {
       // Its parser takes a thought of only blanks for none, and so reports them as new.
       expectation.thought_seam =
-          without_prefix(leg().thought_lead, job().abilities.blanks.after_open);
+          without_prefix(leg().thought_lead, context().probed.blanks.after_open);
     }
     return generate("/v1/chat/completions", body, std::move(expectation));
   }
 
   // The leg's text, less the blanks that llama.cpp will write around the tags.
   std::string prefill() {
-    const ThoughtBlanks& blanks = job().abilities.blanks;
+    const ThoughtBlanks& blanks = context().probed.blanks;
     if (leg().goal == Goal::continue_thought) {
       const std::string text = open_thought_text(leg(), blanks);
       const std::string_view thought = without_prefix(text, blanks.after_open);
@@ -195,13 +196,13 @@ class LlamaLeg final : public ChatLeg {
 
 class LlamaCounting final : public Counting {
  public:
-  LlamaCounting(const Job& job, const Leg& leg)
-      : upstream_(job.upstream),
-        next_({"/apply-template", rendering_body(job, leg).text("model", upstream_).close()}) {}
+  LlamaCounting(const LegContext& context, const LegOrder& leg)
+      : upstream_(context.upstream),
+        next_({"/apply-template", rendering_body(context, leg).text("model", upstream_).close()}) {}
 
-  std::optional<Call> next_call() override { return std::exchange(next_, std::nullopt); }
+  std::optional<HttpCall> next_call() override { return std::exchange(next_, std::nullopt); }
 
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     const Json body = Json::parse_or_absent(reply.body);
     if (body["tokens"].given()) counted = std::ssize(body["tokens"].children());
     if (!body["prompt"].given() || std::exchange(rendered_, true)) return;
@@ -214,7 +215,7 @@ class LlamaCounting final : public Counting {
 
  private:
   std::string upstream_;
-  std::optional<Call> next_;
+  std::optional<HttpCall> next_;
   bool rendered_ = false;
 };
 
@@ -223,9 +224,9 @@ class BusySlots final : public Counting {
   explicit BusySlots(std::string_view upstream)
       : next_({"/slots?model=" + percent_encode(upstream)}) {}
 
-  std::optional<Call> next_call() override { return std::exchange(next_, std::nullopt); }
+  std::optional<HttpCall> next_call() override { return std::exchange(next_, std::nullopt); }
 
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     const Json slots = Json::parse_or_absent(reply.body);
     if (!slots.is(Json::Kind::array)) return;  // The server was started with --no-slots.
     counted = std::ranges::count_if(
@@ -233,15 +234,15 @@ class BusySlots final : public Counting {
   }
 
  private:
-  std::optional<Call> next_;
+  std::optional<HttpCall> next_;
 };
 
-Reach llama_reach(const Job& job) {
-  return {.continues_thought = job.abilities.continues_thought,
-          .closes_thought = job.abilities.form != PrefillForm::none,
-          .continues_answer = job.abilities.continues_answer,
-          .context = job.context,
-          .unreported_lead = job.abilities.blanks.after_open};
+LegCapabilities llama_capabilities(const LegContext& context) {
+  return {.continues_thought = context.probed.continues_thought,
+          .closes_thought = context.probed.form != PrefillForm::none,
+          .continues_answer = context.probed.continues_answer,
+          .context_size = context.context_size,
+          .unreported_lead = context.probed.blanks.after_open};
 }
 
 constexpr Fixes llama_cpp_fixes = {
@@ -266,7 +267,7 @@ const Adapter llama_cpp_adapter = {
     .probe = [](const std::string& upstream) -> std::unique_ptr<Probe> {
       return std::make_unique<LlamaProbe>(upstream);
     },
-    .reach = llama_reach,
+    .capabilities = llama_capabilities,
     .leg = make_leg<LlamaLeg>,
     .count = make_counting<LlamaCounting>,
     .count_busy_slots = [](std::string_view upstream) -> std::unique_ptr<Counting> {

@@ -20,10 +20,10 @@ class OllamaProbe final : public Probe {
  public:
   explicit OllamaProbe(std::string upstream) : upstream_(std::move(upstream)) {}
 
-  std::optional<Call> next_call() override {
+  std::optional<HttpCall> next_call() override {
     switch (question_) {
       case Question::capabilities:
-        return Call{"/api/show", JsonObject().text("model", upstream_).close()};
+        return HttpCall{"/api/show", JsonObject().text("model", upstream_).close()};
       case Question::prompt: return render(ollama::messages_json(first_message()), found.thinks);
       case Question::prefill:
         return render(ollama::messages_json(first_message(), ollama::prefill(thought, "\n")),
@@ -31,7 +31,7 @@ class OllamaProbe final : public Probe {
       case Question::thinking_off: return render(ollama::messages_json(first_message()), false);
       case Question::history:
         return render(ollama::messages_json(history_->conversation()), found.thinks);
-      case Question::context: return Call{"/api/ps"};  // Rendering has loaded the model.
+      case Question::context: return HttpCall{"/api/ps"};  // Rendering has loaded the model.
       case Question::none_left: return std::nullopt;
     }
     std::unreachable();
@@ -54,7 +54,7 @@ class OllamaProbe final : public Probe {
 
   bool may_be_refused() const override { return question_ == Question::history; }
 
-  void learn(const CallReply& reply) override {
+  void learn(const HttpReply& reply) override {
     const Json body = Json::parse_or_absent(reply.body);
     switch (question_) {
       case Question::capabilities:
@@ -86,7 +86,7 @@ class OllamaProbe final : public Probe {
     }
   }
 
-  Call render(std::string_view messages, bool thinks) const {
+  HttpCall render(std::string_view messages, bool thinks) const {
     JsonObject body = ollama::base_body(upstream_);
     body.raw("messages", messages).boolean("think", thinks);
     if (question_ == Question::history) body.raw("tools", HistoryProbe::tools_json);
@@ -112,7 +112,7 @@ class OllamaProbe final : public Probe {
   void learn_context(const Json& loaded) {
     for (const Json& model : loaded.children()) {
       if (model["name"].text() == upstream_ || model["name"].text() == upstream_ + ":latest") {
-        found.context = token_count(model["context_length"]);
+        found.context_size = token_count(model["context_length"]);
       }
     }
   }
@@ -128,40 +128,42 @@ bool raw_route_cannot_answer(const Request& request) {
   return !request.tools.empty() || request.has_images();
 }
 
-Reach ollama_reach(const Job& job) {
-  Reach found = reach_with_raw_route(job, raw_route_cannot_answer(job.request));
+LegCapabilities ollama_capabilities(const LegContext& context) {
+  LegCapabilities found =
+      capabilities_with_raw_route(context, raw_route_cannot_answer(context.request));
   found.trims_thought = true;
   return found;
 }
 
 class OllamaLeg final : public ChatLeg {
  public:
-  OllamaLeg(const Job& for_job, Leg order) : ChatLeg(for_job, std::move(order)) {
+  OllamaLeg(const LegContext& for_context, LegOrder order)
+      : ChatLeg(for_context, std::move(order)) {
     const bool raw_answer = leg().goal == Goal::answer && !raw_route_cannot_answer(request());
     raw_ = leg().goal == Goal::continue_thought || raw_answer;
   }
 
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     if (reply.status != 200) {
       ChatLeg::on_reply(reply);
       return;
     }
     rendered_ = ollama::rendered_prompt(reply);
-    if (rendered_.empty()) end(read_refusal(400, {}, job(), false));
+    if (rendered_.empty()) end(read_engine_error(400, {}, context(), false));
   }
 
  private:
   std::optional<Error> unsupported() const override {
-    return request().constraint ? ChatLeg::unsupported() : ollama::unsupported(job());
+    return request().constraint ? ChatLeg::unsupported() : ollama::unsupported(context());
   }
 
-  Call write_call() override {
-    JsonObject body = ollama::base_body(job().upstream);
+  HttpCall write_call() override {
+    JsonObject body = ollama::base_body(context().upstream);
     if (raw_ && rendered_.empty()) {
-      ollama::add_conversation(body, job(), leg());
+      ollama::add_conversation(body, context(), leg());
       return ollama::render_call(body);
     }
-    ollama::add_options(body, job(), leg());
+    ollama::add_options(body, context(), leg());
     add_logprobs(body, request());
     Expectation expectation = usual_expectation();
     expectation.wire = Expectation::Wire::ollama;
@@ -175,7 +177,7 @@ class OllamaLeg final : public ChatLeg {
   }
 
   void write_raw(JsonObject& body, Expectation& expectation) {
-    const std::string prompt = raw_prompt(rendered_, leg(), job().abilities.blanks);
+    const std::string prompt = raw_prompt(rendered_, leg(), context().probed.blanks);
     body.boolean("raw", true).text("prompt", prompt);
     if (leg().goal == Goal::answer) {
       ollama::add_format(body, request());
@@ -192,10 +194,10 @@ class OllamaLeg final : public ChatLeg {
     if (prefills_answer()) {
       const std::string_view answer = trim_end(leg().answer);
       expectation.seam = trailing_blanks(leg().answer);
-      const bool blank = answer.empty() && job().abilities.form == PrefillForm::fields_and_blank;
+      const bool blank = answer.empty() && context().probed.form == PrefillForm::fields_and_blank;
       final_message = ollama::prefill(trim(leg().thought), blank ? "\n" : answer);
     }
-    ollama::add_conversation(body, job(), leg(), final_message);
+    ollama::add_conversation(body, context(), leg(), final_message);
     ollama::add_format(body, request());
   }
 
@@ -204,7 +206,7 @@ class OllamaLeg final : public ChatLeg {
       ChatLeg::on_output_end(reader);
       return;
     }
-    turn_to_answer(ollama_reach(job()));
+    turn_to_answer(ollama_capabilities(context()));
     raw_ = !raw_route_cannot_answer(request());
   }
 
@@ -218,12 +220,12 @@ class OllamaCompletionLeg final : public ChatLeg {
   using ChatLeg::ChatLeg;
 
  private:
-  std::optional<Error> unsupported() const override { return ollama::unsupported(job()); }
+  std::optional<Error> unsupported() const override { return ollama::unsupported(context()); }
 
-  Call write_call() override {
-    JsonObject body = ollama::base_body(job().upstream);
+  HttpCall write_call() override {
+    JsonObject body = ollama::base_body(context().upstream);
     body.boolean("raw", true).text("prompt", std::string(request().prompt.text()) + leg().answer);
-    ollama::add_options(body, job(), leg(), stops_json(request()));
+    ollama::add_options(body, context(), leg(), stops_json(request()));
     expect({.start = completion_start(request(), leg()), .wire = Expectation::Wire::ollama});
     return {"/api/generate", body.close(), true};
   }
@@ -231,7 +233,7 @@ class OllamaCompletionLeg final : public ChatLeg {
 
 // When a client hangs up while a chunk is on its way, Ollama can lose the slot for as long as the
 // model stays loaded.
-Call unload(std::string_view upstream) {
+HttpCall unload(std::string_view upstream) {
   return {"/api/generate", JsonObject().text("model", upstream).number("keep_alive", 0).close()};
 }
 
@@ -257,7 +259,7 @@ const Adapter ollama_adapter = {
     .probe = [](const std::string& upstream) -> std::unique_ptr<Probe> {
       return std::make_unique<OllamaProbe>(upstream);
     },
-    .reach = ollama_reach,
+    .capabilities = ollama_capabilities,
     .leg = make_leg<OllamaLeg>,
     .completion_leg = make_leg<OllamaCompletionLeg>,
     .revive = unload,

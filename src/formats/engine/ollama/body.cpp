@@ -62,12 +62,12 @@ std::string messages_json(const std::vector<Message>& messages, std::string_view
   return array.close();
 }
 
-void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
+void add_conversation(JsonObject& body, const LegContext& context, const LegOrder& leg,
                       std::string_view final_message) {
-  body.raw("messages", ollama::messages_json(prompt_messages(job, leg), final_message));
+  body.raw("messages", ollama::messages_json(prompt_messages(context, leg), final_message));
   // Asking a model that cannot think to do so is a 400.
-  body.boolean("think", leg.thinks && job.abilities.thinks);
-  add_offered_tools(body, job.request);
+  body.boolean("think", leg.thinks && context.probed.thinks);
+  add_offered_tools(body, context.request);
 }
 
 std::string prefill(std::string_view thought, std::string_view answer) {
@@ -78,18 +78,19 @@ std::string prefill(std::string_view thought, std::string_view answer) {
       .close();
 }
 
-void add_options(JsonObject& body, const Job& job, const Leg& leg, std::string_view stops) {
+void add_options(JsonObject& body, const LegContext& context, const LegOrder& leg,
+                 std::string_view stops) {
   const auto is_own_spelling = [](const Json& field) { return field.key() == "repeat_penalty"; };
-  const bool has_own_spelling = std::ranges::any_of(job.request.sampling, is_own_spelling);
+  const bool has_own_spelling = std::ranges::any_of(context.request.sampling, is_own_spelling);
   JsonObject options;
-  for (const Json& field : job.request.sampling) {
+  for (const Json& field : context.request.sampling) {
     if (field.key() != "repetition_penalty") {
       options.forward(field.key(), field);
     } else if (!has_own_spelling) {
       options.forward("repeat_penalty", field);
     }
   }
-  add_passed_fields(options, job);
+  add_passed_fields(options, context);
   if (leg.max_tokens) options.number("num_predict", *leg.max_tokens);
   if (!stops.empty()) options.raw("stop", stops);
   body.raw("options", options.close());
@@ -101,11 +102,11 @@ void add_format(JsonObject& body, const Request& request) {
   body.raw("format", schema.given() ? schema.raw() : R"("json")");
 }
 
-std::optional<Error> unsupported(const Job& job) {
-  if (job.request.logit_bias.given()) {
+std::optional<Error> unsupported(const LegContext& context) {
+  if (context.request.logit_bias.given()) {
     return invalid_field("logit_bias", "is not supported by this model's engine; leave it out");
   }
-  for (const Message& message : job.request.messages) {
+  for (const Message& message : context.request.messages) {
     for (const Part& part : message.parts) {
       if (part.kind == Part::Kind::image && !part.value.text().starts_with("data:")) {
         return invalid_field("messages", "this model's engine fetches no image; send it in base64");
@@ -115,12 +116,12 @@ std::optional<Error> unsupported(const Job& job) {
   return std::nullopt;
 }
 
-Call render_call(JsonObject& chat_body) {
+HttpCall render_call(JsonObject& chat_body) {
   return {"/api/chat",
           chat_body.boolean("_debug_render_only", true).boolean("stream", false).close()};
 }
 
-std::string rendered_prompt(const CallReply& reply) {
+std::string rendered_prompt(const HttpReply& reply) {
   return std::string(Json::parse_or_absent(reply.body)["_debug_info"]["rendered_template"].text());
 }
 

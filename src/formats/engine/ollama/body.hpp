@@ -17,16 +17,17 @@ JsonObject base_body(std::string_view upstream);
 std::string messages_json(const std::vector<Message>& messages,
                           std::string_view final_message = {});
 // Adds the messages, then `final_message` if given, the tools and the thinking switch.
-void add_conversation(JsonObject& body, const Job& job, const Leg& leg,
+void add_conversation(JsonObject& body, const LegContext& context, const LegOrder& leg,
                       std::string_view final_message = {});
 std::string prefill(std::string_view thought, std::string_view answer);
-void add_options(JsonObject& body, const Job& job, const Leg& leg, std::string_view stops = {});
+void add_options(JsonObject& body, const LegContext& context, const LegOrder& leg,
+                 std::string_view stops = {});
 void add_format(JsonObject& body, const Request& request);
 
-std::optional<Error> unsupported(const Job& job);
+std::optional<Error> unsupported(const LegContext& context);
 
 // Makes a chat body ask only for its prompt, and reads that from the reply.
-Call render_call(JsonObject& chat_body);
-std::string rendered_prompt(const CallReply& reply);
+HttpCall render_call(JsonObject& chat_body);
+std::string rendered_prompt(const HttpReply& reply);
 
 }  // namespace tazuna::ollama

@@ -9,8 +9,8 @@ namespace {
 
 class NoProbe final : public Probe {
  public:
-  std::optional<Call> next_call() override { return std::nullopt; }
-  void learn(const CallReply& /*reply*/) override {}
+  std::optional<HttpCall> next_call() override { return std::nullopt; }
+  void learn(const HttpReply& /*reply*/) override {}
 };
 
 class OpenAiLeg final : public ChatLeg {
@@ -18,9 +18,9 @@ class OpenAiLeg final : public ChatLeg {
   using ChatLeg::ChatLeg;
 
  private:
-  Call write_call() override {
-    JsonObject body = generation_body(job());
-    body.raw("messages", messages_json(prompt_messages(job(), leg())))
+  HttpCall write_call() override {
+    JsonObject body = generation_body(context());
+    body.raw("messages", messages_json(prompt_messages(context(), leg())))
         .raw("chat_template_kwargs", template_options_json(request(), leg()))
         .forward("response_format", request().response_format);
     add_tools(body, request());
@@ -46,7 +46,10 @@ const Adapter openai_adapter = {
     .probe = [](const std::string&) -> std::unique_ptr<Probe> {
       return std::make_unique<NoProbe>();
     },
-    .reach = [](const Job& job) { return Reach{.context = job.context}; },
+    .capabilities =
+        [](const LegContext& context) {
+          return LegCapabilities{.context_size = context.context_size};
+        },
     .leg = make_leg<OpenAiLeg>,
 };
 

@@ -22,21 +22,21 @@ using Halt = Expectation::Halt;
 constexpr Tokens mislabelled_answer_allowance = 2048;
 
 bool answer_needs_chat(const Request& request) {
-  return !request.tools.empty() || request.is_bound() || request.has_images();
+  return !request.tools.empty() || request.has_output_format() || request.has_images();
 }
 
-Reach vllm_reach(const Job& job) {
-  return reach_with_raw_route(job, answer_needs_chat(job.request));
+LegCapabilities vllm_capabilities(const LegContext& context) {
+  return capabilities_with_raw_route(context, answer_needs_chat(context.request));
 }
 
 class VllmLeg final : public ChatLeg {
  public:
-  VllmLeg(const Job& for_job, Leg order) : ChatLeg(for_job, std::move(order)) {
+  VllmLeg(const LegContext& for_context, LegOrder order) : ChatLeg(for_context, std::move(order)) {
     const bool raw_answer = leg().goal == Goal::answer && !answer_needs_chat(request());
     if (leg().goal == Goal::continue_thought || raw_answer) begin_rendering();
   }
 
-  void on_reply(const CallReply& reply) override {
+  void on_reply(const HttpReply& reply) override {
     if (reply.status == 400 && give_up_refused_field(reply.body)) return;
     if (stage_ == Stage::chat || stage_ == Stage::raw || reply.status >= 500) {
       ChatLeg::on_reply(reply);
@@ -52,21 +52,21 @@ class VllmLeg final : public ChatLeg {
 
   std::optional<Error> unsupported() const override { return std::nullopt; }
 
-  Call write_call() override {
+  HttpCall write_call() override {
     switch (stage_) {
       case Stage::chat: return chat_call();
       case Stage::render: return *rendering_->next_call();
-      case Stage::count: return vllm::tokenize_text(job().upstream, raw_prompt_);
+      case Stage::count: return vllm::tokenize_text(context().upstream, raw_prompt_);
       case Stage::raw: return raw_call();
     }
     std::unreachable();
   }
 
   JsonObject body_with_scheduling() const {
-    JsonObject body = generation_body(job());
+    JsonObject body = generation_body(context());
     // The lowest goes first, and 0 is what requests past the gateway have.
-    if (sends_priority_) body.number("priority", std::to_underlying(job().priority) - 1);
-    if (sends_salt_) body.text("cache_salt", job().cache_salt);
+    if (sends_priority_) body.number("priority", std::to_underlying(context().priority) - 1);
+    if (sends_salt_) body.text("cache_salt", context().cache_salt);
     return body;
   }
 
@@ -77,7 +77,7 @@ class VllmLeg final : public ChatLeg {
            (words.contains("'cache_salt' is not supported") && std::exchange(sends_salt_, false));
   }
 
-  Call chat_call() {
+  HttpCall chat_call() {
     // The streaming tool parser of 0.10.2 damages a call whose tokens arrive several at a time.
     const bool only_answers = leg().goal == Goal::answer || !leg().thinks;
     streamed_ = !leg().redo || !only_answers || request().tools.empty();
@@ -90,14 +90,14 @@ class VllmLeg final : public ChatLeg {
       // The deepseek_r1 parser does not look at the prompt.
       expectation.labels_may_lie = streamed_;
       if (streamed_ && leg().max_tokens) *leg().max_tokens += mislabelled_answer_allowance;
-      final_message = vllm::prefill(job().abilities.form, leg(), job().abilities.blanks);
+      final_message = vllm::prefill(context().probed.form, leg(), context().probed.blanks);
       vllm::add_continuation(body);
     } else if (labels_lie_) {
       expectation.start = Start::open_thought;
     } else if (leg().goal == Goal::start && may_mislabel_thought()) {
       expectation.halt = Halt::at_answer_without_thought;
     }
-    body.raw("messages", messages_json(prompt_messages(job(), leg()), final_message))
+    body.raw("messages", messages_json(prompt_messages(context(), leg()), final_message))
         .raw("chat_template_kwargs", template_options_json(request(), leg()))
         .forward("response_format", request().response_format);
     add_tools(body, request());
@@ -114,7 +114,7 @@ class VllmLeg final : public ChatLeg {
 
   // In these cases the thought can arrive as content, with no opening tag to show it.
   bool may_mislabel_thought() {
-    const Abilities& can = job().abilities;
+    const ProbedCapabilities& can = context().probed;
     if (!leg().thinks) return can.opens_thought_when_off;
     const bool inlines_thoughts =
         can.history.thoughts == HistoryForm::inline_text && request().is_tool_round();
@@ -123,18 +123,18 @@ class VllmLeg final : public ChatLeg {
   }
 
   void begin_rendering() {
-    rendering_.emplace(job().upstream, rendering_body(job(), leg()));
+    rendering_.emplace(context().upstream, rendering_body(context(), leg()));
     stage_ = Stage::render;
   }
 
-  void on_rendering(const CallReply& reply) {
+  void on_rendering(const HttpReply& reply) {
     rendering_->on_reply(reply);
     if (rendering_->next_call()) return;
     if (!rendering_->prompt()) {
-      end(read_refusal(400, Json::parse_or_absent(reply.body), job(), false));
+      end(read_engine_error(400, Json::parse_or_absent(reply.body), context(), false));
       return;
     }
-    raw_prompt_ = raw_prompt(*rendering_->prompt(), leg(), job().abilities.blanks);
+    raw_prompt_ = raw_prompt(*rendering_->prompt(), leg(), context().probed.blanks);
     in_thought_ = !leg().thought.empty() || opens_thought(raw_prompt_);
     stage_ = Stage::count;
   }
@@ -142,18 +142,18 @@ class VllmLeg final : public ChatLeg {
   // The raw route stops at 16 tokens unless given a limit, and refuses one that does not fit.
   void on_count(const Json& reply) {
     const auto count = token_count(reply["count"]);
-    const auto context = token_count(reply["max_model_len"]);
-    if (!count || !context) {
-      end(read_refusal(400, reply, job(), false));
-    } else if (*count >= *context) {
-      end(prompt_too_long(context));
+    const auto context_size = token_count(reply["max_model_len"]);
+    if (!count || !context_size) {
+      end(read_engine_error(400, reply, context(), false));
+    } else if (*count >= *context_size) {
+      end(prompt_too_long(context_size));
     } else {
-      room_ = *context - *count;
+      room_ = *context_size - *count;
       stage_ = Stage::raw;
     }
   }
 
-  Call raw_call() {
+  HttpCall raw_call() {
     Expectation expectation = usual_expectation();
     if (leg().goal != Goal::answer) {
       expectation.start = in_thought_ ? Start::open_thought : Start::anywhere;
@@ -173,9 +173,9 @@ class VllmLeg final : public ChatLeg {
     } else if (!reader.halted()) {
       end(checked(reader));
     } else if (stage_ == Stage::raw) {
-      turn_to_answer(vllm_reach(job()));
+      turn_to_answer(vllm_capabilities(context()));
       stage_ = Stage::chat;
-    } else if (vllm_reach(job()).continues_thought) {
+    } else if (vllm_capabilities(context()).continues_thought) {
       begin_rendering();  // Start over on the raw route, where the tags can be seen.
     } else {
       labels_lie_ = true;
@@ -186,7 +186,7 @@ class VllmLeg final : public ChatLeg {
   // text that it adds comes with the finish reason, where an end-of-turn token brings none.
   Ending checked(const StreamReader& reader) const {
     Ending ending = reader.ending();
-    const bool suspect = job().abilities.form != PrefillForm::fields &&
+    const bool suspect = context().probed.form != PrefillForm::fields &&
                          reader.finished_inside_call() &&
                          request().tool_choice.kind == ToolChoice::Kind::automatic;
     if (streamed_ && suspect && !ending.calls.empty()) ending.calls.back().arguments.clear();
@@ -200,22 +200,23 @@ class VllmLeg final : public ChatLeg {
   bool in_thought_ = false;
   bool labels_lie_ = false;
   bool streamed_ = true;
-  bool sends_priority_ = job().priority != Priority::normal;
-  bool sends_salt_ = !job().cache_salt.empty();
+  bool sends_priority_ = context().priority != Priority::normal;
+  bool sends_salt_ = !context().cache_salt.empty();
 };
 
 class VllmCounting final : public Counting {
  public:
-  VllmCounting(const Job& job, const Leg& leg)
-      : next_({"/tokenize", rendering_body(job, leg).text("model", job.upstream).close()}) {}
+  VllmCounting(const LegContext& context, const LegOrder& leg)
+      : next_({"/tokenize", rendering_body(context, leg).text("model", context.upstream).close()}) {
+  }
 
-  std::optional<Call> next_call() override { return std::exchange(next_, std::nullopt); }
-  void on_reply(const CallReply& reply) override {
+  std::optional<HttpCall> next_call() override { return std::exchange(next_, std::nullopt); }
+  void on_reply(const HttpReply& reply) override {
     counted = token_count(Json::parse_or_absent(reply.body)["count"]);
   }
 
  private:
-  std::optional<Call> next_;
+  std::optional<HttpCall> next_;
 };
 
 constexpr Fixes vllm_fixes = {
@@ -238,7 +239,7 @@ const Adapter vllm_adapter = {
     .fixes = vllm_fixes,
     .default_slots = 16,
     .probe = vllm::probe,
-    .reach = vllm_reach,
+    .capabilities = vllm_capabilities,
     .leg = make_leg<VllmLeg>,
     .count = make_counting<VllmCounting>,
     .takes_cache_salt = true,

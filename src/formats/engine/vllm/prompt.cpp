@@ -17,12 +17,12 @@ class VllmProbe final : public Probe {
  public:
   explicit VllmProbe(std::string upstream) : upstream_(std::move(upstream)) {}
 
-  std::optional<Call> next_call() override {
+  std::optional<HttpCall> next_call() override {
     if (question_ == Question::none_left) return std::nullopt;
     return rendering_ ? rendering_->next_call() : tokenize_text(upstream_, think_close);
   }
 
-  void learn(const CallReply& reply) override {
+  void learn(const HttpReply& reply) override {
     if (!rendering_) {
       has_think_tags_ = Json::parse_or_absent(reply.body)["count"].integer() == 1;
       ask(Question::thinking_on, true, "");
@@ -58,7 +58,7 @@ class VllmProbe final : public Probe {
   }
 
   void ask_about_prefill(Question question, PrefillForm form) {
-    const Leg leg{.thought = std::string(thought), .thought_lead = "\n"};
+    const LegOrder leg{.thought = std::string(thought), .thought_lead = "\n"};
     ask(question, true, prefill(form, leg, found.blanks));
   }
 
@@ -130,11 +130,11 @@ Rendering::Rendering(std::string upstream, JsonObject chat_body)
     : upstream_(std::move(upstream)),
       next_({"/tokenize", chat_body.text("model", upstream_).close()}) {}
 
-std::optional<Call> Rendering::next_call() const {
+std::optional<HttpCall> Rendering::next_call() const {
   return next_;
 }
 
-void Rendering::on_reply(const CallReply& reply) {
+void Rendering::on_reply(const HttpReply& reply) {
   const bool tokenized = std::exchange(next_, std::nullopt)->path == "/tokenize";
   const Json body = Json::parse_or_absent(reply.body);
   if (tokenized && body["tokens"].given()) {
@@ -145,7 +145,7 @@ void Rendering::on_reply(const CallReply& reply) {
   }
 }
 
-Call tokenize_text(std::string_view upstream, std::string_view text) {
+HttpCall tokenize_text(std::string_view upstream, std::string_view text) {
   return {"/tokenize", JsonObject()
                            .text("model", upstream)
                            .text("prompt", text)
@@ -153,7 +153,7 @@ Call tokenize_text(std::string_view upstream, std::string_view text) {
                            .close()};
 }
 
-std::string prefill(PrefillForm form, const Leg& leg, const ThoughtBlanks& blanks) {
+std::string prefill(PrefillForm form, const LegOrder& leg, const ThoughtBlanks& blanks) {
   if (form != PrefillForm::inline_tags || leg.thought.empty()) {
     return prefill_in_fields(trim(leg.thought, "\n"), trim_end(leg.answer));
   }

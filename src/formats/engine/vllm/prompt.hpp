@@ -17,22 +17,22 @@ class Rendering {
  public:
   Rendering(std::string upstream, JsonObject chat_body);
 
-  std::optional<Call> next_call() const;
-  void on_reply(const CallReply& reply);
+  std::optional<HttpCall> next_call() const;
+  void on_reply(const HttpReply& reply);
   // Nothing, if the engine would not render it.
   const std::optional<std::string>& prompt() const { return prompt_; }
 
  private:
   std::string upstream_;
-  std::optional<Call> next_;
+  std::optional<HttpCall> next_;
   std::optional<std::string> prompt_;
 };
 
-Call tokenize_text(std::string_view upstream, std::string_view text);
+HttpCall tokenize_text(std::string_view upstream, std::string_view text);
 
 // A final assistant message with a closed thought, and the fields that make the model go on from
 // it.
-std::string prefill(PrefillForm form, const Leg& leg, const ThoughtBlanks& blanks);
+std::string prefill(PrefillForm form, const LegOrder& leg, const ThoughtBlanks& blanks);
 void add_continuation(JsonObject& body);
 
 std::unique_ptr<Probe> probe(const std::string& upstream);
