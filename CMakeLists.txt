@@ -30,7 +30,8 @@ if(TAZUNA_SANITIZE)
   add_link_options(-fsanitize=${TAZUNA_SANITIZE})
 endif()
 
-find_package(Boost 1.81 CONFIG REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED url)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(ICU 72 REQUIRED uc)
@@ -69,7 +70,7 @@ endfunction()
 # Plain values: no sockets, clock or disk.
 add_layers(tazuna_core base formats core)
 target_link_libraries(tazuna_core PUBLIC fmt::fmt
-  PRIVATE simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 ZLIB::ZLIB
+  PRIVATE Boost::url simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 ZLIB::ZLIB
           $<TARGET_NAME_IF_EXISTS:yaml-cpp::yaml-cpp> $<TARGET_NAME_IF_EXISTS:yaml-cpp>)
 
 # The intent rules are data, built in as one string literal for each file.

@@ -29,7 +29,7 @@ struct Load {
   std::int64_t requests;
   std::int64_t sent = 0;
   std::int64_t opened = 0;
-  std::vector<net::Clock::duration> times = {};
+  std::vector<net::SteadyClock::duration> times = {};
 };
 
 // Returns the reply's end.
@@ -52,27 +52,27 @@ net::Task<> run_connection(Load& load, Duration delay) {
   net::Alarm alarm(load.loop, [&] { due.notify(); });
   alarm.set(delay);
   co_await due.wait();
-  net::Client client(load.pool, timeout);
+  const auto client = load.pool.client(timeout, {});
   for (std::int64_t i = 0; i < load.requests; ++i) {
     std::string body = load.body;
     body.replace(body.rfind(serial_mark), serial_mark.size(),
                  fmt::format("{:08}{:08}", getpid(), ++load.sent));
-    const auto start = net::Clock::now();
-    const std::string end = co_await ask(load, client, std::move(body));
+    const auto start = net::SteadyClock::now();
+    const std::string end = co_await ask(load, *client, std::move(body));
     if (!end.contains(R"("finish_reason":"stop")") || !end.contains("[DONE]")) {
       fmt::print(stderr, "a reply was not whole: {}\n", end);
       load.loop.stop();
       co_return;
     }
-    load.times.push_back(net::Clock::now() - start);
+    load.times.push_back(net::SteadyClock::now() - start);
   }
 }
 
 int drive(const std::vector<std::string>& arguments) {
   const auto number = [&](std::size_t index) { return parse_integer(arguments.at(index)).value(); };
-  net::Loop loop(1);
-  net::Pool pool(loop, parse_engine_url(arguments.at(1)).value(), "sk-bench");
-  Load load{loop, pool, {std::istreambuf_iterator(std::cin), {}}, number(2), number(3)};
+  net::Loop loop;
+  const auto pool = net::http_pool(loop, parse_engine_url(arguments.at(1)).value(), "sk-bench");
+  Load load{loop, *pool, {std::istreambuf_iterator(std::cin), {}}, number(2), number(3)};
   for (std::int64_t i = 0; i < load.connections; ++i) {
     net::spawn(loop, run_connection(load, Duration(number(4) * i / load.connections)));
   }

@@ -35,15 +35,15 @@ struct Share {
 class Recogniser {
  public:
   Recogniser(std::optional<EngineUrl> engine, std::string model) : model_(std::move(model)) {
-    if (engine) pool_.emplace(loop_, *engine, "");
+    if (engine) pool_ = net::http_pool(loop_, *engine, "");
   }
 
   // As the gateway would, for a profile to which only this part of the verdict matters.
   Intent recognise(std::string_view text, bool RuleVerdict::* is_clear) {
-    Request request;
-    request.messages = {{.parts = {{.value = Json::of(text)}}}};
+    Prompt prompt;
+    prompt.messages = {{.parts = {{.value = Json::of(text)}}}};
     const auto start = Clock::now();
-    const std::string prose = own_words(request).prose;
+    const std::string prose = own_words(prompt).prose;
     const RuleVerdict reading = read_by_rules(prose);
     rule_times_.push_back(Clock::now() - start);
     unclear_.add(!(reading.*is_clear));
@@ -73,22 +73,22 @@ class Recogniser {
 
  private:
   net::Task<> ask(std::string body, Result<std::string>& reply) {
-    net::Client client(*pool_, std::chrono::minutes(20));
-    const auto status = co_await client.send("/v1/chat/completions", std::move(body));
+    const auto client = pool_->client(std::chrono::minutes(20), {});
+    const auto status = co_await client->send("/v1/chat/completions", std::move(body));
     if (status != 200) {
       reply = std::unexpected(
           Error{.message = status ? fmt::format("the engine gave status {}", *status)
                                   : status.error().cause});
       co_return;
     }
-    for (auto bytes = co_await client.read(); bytes && !bytes->empty();
-         bytes = co_await client.read()) {
+    for (auto bytes = co_await client->read(); bytes && !bytes->empty();
+         bytes = co_await client->read()) {
       *reply += *bytes;
     }
   }
 
   net::Loop loop_;
-  std::optional<net::Pool> pool_;
+  std::unique_ptr<net::Pool> pool_;
   std::string model_;
   Share unclear_;
   std::vector<Clock::duration> rule_times_;

@@ -74,7 +74,7 @@ net::Task<> answer(net::Loop& loop, net::Exchange& exchange) {
 }  // namespace tazuna
 
 int main() {  // NOLINT(bugprone-exception-escape): a benchmark may abort
-  tazuna::net::Loop loop(1);
+  tazuna::net::Loop loop;
   auto server = tazuna::net::Server::listen(loop, {"127.0.0.1", 0}, SIZE_MAX).value();
   server.start([&](tazuna::net::Exchange& exchange) { return tazuna::answer(loop, exchange); });
   fmt::print("{}\n", server.address().port);

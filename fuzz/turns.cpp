@@ -2,7 +2,9 @@
 #include "core/policy/planner.hpp"
 #include "core/session/session.hpp"
 #include "core/turn/planning.hpp"
-#include "core/turn/turn.hpp"
+#include "core/turn/text_turn.hpp"
+#include "formats/clients/continue_dev.hpp"
+#include "formats/clients/known_clients.hpp"
 #include "formats/config/load.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "formats/engine/adapter.hpp"
@@ -63,7 +65,7 @@ void answer_calls(Script& script, int status, std::string_view reply, std::size_
   }
 }
 
-LegContext context_for(const Request& request, EngineKind kind, unsigned choice) {
+LegContext context_for(const Prompt& prompt, EngineKind kind, unsigned choice) {
   const ProbedCapabilities probed{(choice & 1U) != 0,
                                   true,
                                   static_cast<PrefillForm>((choice >> 1U) & 3U),
@@ -71,7 +73,7 @@ LegContext context_for(const Request& request, EngineKind kind, unsigned choice)
                                   false,
                                   true,
                                   4096};
-  return {.request = request,
+  return {.prompt = prompt,
           .engine = settings().engines.at("gpu"),
           .upstream = "m",
           .probed = probed,
@@ -90,28 +92,30 @@ void fuzz_request(std::string_view path, std::string_view body) {
   const Profile& profile = settings().profiles.at("p");
   request->model = "m";
   request->client = &client_of(*request, [](std::string_view) { return std::string_view(); });
-  if (check_set_up(*request) || check_access(settings(), profile, *request)) return;
+  if (continue_dev::check_set_up(*request) || check_access(settings(), profile, *request)) return;
 
   const bool is_chat = request->route == Route::chat;
-  Planning planning(settings(), profile, "u", *request);
+  const Prompt asked(*request);
+  IntentReading reading;
   if (is_chat) {
-    planning.read_words();
-    planning.read_intent();
+    reading = IntentReading::of(settings(), asked);
+    reading.apply_rules(settings(), profile, asked);
   }
-  const auto plan = planning.plan({});
-  if (!plan) return;
+  auto planned = plan_turn(settings(), profile, "u", asked, reading, {});
+  if (!planned) return;
+  Prompt& prompt = planned->prompt;
   if (is_chat) {
     Sessions sessions;
     Session session(sessions, "u", profile, {.id = "s", .is_own_header = true});
-    session.remember(*request, "id", {"So", "Hi", {}}, 0);
-    session.add_history(*request, 0);
-    session.add_thoughts(*request, {}, 0);
+    session.remember(prompt, "id", {"So", "Hi", {}}, 0);
+    session.add_history(prompt, 0);
+    session.add_thoughts(prompt, {}, 0);
     write_reply(dialect, *request, {"So", "Hi", {{"f", "{}"}}}, {});
   }
   for (const EngineKind kind :
        {EngineKind::vllm, EngineKind::llama_cpp, EngineKind::ollama, EngineKind::openai}) {
-    const LegContext context = context_for(*request, kind, static_cast<unsigned>(body.size()));
-    const auto script = leg_script(context, {.thinks = plan->thinks});
+    const LegContext context = context_for(prompt, kind, static_cast<unsigned>(body.size()));
+    const auto script = leg_script(context, {.thinks = planned->plan.thinks});
     answer_calls(*script, 500, "", 1);
   }
 }
@@ -131,23 +135,24 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
   input.remove_prefix(1);
 
   const Adapter& adapter = adapter_for(kind);
-  const LegContext context = context_for(request, kind, choice);
+  const Prompt prompt(request);
+  const LegContext context = context_for(prompt, kind, choice);
   Survey survey(context.engine, kind);
   answer_calls(survey, status, input, piece_bytes);
   answer_calls(*adapter.probe("m"), status, input, piece_bytes);
 
-  Turn turn({.models = {{"m", "Enough."}},
-             .thinks = true,
-             .shows_thought = true,
-             .first_grant = 10,
-             .ceiling = 20,
-             .breaks_loops = true,
-             .guards = {.callable = {{"f"}}}},
-            request);
-  for (int legs = 0; legs < max_calls && !turn.over(); ++legs) {
-    LegOrder leg = turn.begin_leg("gpu", "m", adapter.capabilities(context));
-    if (turn.over()) break;
-    const auto script = adapter.leg(context, std::move(leg));
+  TextTurn turn({.models = {{"m", "Enough."}},
+                 .thinks = true,
+                 .shows_thought = true,
+                 .first_grant = 10,
+                 .ceiling = 20,
+                 .breaks_loops = true,
+                 .guards = {.callable = {{"f"}}}},
+                prompt);
+  for (int legs = 0; legs < max_calls && !turn.is_over(); ++legs) {
+    auto leg = turn.begin_leg({"gpu", "m", adapter.capabilities(context), context.probed.format});
+    if (!leg) break;
+    const auto script = adapter.leg(context, *std::move(leg));
     answer_calls(*script, status, input, piece_bytes);
     if (script->next_call()) break;
     turn.on_usage(script->usage());

@@ -45,5 +45,18 @@ def test_the_inner_layers_have_no_sockets_clock_or_disk():
             assert not outside.search(file.read_text()), file
 
 
+def test_turns_take_their_time_from_the_loops_clock():
+    for file in FILES:
+        if room_of(file) in {"gateway/pipeline", "gateway/fleet", "gateway/state"}:
+            assert not re.search(r"steady_now|unix_ms_now|_clock::now", file.read_text()), file
+
+
+def test_only_the_reasoning_room_spells_a_marker_or_a_switch():
+    spelled = re.compile(r'^[^/\n]*"[^"\n]*(</?think>|enable_thinking)', re.MULTILINE)
+    assert {room_of(file) for file in FILES if spelled.search(file.read_text())} == {
+        "formats/reasoning"
+    }
+
+
 def test_beast_is_in_no_header():
     assert not [f for f in FILES if f.suffix == ".hpp" and "boost/beast" in f.read_text()]

@@ -33,12 +33,13 @@ need_packages() {
 }
 
 need_build_packages() {
-  local boost=libboost-dev
-  # On Debian 12 that name is Boost 1.74.
-  if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=libboost1.81-dev; fi
-  need_packages clang-19 cmake ninja-build ccache pkg-config "$boost" libssl-dev libjemalloc-dev \
+  local boost=""
+  # Debian 12's default is Boost 1.74.
+  if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
+  need_packages clang-19 cmake ninja-build ccache pkg-config libssl-dev libjemalloc-dev \
     libsimdjson-dev libyaml-cpp-dev libcli11-dev zlib1g-dev libfmt-dev libsqlite3-dev \
-    libpq-dev libre2-dev libicu-dev prometheus-cpp-dev libjs-chart.js
+    libpq-dev libre2-dev libicu-dev prometheus-cpp-dev libjs-chart.js \
+    "libboost$boost-dev" "libboost-url$boost-dev"
 }
 
 need_test_packages() {

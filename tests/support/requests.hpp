@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/chat/prompt.hpp"
 #include "formats/dialect/openai_request.hpp"
 
 namespace tazuna {
@@ -15,6 +16,10 @@ inline std::string body_with(std::string_view more) {
 
 inline Request request_with(std::string_view more = "") {
   return openai::parse_request(body_with(more)).value();
+}
+
+inline Prompt prompt_with(std::string_view more = "") {
+  return Prompt(request_with(more));
 }
 
 }  // namespace tazuna

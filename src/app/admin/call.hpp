@@ -26,7 +26,7 @@ struct AdminCall {
   ByName<std::string> query;
   bool is_read_only;
 
-  net::Loop& loop() const { return gateway.services().loop; }
+  net::Loop& loop() const { return gateway.services().fleet.loop(); }
 };
 
 Error store_failed(std::string_view cause);

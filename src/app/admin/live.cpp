@@ -13,20 +13,20 @@ namespace {
 constexpr std::size_t max_listed_turns = 200;
 
 std::string_view state_of(const LiveTurn& live) {
-  const Turn& turn = live.turn;
-  if (turn.state() == Turn::State::needs_judge) return "judging";
+  const Turn& turn = *live.turn;
+  if (turn.next() == NextAction::ask_judge) return "judging";
   if (!live.running_on) return "waiting";
   if (!turn.is_generating()) return "reading";
-  return turn.is_answering() ? "answering" : "thinking";
+  return live.text() && !live.text()->is_answering() ? "thinking" : "answering";
 }
 
 std::string turn_json(const LiveTurn& live) {
-  const Turn& turn = live.turn;
+  const Turn& turn = *live.turn;
   const Tally tally = turn.tally();
   return JsonObject()
       .text("id", live.owner.id)
       .text("user", live.owner.user)
-      .text("model", turn.model())
+      .text("model", turn.model().name)
       .text("priority", priority_names.of(turn.plan().priority))
       .text("state", state_of(live))
       .text_or_null("engine", live.running_on ? live.running_on->settings().name : "")
@@ -34,7 +34,7 @@ std::string turn_json(const LiveTurn& live) {
       .number("waited_ms", live.waiting.elapsed().count())
       .number("thinking_tokens", tally.thinking_tokens)
       .number("answer_tokens", tally.answer_tokens)
-      .number("grant", turn.grant().tokens())
+      .number("grant", live.text() ? live.text()->grant().tokens() : tally.first_grant)
       .number("ceiling", tally.ceiling)
       .number("legs", std::ssize(tally.legs))
       .close();
@@ -47,7 +47,7 @@ EngineGauges gauges_of(const Services& services, const std::string& name) {
           .is_up = !engine.trouble(),
           .is_drained = engine.is_drained(),
           .slots = engine.facts() ? engine.facts()->slots : 0,
-          .busy = services.queue.busy(id),
+          .busy = services.fleet.queue().busy(id),
           .leased = engine.lease()};
 }
 
@@ -99,7 +99,7 @@ AdminResult get_now(AdminCall& call) {
   }
   std::vector<const LiveTurn*> all;
   std::vector<const LiveTurn*> waiting;
-  for (const auto& [id, live] : call.gateway.turns().live()) {
+  for (const auto& [id, live] : call.gateway.services().turns.all()) {
     (live->is_waiting() ? waiting : all).push_back(live);
   }
   JsonObject now;
@@ -119,15 +119,15 @@ AdminResult get_metrics(AdminCall& call) {
   for (const auto& [name, unused] : call.gateway.settings()->engines) {
     gauges.engines.push_back(gauges_of(call.gateway.services(), name));
   }
-  for (const auto& [id, live] : call.gateway.turns().live()) {
-    ++(live->is_waiting() ? gauges.waiting : gauges.running)[live->turn.plan().priority];
+  for (const auto& [id, live] : call.gateway.services().turns.all()) {
+    ++(live->is_waiting() ? gauges.waiting : gauges.running)[live->turn->plan().priority];
   }
   co_return AdminReply{call.gateway.metrics().text(gauges),
                        "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 AdminResult cancel_turn(AdminCall& call) {
-  const auto& live = call.gateway.turns().live();
+  const auto& live = call.gateway.services().turns.all();
   const auto found = live.find(call.subject);
   if (found == live.end()) {
     co_return std::unexpected(
@@ -137,10 +137,10 @@ AdminResult cancel_turn(AdminCall& call) {
       .with("id", call.subject)
       .with("peer", call.exchange.peer())
       .info();
-  found->second->fail(
-      {.code = ErrorCode::cancelled_by_operator,
-       .message = "The operator cancelled this request. Ask them before you send it again.",
-       .is_final = true});
+  found->second->owner.cancel.cancel(
+      Error{.code = ErrorCode::cancelled_by_operator,
+            .message = "The operator cancelled this request. Ask them before you send it again.",
+            .is_final = true});
   co_return AdminReply{"{}"};
 }
 

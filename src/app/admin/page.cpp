@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/util/random.hpp"
 #include "gateway/api/http.hpp"
 
 namespace tazuna {

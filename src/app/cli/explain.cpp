@@ -8,6 +8,7 @@
 #include "base/wire/json_writer.hpp"
 #include "core/policy/planner.hpp"
 #include "core/turn/planning.hpp"
+#include "formats/clients/continue_dev.hpp"
 #include "formats/clients/known_clients.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "io/net/clock.hpp"
@@ -74,19 +75,20 @@ Result<Decisions> decide(const Settings& settings, const Known& known, const std
   if (auto refusal = check_route(profile, dialect.route)) return std::unexpected(*refusal);
   auto request = dialect.parse(std::move(body));
   if (!request) return std::unexpected(request.error());
-  if (auto mistake = check_set_up(*request)) return std::unexpected(*mistake);
+  if (auto mistake = continue_dev::check_set_up(*request)) return std::unexpected(*mistake);
   request->client = &client_of(*request, [](std::string_view) { return std::string_view(); });
   if (auto refusal = check_access(settings, profile, *request)) return std::unexpected(*refusal);
 
-  Planning planning(settings, profile, user, *request);
+  const Prompt prompt(*request);
+  IntentReading reading;
   bool would_ask_model = false;
   if (request->route == Route::chat) {
-    planning.read_words();
-    would_ask_model = planning.read_intent();
+    reading = IntentReading::of(settings, prompt);
+    would_ask_model = reading.apply_rules(settings, profile, prompt);
   }
-  const auto plan = planning.plan(known.learner);
-  if (!plan) return std::unexpected(plan.error());
-  Decisions decisions = planning.decisions(*plan);
+  const auto planned = plan_turn(settings, profile, user, prompt, reading, known.learner);
+  if (!planned) return std::unexpected(planned.error());
+  Decisions decisions = planned->decisions;
   if (would_ask_model) decisions[0].reason += "; a real turn would ask the intent model";
   return decisions;
 }

@@ -63,11 +63,11 @@ std::string url_for_file(const EngineUrl& url) {
 
 // The usual ceiling, or half of the smallest context, so that a prompt and an answer fit beside it.
 Tokens ceiling_for(const EngineSettings& engine, const EngineFacts& facts) {
-  BlockingEngineClient line(engine);
+  BlockingEngineClient client(engine);
   Tokens ceiling = ThinkingSettings().max;
   std::size_t loaded = 0;
   for (auto [name, context] : facts.models) {
-    if (!context && ++loaded <= max_models_loaded) context = line.context_of(facts, name);
+    if (!context && ++loaded <= max_models_loaded) context = client.context_of(facts, name);
     if (context) ceiling = std::min(ceiling, std::max<Tokens>(*context / 2, 1));
   }
   return ceiling;

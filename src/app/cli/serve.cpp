@@ -37,7 +37,7 @@ Stored<Opened> open_all(const Settings& settings, bool wants_new_key) {
     if (!third) return std::unexpected(third.error());
     for_lookups = *std::move(third);
   }
-  auto state = load_state(*database, is_shared);
+  auto state = load_state(*database, is_shared, unix_ms_now());
   if (!state) return std::unexpected(state.error());
   const auto new_key =
       settings.models_from_engine ? make_quick_key(*database, wants_new_key) : std::nullopt;
@@ -69,7 +69,7 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
   const bool quick = settings.models_from_engine;
 
   // The ports first: a key that is made must also be shown.
-  net::Loop loop(1);
+  net::Loop loop;
   auto listeners = Listeners::open(loop, settings);
   if (!listeners) return std::unexpected(listeners.error());
   auto opened = open_all(settings, wants_new_key);
@@ -92,8 +92,9 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
   Store reports(std::move(opened->for_reports));
   std::optional<Store> lookups;
   if (opened->for_lookups) lookups.emplace(*std::move(opened->for_lookups));
-  Gateway gateway(loop, settings, std::move(opened->keys), std::move(opened->state), store,
+  Gateway gateway(loop, std::move(opened->keys), std::move(opened->state), store,
                   lookups ? &*lookups : nullptr);
+  gateway.start(settings);
   Admin admin(gateway, store, reports);
   Service service(loop, gateway, *listeners,
                   config);  // NOLINT(misc-const-correctness): signals change it

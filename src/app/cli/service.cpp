@@ -144,7 +144,7 @@ net::Task<> Service::drain() {
       .with("drain_time_ms", gateway_.settings()->drain_time.count())
       .info();
   listeners_.client.stop();
-  co_await gateway_.turns().until_quiet();
+  co_await gateway_.until_quiet();
   drained_ = true;
   gateway_.stop();
   listeners_.client.close_connections();
@@ -158,7 +158,7 @@ net::Task<> Service::drain() {
 }
 
 void Service::end_turns() {
-  gateway_.turns().fail_all(
+  gateway_.services().turns.cancel_all(
       {ErrorCode::shutting_down, "The gateway is shutting down. Send the request again."});
   goodbye_.emplace(loop_, [this] { listeners_.client.close_connections(); }).set(max_goodbye_time);
 }

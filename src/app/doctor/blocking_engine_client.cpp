@@ -15,23 +15,23 @@ constexpr Duration max_load_time = std::chrono::minutes(1);
 
 net::Task<> run_within(net::Loop& loop, net::Pool& pool, Script& script, Duration limit,
                        std::optional<net::Fault>& fault) {
-  net::Client client(pool, limit);
+  const auto client = pool.client(limit, {});
   // The client only limits silence, and an engine can trickle for ever.
-  net::Alarm deadline(loop, [&] { client.hang_up(); });
+  net::Alarm deadline(loop, [&] { client->hang_up(); });
   deadline.set(limit);
-  fault = co_await run_script(script, client);
+  fault = co_await run_script(script, *client);
 }
 
 }  // namespace
 
 BlockingEngineClient::BlockingEngineClient(EngineSettings engine)
-    : engine_(std::move(engine)), loop_(1), pool_(loop_, engine_.url, engine_.key) {}
+    : engine_(std::move(engine)), pool_(net::http_pool(loop_, engine_.url, engine_.key)) {}
 
 std::optional<Error> BlockingEngineClient::run(Script& script, Duration limit) {
   using Kind = net::Fault::Kind;
   limit = std::min(limit, engine_.stall_timeout);
   std::optional<net::Fault> fault;
-  net::spawn(loop_, run_within(loop_, pool_, script, limit, fault));
+  net::spawn(loop_, run_within(loop_, *pool_, script, limit, fault));
   loop_.restart();
   loop_.run();
 

@@ -21,7 +21,7 @@ class BlockingEngineClient {
  private:
   EngineSettings engine_;
   net::Loop loop_;
-  net::Pool pool_;
+  std::unique_ptr<net::Pool> pool_;
 };
 
 }  // namespace tazuna

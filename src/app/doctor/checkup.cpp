@@ -18,24 +18,24 @@ constexpr Tokens max_continuation_tokens = 32;
 constexpr std::string_view chat_route = "/v1/chat/completions";
 constexpr std::string_view half_thought = "The user wants a sum. To find it, I";
 
-Request test_request(std::string_view path, std::string_view members) {
-  return dialect_at(path)->parse(fmt::format(R"({{"model":"m",{}}})", members)).value();
+Prompt test_prompt(std::string_view path, std::string_view members) {
+  return Prompt(dialect_at(path)->parse(fmt::format(R"({{"model":"m",{}}})", members)).value());
 }
 
-Request sum_request() {
-  return test_request(chat_route, R"("messages":[{"role":"user","content":"What is 2 + 3?"}])");
+Prompt sum_prompt() {
+  return test_prompt(chat_route, R"("messages":[{"role":"user","content":"What is 2 + 3?"}])");
 }
 
-Request tool_request() {
-  return test_request(chat_route, fmt::format(R"(
+Prompt tool_prompt() {
+  return test_prompt(chat_route, fmt::format(R"(
       "messages":[{{"role":"user","content":"Call the {0} tool, with q set to abc."}}],
       "tools":[{{"type":"function","function":{{"name":"{0}","description":"Looks up a word.",
         "parameters":{{"type":"object","properties":{{"q":{{"type":"string"}}}}}}}}}}])",
-                                              test_tool));
+                                             test_tool));
 }
 
-LegContext context_with(const LegContext& context, const Request& request) {
-  return {.request = request,
+LegContext context_with(const LegContext& context, const Prompt& prompt) {
+  return {.prompt = prompt,
           .engine = context.engine,
           .upstream = context.upstream,
           .probed = context.probed,
@@ -43,38 +43,38 @@ LegContext context_with(const LegContext& context, const Request& request) {
           .kind = context.kind};
 }
 
-TestResult run_test(BlockingEngineClient& line, const LegContext& context, const LegOrder& leg,
+TestResult run_test(BlockingEngineClient& client, const LegContext& context, const LegOrder& leg,
                     std::string chat_path = {}) {
   TestRequest test(context, leg);
   test.divert_chat(std::move(chat_path));
-  return test.result(line.run(test, max_test_time));
+  return test.result(client.run(test, max_test_time));
 }
 
 // Learns the job's abilities as the gateway does, and then asks its question.
-TestResult probe_and_ask(BlockingEngineClient& line, LegContext& context) {
+TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context) {
   const auto probe = adapter_for(context.kind).probe(context.upstream);
-  if (auto fault = line.run(*probe, max_test_time)) return {.failure = std::move(fault)};
+  if (auto fault = client.run(*probe, max_test_time)) return {.failure = std::move(fault)};
   if (probe->worst_status() > 500) {
     return {.failure = Error{ErrorCode::engine_unavailable,
                              fmt::format("It replied with status {}.", probe->worst_status())}};
   }
   context.probed = probe->probed();
   if (context.probed.context_size) context.context_size = context.probed.context_size;
-  return run_test(line, context, {.thinks = true, .max_tokens = max_test_tokens});
+  return run_test(client, context, {.thinks = true, .max_tokens = max_test_tokens});
 }
 
 // The configuration does not say which models are not for chat.
-std::optional<Route> route_besides_chat(BlockingEngineClient& line, const LegContext& context) {
-  for (const Request& request : {test_request("/v1/embeddings", R"("input":"a")"),
-                                 test_request("/v1/rerank", R"("query":"a","documents":["a"])")}) {
-    if (!run_test(line, context_with(context, request), {}).failure) return request.route;
+std::optional<Route> route_besides_chat(BlockingEngineClient& client, const LegContext& context) {
+  for (const Prompt& prompt : {test_prompt("/v1/embeddings", R"("input":"a")"),
+                               test_prompt("/v1/rerank", R"("query":"a","documents":["a"])")}) {
+    if (!run_test(client, context_with(context, prompt), {}).failure) return prompt.route;
   }
   return std::nullopt;
 }
 
-std::optional<TestResult> try_continuing(BlockingEngineClient& line, const LegContext& context) {
+std::optional<TestResult> try_continuing(BlockingEngineClient& client, const LegContext& context) {
   if (!adapter_for(context.kind).capabilities(context).continues_thought) return std::nullopt;
-  return run_test(line, context,
+  return run_test(client, context,
                   {.goal = Goal::continue_thought,
                    .thinks = true,
                    .thought = std::string(half_thought),
@@ -82,35 +82,36 @@ std::optional<TestResult> try_continuing(BlockingEngineClient& line, const LegCo
                    .thought_lead = "\n"});
 }
 
-TestResult try_calling(BlockingEngineClient& line, const LegContext& context) {
-  const Request request = tool_request();
-  const LegContext with_tool = context_with(context, request);
-  TestResult first = run_test(line, with_tool, {.max_tokens = max_test_tokens});
+TestResult try_calling(BlockingEngineClient& client, const LegContext& context) {
+  const Prompt prompt = tool_prompt();
+  const LegContext with_tool = context_with(context, prompt);
+  TestResult first = run_test(client, with_tool, {.max_tokens = max_test_tokens});
   if (first.failure || made_test_call(first) || wrote_test_call(first)) return first;
   // A turn gets this second try too, since a streaming parser can damage a call.
-  return run_test(line, with_tool, {.max_tokens = max_test_tokens, .redo = true});
+  return run_test(client, with_tool, {.max_tokens = max_test_tokens, .redo = true});
 }
 
 Finding try_without_key(LegContext context) {
   context.probed = {};  // With them a leg may go on to other routes, which have other rules.
   EngineSettings keyless = context.engine;
   keyless.key.clear();
-  BlockingEngineClient line(std::move(keyless));
+  BlockingEngineClient client(std::move(keyless));
   const LegOrder leg{.max_tokens = 1};
-  const TestResult usual = run_test(line, context, leg);
-  std::optional<TestResult> invocation;
-  if (context.kind == EngineKind::vllm && usual.failure) {
-    invocation = run_test(line, context, leg, "/invocations");
+  const TestResult usual = run_test(client, context, leg);
+  std::optional<TestResult> by_other_path;
+  if (const auto path = adapter_for(context.kind).keyless_chat_path;
+      !path.empty() && usual.failure) {
+    by_other_path = run_test(client, context, leg, std::string(path));
   }
-  return assess_key(context, usual, invocation);
+  return assess_key(context, usual, by_other_path);
 }
 
 // Returns whether it chats.
-bool check_model(BlockingEngineClient& line, LegContext& context, const ModelSettings& model,
+bool check_model(BlockingEngineClient& client, LegContext& context, const ModelSettings& model,
                  const EngineFacts& facts, const ModelNeeds& needs, const OnFinding& report) {
-  const TestResult asked = probe_and_ask(line, context);
+  const TestResult asked = probe_and_ask(client, context);
   const bool refused = asked.failure && asked.failure->code != ErrorCode::queue_timeout;
-  if (const auto route = refused ? route_besides_chat(line, context) : std::nullopt) {
+  if (const auto route = refused ? route_besides_chat(client, context) : std::nullopt) {
     report(model.name, "answer", assess_other_route(*route, *asked.failure));
     return false;
   }
@@ -120,10 +121,11 @@ bool check_model(BlockingEngineClient& line, LegContext& context, const ModelSet
 
   report(model.name, "reasoning", assess_reasoning(context, asked));
   if (!asked.thought.empty()) {
-    report(model.name, "continuation", assess_continuation(context, try_continuing(line, context)));
+    report(model.name, "continuation",
+           assess_continuation(context, try_continuing(client, context)));
   }
   report(model.name, "tools",
-         assess_tools(context, needs, try_calling(line, context), !asked.thought.empty()));
+         assess_tools(context, needs, try_calling(client, context), !asked.thought.empty()));
   report(model.name, "context", assess_context(context, needs));
   return true;
 }
@@ -131,21 +133,22 @@ bool check_model(BlockingEngineClient& line, LegContext& context, const ModelSet
 }  // namespace
 
 void check_up(const Settings& settings, const EngineSettings& engine, const OnFinding& report) {
-  BlockingEngineClient line(engine);
-  const Result<EngineFacts> facts = line.survey();
+  BlockingEngineClient client(engine);
+  const Result<EngineFacts> facts = client.survey();
   report({}, "reachable", assess_survey(engine, facts));
   if (!facts) return;
 
-  const Request request = sum_request();
+  const Prompt prompt = sum_prompt();
   std::optional<Finding> key;
   for (const auto& [name, model] : settings.models) {
     if (std::ranges::count(model.engines, engine.name) == 0) continue;
-    LegContext context{.request = request,
+    LegContext context{.prompt = prompt,
                        .engine = engine,
                        .upstream = model.upstream,
                        .context_size = facts->context_of(model.upstream),
                        .kind = facts->kind};
-    const bool chats = check_model(line, context, model, *facts, needs_of(settings, name), report);
+    const bool chats =
+        check_model(client, context, model, *facts, needs_of(settings, name), report);
     if (chats && !key) key = try_without_key(context);
   }
   report(

@@ -22,7 +22,7 @@ const Fixes& fixes_for(const LegContext& context) {
   return adapter_for(context.kind).fixes;
 }
 
-// Two causes can strike any test, and have their own fix.
+// Two causes can fail any test, and have their own fix.
 Finding failed_test(const EngineSettings& engine, const Error& error, std::string_view usual_fix) {
   if (error.code == ErrorCode::engine_refused_key) {
     return {broken, engine.key.empty() ? "It wants a key." : "It refused the gateway's key.",
@@ -149,7 +149,7 @@ Finding assess_reasoning(const LegContext& context, const TestResult& test) {
     return {warning, "The engine does not tell thought from answer, so the gateway reads the tags.",
             fix};
   }
-  if (test.answer.contains(think_close)) {
+  if (context.probed.format.is_closed_in(test.answer)) {
     return {broken, "The thought arrives as answer text, so it cannot be limited or hidden.", fix};
   }
   return {unknown, "No thought was seen, as is right for a model that does not think.", fix};
@@ -211,7 +211,7 @@ Finding assess_context(const LegContext& context, const ModelNeeds& needs) {
 }
 
 Finding assess_key(const LegContext& context, const TestResult& usual,
-                   const std::optional<TestResult>& invocation) {
+                   const std::optional<TestResult>& by_other_path) {
   if (context.engine.url.scheme == EngineUrl::Scheme::unix_socket) {
     return {ok, "It is on a socket, so file permissions decide who reaches it."};
   }
@@ -220,10 +220,11 @@ Finding assess_key(const LegContext& context, const TestResult& usual,
             std::string(fixes_for(context).key)};
   }
   if (!refused_for_key(usual)) return {unknown, usual.failure->message};
-  if (invocation && !invocation->failure) {
-    return {warning, "It answers on /invocations without a key, in spite of --api-key.",
-            "Start vLLM with --uds, or with --host 127.0.0.1 on a machine that users cannot log "
-            "in to, or let the firewall admit only the gateway."};
+  if (by_other_path && !by_other_path->failure) {
+    return {warning,
+            fmt::format("It answers on {} without a key, in spite of --api-key.",
+                        adapter_for(context.kind).keyless_chat_path),
+            std::string(fixes_for(context).keyless_chat)};
   }
   return {ok, "It refuses a request without a key."};
 }

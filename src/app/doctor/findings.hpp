@@ -47,13 +47,13 @@ Finding assess_answer(const LegContext& context, const ModelSettings& model,
 // For a model that failed to chat, but serves `route`.
 Finding assess_other_route(Route route, const Error& chat_failure);
 Finding assess_reasoning(const LegContext& context, const TestResult& test);
-// There is no trial where the probe found that it cannot work.
+// There is no test request where the probe found that it cannot work.
 Finding assess_continuation(const LegContext& context, const std::optional<TestResult>& test);
 Finding assess_tools(const LegContext& context, const ModelNeeds& needs, const TestResult& test,
                      bool model_thinks);
 Finding assess_context(const LegContext& context, const ModelNeeds& needs);
-// Both trials were sent with no key. The second, to /invocations, is for vLLM only.
+// Both tests were sent with no key. The second is for an engine that has a `keyless_chat_path`.
 Finding assess_key(const LegContext& context, const TestResult& usual,
-                   const std::optional<TestResult>& invocation);
+                   const std::optional<TestResult>& by_other_path);
 
 }  // namespace tazuna

@@ -23,7 +23,7 @@ std::optional<HttpCall> TestRequest::next_call() {
   auto call = overran() ? std::nullopt : leg_->next_call();
   if (!call) return std::nullopt;
   if (!chat_path_.empty() && call->path == "/v1/chat/completions") call->path = chat_path_;
-  events_.emplace(context_.kind == EngineKind::ollama);
+  events_.emplace(adapter_for(context_.kind).chunks.is_json_lines);
   refusal_.clear();
   return call;
 }
@@ -41,8 +41,7 @@ void TestRequest::on_reply(const HttpReply& reply) {
 bool TestRequest::on_stream(std::string_view bytes) {
   bytes_ += bytes.size();
   // The leg hides who told thought from answer, so the labels are read a second time.
-  const auto read_chunk =
-      context_.kind == EngineKind::ollama ? read_ollama_chunk : read_openai_chunk;
+  const auto read_chunk = adapter_for(context_.kind).chunks.read;
   events_->feed(bytes);
   while (auto data = events_->next()) {
     const Json event = Json::parse_or_absent(*std::move(data));

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/chat/decision.hpp"
 #include "base/chat/hosts.hpp"
 #include "base/chat/tool_class.hpp"
 #include "base/chat/units.hpp"
@@ -42,13 +41,19 @@ struct DeclaredTool {
   Json parameters = {};
 };
 
+struct ToolDecision {
+  ToolClass tool_class;
+  bool is_open;  // else withheld
+  std::string reason;
+};
+
 // What a turn's output is checked against.
 struct Guards {
   OutputRules rules = {};
   std::vector<DeclaredTool> callable = {};
   std::vector<std::string> withheld_tools = {};
   bool runs_text_calls = false;  // the client is Continue, with its tools in the system message
-  Decisions grants = {};         // one for each class that the request declared
+  std::vector<ToolDecision> tool_decisions = {};  // one for each class that the request declared
 };
 
 }  // namespace tazuna

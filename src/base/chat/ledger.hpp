@@ -26,6 +26,11 @@ inline constexpr EnumNames<ThoughtEnd, 6> thought_end_names = {
 inline constexpr EnumNames<CeilingReason, 3> ceiling_reason_names = {
     {"profile", "context", "client"}};
 
+// As against a thought that the model ended, or never began.
+constexpr bool is_closed_by_gateway(ThoughtEnd end) {
+  return end != ThoughtEnd::none && end != ThoughtEnd::natural;
+}
+
 enum class LegEnd : std::uint8_t {
   finished,
   cut,           // by the engine's own limit
@@ -119,6 +124,7 @@ struct LedgerRow {
   std::vector<InternalRecord> internal = {};
   Decisions decisions = {};
   std::optional<TurnText> text = {};  // only if the operator asked for it
+  bool was_planned = false;  // else it was refused before it could wait. The store does not keep it
 
   // With what the intent model and the judge generated for the turn.
   Tokens generated_tokens() const;

@@ -48,7 +48,7 @@ struct LegOrder {
   // The answer so far is the client's, so the model may yet open a thought.
   bool answer_is_prefill_only = false;
   std::string correction = {};    // of rejected output, where there is no thought to add it to
-  std::string thought_lead = {};  // these two as in Transcript
+  std::string thought_lead = {};  // the blank lines before each, as in Transcript
   std::string answer_lead = {};
   // How much the model may think, unseen, if it begins another thought when it should answer.
   Tokens second_thought_limit = max_second_thought_tokens;
@@ -78,11 +78,11 @@ struct Delta {
 struct Ending {
   enum class Kind : std::uint8_t {
     finished,         // the model chose to stop
-    engine_limit,     // by a limit of the engine's
+    engine_limit,     // cut by a limit of the engine's own
     max_tokens,       // cut by the leg's own max_tokens
     filtered,         // by the engine's own content filter
     too_long,         // the prompt does not fit the context
-    context_trimmed,  // the same, but it is shorter now, for want of what a session had added
+    context_trimmed,  // it did not fit, and has since lost some of what a session added
     unsupported,      // this kind of engine cannot do what the request asks
     overthought,      // told to answer, the model thought on past the leg's second_thought_limit
     refused,          // the engine calls the request invalid

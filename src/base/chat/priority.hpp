@@ -8,11 +8,15 @@
 
 namespace tazuna {
 
-// The most urgent compares lowest.
+// The most urgent comes first, as engines and queues sort them.
 enum class Priority : std::uint8_t { interactive, normal, batch };
 
 inline constexpr std::array priorities = {Priority::interactive, Priority::normal, Priority::batch};
 inline constexpr EnumNames<Priority, 3> priority_names = {{"interactive", "normal", "batch"}};
+
+constexpr bool is_more_urgent(Priority one, Priority other) {
+  return one < other;
+}
 
 template <typename T>
 struct ByPriority : std::array<T, priorities.size()> {

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/chat/client_quirks.hpp"
 #include "base/chat/priority.hpp"
 #include "base/chat/tool_class.hpp"
 #include "base/chat/units.hpp"
 #include "base/wire/json.hpp"
-#include "formats/clients/known_clients.hpp"
 
 namespace tazuna {
 
@@ -23,9 +23,6 @@ struct Part {
   Kind kind = Kind::text;
   Json value;        // the text, or the image's URL
   Json detail = {};  // of an image
-
-  // Claude Code's own notes, which stand beside what was typed.
-  bool is_reminder() const;
 };
 
 // A tool call that an earlier message made.
@@ -51,8 +48,6 @@ struct Message {
   std::string text() const;
   // Adds to its first text, since some templates refuse two messages of one role in a row.
   void surround_text(std::string_view before, std::string_view after);
-  // If it is a tool's result in the form of a user's message, as Continue writes: the tool's name.
-  std::optional<std::string_view> text_result_of() const;
 };
 
 struct Tool {
@@ -85,19 +80,17 @@ struct Constraint {
   Json value;
 };
 
-// What a client asked for, in no dialect. Text stays in slices of the body that it came in.
-struct Request {
+// The parts of a request that neither policy nor a session changes.
+struct RequestFields {
   Json body;
   Route route = Route::chat;
-  const Client* client = &known_clients().back();
+  const ClientQuirks* client = &no_quirks;
   std::string model;
-  std::vector<Message> messages;  // on the chat route only
-  std::string prefill;            // how the answer must begin
-  Json prompt;                    // on the completions route
-  std::vector<Json> inputs;       // on the other two: the members of the body that go to the engine
-  bool only_counts = false;       // it asks for the prompt's size
-  bool merges_system = false;     // its dialect has system messages where templates allow none
-  std::vector<Tool> tools;
+  std::string prefill;         // how the answer must begin
+  Json completion_prompt;      // on the completions route
+  std::vector<Json> inputs;    // for embeddings and rerank: the members that go to the engine
+  bool only_counts = false;    // it asks for the prompt's size, and for no answer
+  bool merges_system = false;  // its dialect has system messages where templates allow none
   std::vector<std::string> hosted_tools;  // for the server to run, so always withheld
   ToolChoice tool_choice;
   Json parallel_tool_calls;
@@ -109,14 +102,10 @@ struct Request {
   std::optional<Tokens> answer_limit;
   ThinkingWish thinking;
   std::optional<Priority> priority;
-  ToolClasses switched;  // by its header
+  ToolClasses switched;  // on, by the header X-Tazuna-Tools
   std::string cache_key;
   bool stream = false;
   bool stream_usage = false;
-
-  // What policy added: a last line for the system message, and whether it took all tools away.
-  std::string system_note;
-  bool lost_all_tools = false;
 
   // Members of the body, each under its key().
   std::vector<Json> sampling;
@@ -126,15 +115,17 @@ struct Request {
 
   bool wants_json() const;
   Json answer_schema() const;
-  bool has_images() const;
-  bool mentions(std::string_view text) const;
   bool has_output_format() const { return wants_json() || constraint; }
-  bool is_tool_round() const;
   bool is_autocomplete() const;
-  // Of its body or, if larger, of its index; and of the text that a session added.
-  std::size_t bytes() const;
-  // Of the prompt, less images and what was recalled.
-  Tokens estimated_tokens() const;
+  // Embeddings and rerank: the engine replies with one document, and generates no text.
+  bool wants_document() const { return route == Route::embeddings || route == Route::rerank; }
+};
+
+// What a client asked for, in no dialect. Text stays in slices of the body that it came in. Once
+// it has been read it never changes: policy and the session work on a Prompt.
+struct Request : RequestFields {
+  std::vector<Message> messages;  // on the chat route only
+  std::vector<Tool> tools;
 };
 
 }  // namespace tazuna

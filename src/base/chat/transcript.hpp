@@ -37,7 +37,6 @@ struct Transcript {
   Tokens answer_tokens = 0;
   Tokens markup_tokens = 0;  // tags and blank lines, which count against no limit
   std::vector<Logprob> logprobs = {};
-  std::string document = {};  // the whole reply, on a route that generates no text
   // The blank lines between the opening tag and the thought, and before the answer. No client gets
   // them, but the next leg's prompt must have them, or the engine reads all that follows again.
   std::string thought_lead = {};
@@ -50,9 +49,11 @@ struct Output {
   std::string answer = {};
   std::vector<ToolCall> calls = {};
   std::vector<Logprob> logprobs = {};
+  std::string document = {};  // the whole reply, on a route that generates no text
 
   bool empty() const {
-    return thought.empty() && answer.empty() && calls.empty() && logprobs.empty();
+    return thought.empty() && answer.empty() && calls.empty() && logprobs.empty() &&
+           document.empty();
   }
 };
 

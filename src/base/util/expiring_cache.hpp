@@ -13,7 +13,7 @@
 
 namespace tazuna {
 
-// Nothing on a shelf can be found without its user's name.
+// Nothing in a cache can be found without its user's name.
 struct CacheKey {
   std::string user;
   std::string name;

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <charconv>
 #include <chrono>
 
@@ -44,6 +46,14 @@ std::string_view trim_end(std::string_view text, std::string_view set) {
 
 std::string_view trim(std::string_view text, std::string_view set) {
   return trim_end(trim_start(text, set), set);
+}
+
+std::string_view without_prefix(std::string_view text, std::string_view prefix) {
+  return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
+}
+
+std::string_view without_suffix(std::string_view text, std::string_view suffix) {
+  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
 
 std::string lowercase(std::string_view text) {
@@ -146,15 +156,13 @@ std::string hex(std::string_view bytes) {
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-                       c == '.' || c == '_' || c == '-';
-    out += plain ? std::string(1, c) : "%" + hex({&c, 1});
-  }
-  return out;
+  constexpr auto plain = boost::urls::unreserved_chars - '~';
+  boost::urls::encoding_opts options;
+  options.lower_case = true;
+  return boost::urls::encode({text.data(), text.size()}, plain, options);
 }
 
+// Boost.URL refuses a stray %, which people do type.
 std::string percent_decode(std::string_view text) {
   std::string bytes;
   while (!text.empty()) {

@@ -14,6 +14,8 @@ inline constexpr std::string_view whitespace = " \t\r\n";
 std::string_view trim_start(std::string_view text, std::string_view set = whitespace);
 std::string_view trim_end(std::string_view text, std::string_view set = whitespace);
 std::string_view trim(std::string_view text, std::string_view set = whitespace);
+std::string_view without_prefix(std::string_view text, std::string_view prefix);
+std::string_view without_suffix(std::string_view text, std::string_view suffix);
 std::string lowercase(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view digits);
 

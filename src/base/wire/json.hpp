@@ -38,7 +38,7 @@ class Json {
   Kind kind() const { return node().kind; }
   bool is(Kind wanted) const { return kind() == wanted; }
   // Clients send null for a field that they mean to leave out.
-  bool given() const { return kind() > Kind::null; }
+  bool given() const { return kind() != Kind::absent && kind() != Kind::null; }
 
   std::string_view raw() const { return node().raw; }
   // The unescaped text of a string.

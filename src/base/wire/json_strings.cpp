@@ -24,4 +24,9 @@ std::string change_strings(std::string_view json,
   return changed.append(json.substr(copied));
 }
 
+std::string as_json_value(std::string_view text) {
+  const Json parsed = Json::parse_or_absent(std::string(text));
+  return parsed.given() ? std::string(parsed.raw()) : json_string(text);
+}
+
 }  // namespace tazuna

@@ -13,4 +13,7 @@ namespace tazuna {
 std::string change_strings(std::string_view json,
                            const std::function<std::string(std::string_view)>& change);
 
+// The text itself if it is JSON, and otherwise a JSON string that holds it.
+std::string as_json_value(std::string_view text);
+
 }  // namespace tazuna

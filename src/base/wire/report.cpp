@@ -68,7 +68,8 @@ std::string Report::csv() const {
   for (const Row& row : rows) {
     add_line([&](std::size_t i) {
       const Kind kind = columns[i].kind;
-      return kind <= Kind::optional_text ? csv_text(row[i]) : spelled(kind, row[i]);
+      return kind == Kind::text || kind == Kind::optional_text ? csv_text(row[i])
+                                                               : spelled(kind, row[i]);
     });
   }
   return out;

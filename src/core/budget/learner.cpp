@@ -29,10 +29,10 @@ std::string shape_of(Tokens prompt_tokens, bool has_tools, bool tool_round) {
                      tool_round ? "tool round" : "new message");
 }
 
-std::string shape_of(const Request& request, TaskType task) {
+std::string shape_of(const Prompt& prompt, TaskType task) {
   return fmt::format(
       "{}, {}", task_names.of(task),
-      shape_of(request.estimated_tokens(), !request.tools.empty(), request.is_tool_round()));
+      shape_of(prompt.estimated_tokens(), !prompt.tools.empty(), prompt.is_tool_round()));
 }
 
 FirstGrant Learner::first_grant(const HistogramKey& key, const ThinkingSettings& thinking) const {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/chat/plan.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "core/budget/lengths.hpp"
 #include "formats/config/settings.hpp"
 
@@ -34,7 +34,7 @@ struct Observation {
 
 // One of a few names, such as "short prompt, tools, tool round". They are stored, so they stay.
 std::string shape_of(Tokens prompt_tokens, bool has_tools, bool tool_round);
-std::string shape_of(const Request& request, TaskType task);
+std::string shape_of(const Prompt& prompt, TaskType task);
 
 // Learns the first grant that nine in ten thoughts fit.
 class Learner {

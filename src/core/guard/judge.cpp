@@ -20,8 +20,8 @@ constexpr std::string_view judgement_schema =
 
 }  // namespace
 
-std::string judges_question(const Judge& judge, const Request& request, std::string_view answer) {
-  const auto newest_first = std::views::reverse(request.messages);
+std::string judges_question(const Judge& judge, const Prompt& prompt, std::string_view answer) {
+  const auto newest_first = std::views::reverse(prompt.messages);
   const auto asked = std::ranges::find(newest_first, Role::user, &Message::role);
   const std::string instructions = fmt::format(
       "You check an assistant's answer against one rule.\n\nRule: {}\n\n"
@@ -30,7 +30,7 @@ std::string judges_question(const Judge& judge, const Request& request, std::str
       R"(rule, reply {{"accept": false, "reason": "why, in a few words"}}.)",
       judge.rule);
   const std::string request_text =
-      asked == newest_first.end() ? std::string(request.prompt.text()) : asked->text();
+      asked == newest_first.end() ? std::string(prompt.completion_prompt.text()) : asked->text();
   const std::string material = JsonObject()
                                    .text("request", excerpt(request_text, max_judged_request_bytes))
                                    .text("answer", answer)

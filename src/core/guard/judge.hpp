@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/chat/guards.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 
 namespace tazuna {
 
@@ -15,7 +15,7 @@ struct Judgement {
 };
 
 // The chat request that asks the judge. The answer is never shortened.
-std::string judges_question(const Judge& judge, const Request& request, std::string_view answer);
+std::string judges_question(const Judge& judge, const Prompt& prompt, std::string_view answer);
 std::optional<Judgement> read_judgement(std::string reply);
 
 }  // namespace tazuna

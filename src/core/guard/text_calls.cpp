@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/util/text.hpp"
+#include "base/wire/json_strings.hpp"
 #include "base/wire/json_writer.hpp"
+#include "formats/clients/continue_dev.hpp"
 #include "formats/reasoning/control_tokens.hpp"
 
 namespace tazuna {
@@ -21,52 +23,15 @@ constexpr std::string_view markup_opening =
     R"(|<\x{2060}?\|python_tag\|>\s*(?:\{|\w+\.call\())"
     R"(|\[\x{2060}?TOOL_CALLS\]\s*(?:\[\s*\{|[\w.-]+(?:\{|\[ARGS\])))"
     R"(|<\x{2060}?｜tool▁calls?▁begin｜>(?:<|\w+<))";
-// Continue takes either anywhere, in any letter case, also inside code. It trims as JavaScript
-// does.
-constexpr std::string_view continue_opening =
-    R"((?i:```tool\r?\n|tool_name:[\t\v\f\r\pZ\x{FEFF}]*[\w.-]+[\t\v\f\r\pZ\x{FEFF}]*(?:\n|\z|tool_?name:)))";
-
 const StreamPattern& opening(bool in_continue_syntax) {
   static const StreamPattern markup(markup_opening);
-  static const StreamPattern either(fmt::format("{}|{}", markup_opening, continue_opening));
+  static const StreamPattern either(
+      fmt::format("{}|{}", markup_opening, continue_dev::call_opening));
   return in_continue_syntax ? either : markup;
 }
 
 bool is_markup(std::string_view call) {
   return call.starts_with('<') || call.starts_with('[');
-}
-
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
-void add_argument(JsonObject& arguments, std::string_view name, std::string_view value) {
-  const Json parsed = Json::parse_or_absent(std::string(trim(value)));
-  arguments.raw(trim(name), parsed.given() ? std::string(parsed.raw()) : json_string(trim(value)));
-}
-
-// Line by line, as Continue reads it. It leaves `text` at what follows the call.
-ToolCall take_continue_call(std::string_view& text) {
-  static const Pattern name(
-      R"((?i)tool_?name:[\s\v\pZ\x{FEFF}]*(.*?)[\s\v\pZ\x{FEFF}]*(?:$|tool_?name:))");
-  static const Pattern argument_begin("(?i)begin_?arg:(.*)");
-  static const Pattern argument_end("(?i)end_?arg");
-  if (text.starts_with('`')) take_line(text);
-  ToolCall call{std::string(name.capture(take_line(text)).value_or("")), ""};
-
-  JsonObject arguments;
-  while (const auto key = argument_begin.capture(take_line(text))) {
-    const auto end = argument_end.find(text);
-    if (!end) return call;
-    const std::size_t last_line = text.rfind('\n', end->start) + 1;
-    add_argument(arguments, *key, text.substr(0, last_line));
-    text.remove_prefix(last_line);
-    take_line(text);
-  }
-  call.arguments = arguments.close();
-  return call;
 }
 
 // Hermes' JSON and Qwen's XML are read whole. Of other forms only the name is, so they never pass.
@@ -88,8 +53,8 @@ ToolCall take_markup_call(std::string_view& text) {
   for (const Span span : parameter.find_all(body)) {
     const std::string_view it = span.of(body);
     const std::size_t value = it.find('>') + 1;
-    add_argument(arguments, Span{it.find('=') + 1, value - 1}.of(it),
-                 Span{value, it.rfind('<')}.of(it));
+    arguments.raw(trim(Span{it.find('=') + 1, value - 1}.of(it)),
+                  as_json_value(trim(Span{value, it.rfind('<')}.of(it))));
   }
   call.arguments = arguments.close();
   return call;
@@ -175,7 +140,7 @@ std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards
     const bool markup = is_markup(rest);
     if (markup && code.is_in_code(answer, match->start)) continue;
 
-    ToolCall call = markup ? take_markup_call(rest) : take_continue_call(rest);
+    ToolCall call = markup ? take_markup_call(rest) : continue_dev::take_call(rest);
     // An example, a field called tool_name, or part of another call is harmless unless the client
     // has such a tool.
     const bool is_inside = match->start < end_of_calls;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 
 namespace tazuna {
 
@@ -15,6 +15,6 @@ struct OwnWords {
   bool is_later_round = false;                   // the model has called a tool since
 };
 
-OwnWords own_words(const Request& request);
+OwnWords own_words(const Prompt& prompt);
 
 }  // namespace tazuna

@@ -7,6 +7,7 @@
 #include "base/util/nearest.hpp"
 #include "base/util/text.hpp"
 #include "core/policy/wrap_up.hpp"
+#include "formats/clients/known_clients.hpp"
 
 namespace tazuna {
 namespace {
@@ -34,8 +35,8 @@ void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, Fi
 
 std::vector<ModelChoice> choose_models(const Settings& settings,
                                        const std::vector<std::string>& allowed,
-                                       const ModelSettings& model, const Request& request) {
-  const std::string usual_wrap_up(wrap_up_for(request.messages));
+                                       const ModelSettings& model, const Prompt& prompt) {
+  const std::string usual_wrap_up(wrap_up_for(prompt.messages));
   std::vector<ModelChoice> choices;
   const auto add = [&](const std::string& name) {
     if (contains(allowed, name)) {
@@ -44,14 +45,14 @@ std::vector<ModelChoice> choose_models(const Settings& settings,
   };
   add(model.name);
   // Another model's vectors would not compare with this one's.
-  if (request.route != Route::embeddings) std::ranges::for_each(model.fallback, add);
+  if (prompt.route != Route::embeddings) std::ranges::for_each(model.fallback, add);
   return choices;
 }
 
 std::vector<std::string> dropped_fields(const Settings& settings, const ModelSettings& model,
-                                        const Request& request) {
-  std::vector<std::string> dropped = request.dropped;
-  for (const Json& field : request.extra_fields) {
+                                        const Prompt& prompt) {
+  std::vector<std::string> dropped = prompt.dropped;
+  for (const Json& field : prompt.extra_fields) {
     const bool passes = std::ranges::all_of(model.engines, [&](const std::string& engine) {
       return contains(settings.engines.at(engine).pass_fields, field.key());
     });
@@ -70,12 +71,12 @@ const ModelSettings& routed(const Settings& settings, const std::vector<std::str
 }
 
 // Whatever the task. Empty, if it may think.
-std::string_view why_never_thinks(const Profile& profile, const Request& request) {
-  if (request.route != Route::chat) return "not a chat";
+std::string_view why_never_thinks(const Profile& profile, const Prompt& prompt) {
+  if (prompt.route != Route::chat) return "not a chat";
   if (profile.thinking.mode == ThinkingMode::off) return "off in the profile";
-  if (request.thinking.declined || request.thinking.ceiling == 0) return "declined by the client";
-  if (!request.prefill.empty()) return "the client began the answer";
-  return is_side_request(request) ? "a client's side request" : "";
+  if (prompt.thinking.declined || prompt.thinking.ceiling == 0) return "declined by the client";
+  if (!prompt.prefill.empty()) return "the client began the answer";
+  return is_side_request(prompt) ? "a client's side request" : "";
 }
 
 bool leaves_thinking_to_task(const Profile& profile, const ThinkingWish& wish) {
@@ -139,37 +140,37 @@ std::optional<Error> check_access(const Settings& settings, const Profile& profi
   return check_images(profile.image_hosts, request.messages);
 }
 
-Priority priority_of(const Profile& profile, const Request& request) {
-  return std::max(profile.priority, request.priority.value_or(profile.priority));
+Priority priority_of(const Profile& profile, const RequestFields& request) {
+  const Priority wanted = request.priority.value_or(profile.priority);
+  return is_more_urgent(wanted, profile.priority) ? profile.priority : wanted;
 }
 
-bool task_matters(const Settings& settings, const Profile& profile, const Request& request) {
-  return settings.models.at(request.model).is_router() ||
-         (leaves_thinking_to_task(profile, request.thinking) &&
-          why_never_thinks(profile, request).empty());
+bool task_matters(const Settings& settings, const Profile& profile, const Prompt& prompt) {
+  return settings.models.at(prompt.model).is_router() ||
+         (leaves_thinking_to_task(profile, prompt.thinking) &&
+          why_never_thinks(profile, prompt).empty());
 }
 
-Plan make_plan(const Settings& settings, const Profile& profile, const Request& request,
+Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
                TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant) {
   const std::vector<std::string> allowed = allowed_models(settings, profile);
-  const ModelSettings& model = routed(settings, allowed, request.model, task);
-  Plan plan{.models = choose_models(settings, allowed, model, request),
+  const ModelSettings& model = routed(settings, allowed, prompt.model, task);
+  Plan plan{.models = choose_models(settings, allowed, model, prompt),
             .answer_limit = profile.limits.answer_tokens,
-            .is_autocomplete = request.is_autocomplete(),
-            .priority = priority_of(profile, request),
-            .dropped_fields = dropped_fields(settings, model, request)};
-  if (request.answer_limit) {
-    plan.answer_limit =
-        std::min(*request.answer_limit, plan.answer_limit.value_or(max_token_count));
+            .is_autocomplete = prompt.is_autocomplete(),
+            .priority = priority_of(profile, prompt),
+            .dropped_fields = dropped_fields(settings, model, prompt)};
+  if (prompt.answer_limit) {
+    plan.answer_limit = std::min(*prompt.answer_limit, plan.answer_limit.value_or(max_token_count));
   }
   plan.expected_tokens =
       std::min(typical_answer_tokens, plan.answer_limit.value_or(max_token_count));
-  if (const std::string_view reason = why_never_thinks(profile, request); !reason.empty()) {
+  if (const std::string_view reason = why_never_thinks(profile, prompt); !reason.empty()) {
     plan.thinking_reason = reason;
-  } else if (leaves_thinking_to_task(profile, request.thinking) && !needs_thought(task)) {
+  } else if (leaves_thinking_to_task(profile, prompt.thinking) && !needs_thought(task)) {
     plan.thinking_reason = fmt::format("off for the task type {}", task_names.of(task));
   } else {
-    plan_thinking(profile.thinking, request.thinking, first_grant(model), plan);
+    plan_thinking(profile.thinking, prompt.thinking, first_grant(model), plan);
   }
   return plan;
 }

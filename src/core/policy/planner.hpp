@@ -6,7 +6,7 @@
 
 #include "base/chat/error.hpp"
 #include "base/chat/plan.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "formats/config/settings.hpp"
 
 namespace tazuna {
@@ -18,13 +18,13 @@ std::optional<Error> check_route(const Profile& profile, Route route);
 std::optional<Error> check_access(const Settings& settings, const Profile& profile,
                                   const Request& request);
 
-Priority priority_of(const Profile& profile, const Request& request);
+Priority priority_of(const Profile& profile, const RequestFields& request);
 
 // Whether the plan would differ by the task type.
-bool task_matters(const Settings& settings, const Profile& profile, const Request& request);
+bool task_matters(const Settings& settings, const Profile& profile, const Prompt& prompt);
 
 // A request can ask for less than its profile gives, never for more.
-Plan make_plan(const Settings& settings, const Profile& profile, const Request& request,
+Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
                TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant);
 
 }  // namespace tazuna

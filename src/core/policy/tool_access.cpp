@@ -27,26 +27,8 @@ std::string parameter_names(const Json& schema) {
   return names;
 }
 
-bool declares_text_tools(const Message& message) {
-  return message.role == Role::system && std::ranges::any_of(message.parts, [](const Part& it) {
-           return it.value.text().contains(text_tools_tag);
-         });
-}
-
-void remove_text_tools(Message& message, const NameSet& withheld) {
-  const std::string system = message.text();
-  std::string rest;
-  std::size_t copied = 0;
-  for (const TextTool& tool : text_tools_in(system)) {
-    if (!withheld.contains(tool.name)) continue;
-    rest += Span{copied, tool.span.start}.of(system);
-    copied = tool.span.end;
-  }
-  if (copied > 0) message.parts = {{.value = Json::of(rest.append(system, copied))}};
-}
-
 bool holds_web_content(const Settings& settings, const std::vector<DeclaredTool>& declared,
-                       const Request& request) {
+                       const Prompt& prompt) {
   NameSet network;
   for (const DeclaredTool& tool : declared) {
     if (tool.tool_class == ToolClass::network) network.insert(tool.name);
@@ -58,8 +40,8 @@ bool holds_web_content(const Settings& settings, const std::vector<DeclaredTool>
     }
     return network.contains(name) || class_of(settings, name, keys) == ToolClass::network;
   };
-  return std::ranges::any_of(request.messages, [&](const Message& message) {
-    const auto result_of = message.text_result_of();
+  return std::ranges::any_of(prompt.messages, [&](const Message& message) {
+    const auto result_of = continue_dev::tool_of_result(message);
     return (result_of && is_network(*result_of, "")) ||
            std::ranges::any_of(message.calls, [&](const PastCall& call) {
              return is_network(call.name.text(), call.arguments.text());
@@ -86,20 +68,19 @@ Ruling rule_on(ToolClass tool_class, Access access, const Consent& consent, bool
 
 // A name that is declared twice goes if either declaration must.
 NameSet withhold(const ToolSettings& tools, const Consent& consent, bool is_locked,
-                 const std::vector<DeclaredTool>& declared, Guards& guards, Request& request) {
+                 const std::vector<DeclaredTool>& declared, Guards& guards, Prompt& prompt) {
   NameSet withheld;
   ToolClasses classes;
   for (const auto& [name, tool_class, parameters] : declared) {
     const Access access = tools.access_to(tool_class);
     const auto [opens, reason] = rule_on(tool_class, access, consent, is_locked);
     if (classes.insert(tool_class).second) {
-      guards.grants.push_back({fmt::format("{} tools", tool_class_names.of(tool_class)),
-                               opens ? "granted" : "withheld", std::string(reason)});
+      guards.tool_decisions.push_back({tool_class, opens, std::string(reason)});
     }
     if (opens) continue;
     if (withheld.insert(name).second) guards.withheld_tools.push_back(name);
     if (tool_class == ToolClass::network && access != Access::deny)
-      request.system_note = web_is_off_note;
+      prompt.system_note = web_is_off_note;
   }
   return withheld;
 }
@@ -114,28 +95,28 @@ Error denied(std::string_view what) {
 
 }  // namespace
 
-std::vector<DeclaredTool> declared_tools(const Settings& settings, const Request& request) {
+std::vector<DeclaredTool> declared_tools(const Settings& settings, const Prompt& prompt) {
   std::vector<DeclaredTool> declared;
-  for (const Tool& tool : request.tools) {
+  for (const Tool& tool : prompt.tools) {
     const Json parameters = tool.declaration["function"]["parameters"];
     declared.push_back({std::string(tool.name.text()),
                         class_of(settings, tool.name.text(), parameter_names(parameters)),
                         parameters});
   }
-  for (const Message& message : request.messages) {
-    if (!declares_text_tools(message)) continue;
-    for (const TextTool& tool : text_tools_in(message.text())) {
+  for (const Message& message : prompt.messages) {
+    if (!continue_dev::declares_text_tools(message)) continue;
+    for (const continue_dev::TextTool& tool : continue_dev::text_tools_in(message.text())) {
       declared.push_back({tool.name, class_of(settings, tool.name, tool.parameters)});
     }
   }
   return declared;
 }
 
-ToolClasses switched_classes(const Request& request, const std::vector<DeclaredTool>& declared,
+ToolClasses switched_classes(const Prompt& prompt, const std::vector<DeclaredTool>& declared,
                              const std::vector<std::string>& attached) {
   NameSet named(attached.begin(), attached.end());
-  if (request.tool_choice.kind == ToolChoice::Kind::named) named.insert(request.tool_choice.name);
-  ToolClasses classes = request.switched;
+  if (prompt.tool_choice.kind == ToolChoice::Kind::named) named.insert(prompt.tool_choice.name);
+  ToolClasses classes = prompt.switched;
   for (const DeclaredTool& tool : declared) {
     if (named.contains(tool.name)) classes.insert(tool.tool_class);
   }
@@ -144,18 +125,19 @@ ToolClasses switched_classes(const Request& request, const std::vector<DeclaredT
 
 Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
                               const Consent& consent, const std::vector<DeclaredTool>& declared,
-                              Request& request) {
+                              Prompt& prompt) {
   const bool is_locked =
-      profile.tools.locks_after_web && holds_web_content(settings, declared, request);
-  Guards guards{.rules = profile.output,
-                .runs_text_calls = std::ranges::any_of(request.messages, declares_text_tools)};
+      profile.tools.locks_after_web && holds_web_content(settings, declared, prompt);
+  Guards guards{
+      .rules = profile.output,
+      .runs_text_calls = std::ranges::any_of(prompt.messages, continue_dev::declares_text_tools)};
 
-  guards.withheld_tools = request.hosted_tools;
+  guards.withheld_tools = prompt.hosted_tools;
 
-  const NameSet withheld = withhold(profile.tools, consent, is_locked, declared, guards, request);
+  const NameSet withheld = withhold(profile.tools, consent, is_locked, declared, guards, prompt);
 
   using Choice = ToolChoice::Kind;
-  ToolChoice& choice = request.tool_choice;
+  ToolChoice& choice = prompt.tool_choice;
   for (const DeclaredTool& tool : declared) {
     const bool is_chosen =
         choice.kind == Choice::named ? tool.name == choice.name : choice.kind != Choice::none;
@@ -169,10 +151,11 @@ Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
   }
 
   const auto removed = std::erase_if(
-      request.tools, [&](const Tool& it) { return withheld.contains(it.name.text()); });
-  request.lost_all_tools = removed > 0 && request.tools.empty();
-  for (Message& message : request.messages) {
-    if (declares_text_tools(message)) remove_text_tools(message, withheld);
+      prompt.tools, [&](const Tool& it) { return withheld.contains(it.name.text()); });
+  prompt.lost_all_tools = removed > 0 && prompt.tools.empty();
+  for (Message& message : prompt.messages) {
+    if (continue_dev::declares_text_tools(message))
+      continue_dev::remove_text_tools(message, withheld);
   }
   return guards;
 }

@@ -8,7 +8,7 @@
 namespace tazuna {
 
 // An engine's circuit breaker. A failed leg opens it. It closes after a back-off, at one slot, and
-// the slots double as legs make progress: a crash strikes every running turn, and only a turn that
+// the slots double as legs make progress: a crash fails every running turn, and only a turn that
 // fails alone can be blamed.
 class Breaker {
  public:

@@ -97,7 +97,7 @@ std::optional<TurnId> Scheduler::victim_for(const Entry& turn, Time now) const {
     // An engine that has just failed has fewer slots than legs, and must not be given another.
     if (engines_[id].busy != engines_[id].slots) continue;
     for (const Priority priority : priorities) {
-      if (priority <= turn.priority) continue;
+      if (!is_more_urgent(turn.priority, priority)) continue;
       for (const TurnId running : engines_[id].lanes[priority].running) {
         const Entry& leg = turns_.at(running);
         if (!is_safe(leg) && (cheapest == nullptr || cost(leg) < cost(*cheapest))) cheapest = &leg;

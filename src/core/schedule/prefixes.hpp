@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "base/util/expiring_cache.hpp"
 
 namespace tazuna {
@@ -18,10 +18,10 @@ inline constexpr CacheLimits prefix_limits = {.bytes_per_user = std::size_t{4} <
 class Prefixes {
  public:
   static CacheKey key_of(const std::string& user, std::string_view session_id,
-                         const Request& request);
+                         const Prompt& prompt);
 
   // The engine's name. A conversation's first turn has none.
-  std::optional<std::string> holder(const CacheKey& key, const Request& request,
+  std::optional<std::string> holder(const CacheKey& key, const Prompt& prompt,
                                     std::int64_t now_unix_ms) const;
   void note(const CacheKey& key, std::string engine, std::int64_t now_unix_ms);
   void expire(std::int64_t now_unix_ms) { cache_.expire(now_unix_ms); }

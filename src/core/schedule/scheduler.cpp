@@ -142,7 +142,8 @@ void Scheduler::apply_limit(UserId id) {
 bool Scheduler::holds_up_others(TurnId id) const {
   const Entry& turn = turns_.at(id);
   return turn.engine && std::ranges::any_of(priorities, [&](Priority priority) {
-           return priority <= turn.priority && engines_[*turn.engine].lanes[priority].queue.first();
+           return !is_more_urgent(turn.priority, priority) &&
+                  engines_[*turn.engine].lanes[priority].queue.first();
          });
 }
 

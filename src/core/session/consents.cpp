@@ -24,9 +24,9 @@ void Consents::keep_verdict(const Words& words, const Intent& verdict, std::int6
   keep_for_loop(words, "", {verdict}, now_unix_ms);
 }
 
-std::optional<Consent> Consents::of_loop(const Words& words, const Request& request,
+std::optional<Consent> Consents::of_loop(const Words& words, const Prompt& prompt,
                                          std::int64_t now_unix_ms) const {
-  const auto newest_first = std::views::reverse(request.messages);
+  const auto newest_first = std::views::reverse(prompt.messages);
   const auto caller = std::ranges::find(newest_first, Role::assistant, &Message::role);
   if (caller == newest_first.end() || caller->calls.empty()) return std::nullopt;
   const std::string_view turn_id = turn_of_call(caller->calls[0].id.text());

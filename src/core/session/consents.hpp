@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/chat/intent.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "base/util/expiring_cache.hpp"
 
 namespace tazuna {
@@ -28,7 +28,7 @@ class Consents {
   void keep_verdict(const Words& words, const Intent& verdict, std::int64_t now_unix_ms);
 
   // For the round that answers that turn's tool calls.
-  std::optional<Consent> of_loop(const Words& words, const Request& request,
+  std::optional<Consent> of_loop(const Words& words, const Prompt& prompt,
                                  std::int64_t now_unix_ms) const;
   void keep_for_loop(const Words& words, std::string_view turn_id, Consent consent,
                      std::int64_t now_unix_ms);

@@ -8,6 +8,7 @@
 #include "base/util/digest.hpp"
 #include "base/util/text.hpp"
 #include "core/session/history.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 namespace {
@@ -54,7 +55,7 @@ std::size_t loop_start(std::span<const Message> messages) {
 }
 
 bool has_its_thought(const Message& message) {
-  return !trim(message.thought.text()).empty() || message.text().contains("</think>");
+  return !trim(message.thought.text()).empty() || think_tags().is_closed_in(message.text());
 }
 
 }  // namespace
@@ -76,37 +77,37 @@ void Session::put(const CacheKey& key, Memory memory) {
   sessions_.put(key, std::move(memory), now_unix_ms_ + settings_.expire_after.count());
 }
 
-void Session::add_history(Request& request, std::int64_t now_unix_ms) {
+void Session::add_history(Prompt& prompt, std::int64_t now_unix_ms) {
   now_unix_ms_ = now_unix_ms;
   const Memory* history = keeps_history() ? find(key("history")) : nullptr;
   if (!history) return;
   history_digest_ = sha256(history->text);
   std::vector<Message> kept = read_history(history->text);
   for (Message& message : kept) message.from_history = message.role != Role::system;
-  request.messages = join_history(std::move(kept), std::move(request.messages));
+  prompt.messages = join_history(std::move(kept), std::move(prompt.messages));
   kept_messages_ =
-      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::from_history));
+      static_cast<std::size_t>(std::ranges::count(prompt.messages, true, &Message::from_history));
 }
 
-void Session::add_thoughts(Request& request, std::optional<Tokens> context,
+void Session::add_thoughts(Prompt& prompt, std::optional<Tokens> context,
                            std::int64_t now_unix_ms) {
   now_unix_ms_ = now_unix_ms;
   if (!settings_.carry_thinking) return;
   // Half of what is free, so that the model can still think and answer.
-  const Tokens room = (context.value_or(assumed_context) - request.estimated_tokens()) / 2;
-  const std::span<Message> messages = request.messages;
+  const Tokens room = (context.value_or(assumed_context) - prompt.estimated_tokens()) / 2;
+  const std::span<Message> messages = prompt.messages;
   const std::size_t start = loop_start(messages);
 
   Memory carried;
   if (messages[start].role == Role::user && carries_across_messages()) {
     // Chosen once for a user message and kept for its rounds, so that the prefix is stable.
     const CacheKey chosen = key("carried", fingerprint(messages.first(start + 1)));
-    const Memory* earlier_choice = has_own_id() && request.is_tool_round() ? find(chosen) : nullptr;
+    const Memory* earlier_choice = has_own_id() && prompt.is_tool_round() ? find(chosen) : nullptr;
     carried = earlier_choice ? *earlier_choice
                              : earlier_thought(messages.first(start)).value_or(Memory());
     carried =
         ending_of(carried, std::min(max_carried_tokens, context.value_or(assumed_context) / 8));
-    if (has_own_id() && !earlier_choice && !request.tools.empty()) put(chosen, carried);
+    if (has_own_id() && !earlier_choice && !prompt.tools.empty()) put(chosen, carried);
     if (!carried.text.empty() && carried.tokens <= room) {
       messages[start].recalled = Json::of(carried.text);
     }
@@ -147,10 +148,10 @@ void Session::carry_within_loop(std::span<Message> loop, std::optional<Tokens> c
   }
 }
 
-void Session::remember(const Request& request, std::string_view turn_id,
-                       const Transcript& transcript, std::int64_t now_unix_ms) {
+void Session::remember(const Prompt& prompt, std::string_view turn_id, const Transcript& transcript,
+                       std::int64_t now_unix_ms) {
   now_unix_ms_ = now_unix_ms;
-  if (keeps_history()) extend_history(request, message_of(turn_id, transcript));
+  if (keeps_history()) extend_history(prompt, message_of(turn_id, transcript));
   if (!settings_.carry_thinking || !may_think_) return;
   if (!transcript.thought.empty()) {
     const Memory thought{transcript.thought, transcript.thought_tokens};
@@ -158,44 +159,44 @@ void Session::remember(const Request& request, std::string_view turn_id,
     if (has_own_id() && carries_across_messages()) {
       const Memory ending = ending_of(thought, max_carried_tokens);
       put(key("latest"), ending);
-      put(key("latest", instructions_of(request.messages)), ending);
+      put(key("latest", instructions_of(prompt.messages)), ending);
     }
   }
-  if (transcript.calls.empty() && carries_across_messages()) remember_answer(request, transcript);
+  if (transcript.calls.empty() && carries_across_messages()) remember_answer(prompt, transcript);
 }
 
 // One key may serve many people. If two of their conversations read the same, neither gets a
 // thought back, since it could be the other's.
-void Session::remember_answer(const Request& request, const Transcript& transcript) {
-  const CacheKey place = key("answer", fingerprint(request.messages, transcript.answer));
+void Session::remember_answer(const Prompt& prompt, const Transcript& transcript) {
+  const CacheKey place = key("answer", fingerprint(prompt.messages, transcript.answer));
   Memory thought = ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens);
   const Memory* other = find(place);
   put(place, other && other->text != thought.text ? Memory() : std::move(thought));
 }
 
 // From what is kept now, since another turn of the session may have ended meanwhile.
-void Session::extend_history(const Request& request, Message reply) {
+void Session::extend_history(const Prompt& prompt, Message reply) {
   const Memory* history = find(key("history"));
   std::vector<Message> kept = history ? read_history(history->text) : std::vector<Message>();
   std::vector<Message> fresh;
-  for (const Message& message : request.messages) {
+  for (const Message& message : prompt.messages) {
     if (!message.from_history) fresh.push_back(message);
   }
-  drop_oldest(kept, kept_messages_ - (request.messages.size() - fresh.size()));
+  drop_oldest(kept, kept_messages_ - (prompt.messages.size() - fresh.size()));
   fresh.push_back(std::move(reply));
   put(key("history"),
       {write_history(join_history(std::move(kept), std::move(fresh)), max_history_bytes)});
 }
 
-bool trim_recalled(Request& request) {
+bool trim_recalled(Prompt& prompt) {
   bool had_thoughts = false;
-  for (Message& message : request.messages) {
+  for (Message& message : prompt.messages) {
     had_thoughts = std::exchange(message.recalled, {}).given() || had_thoughts;
   }
   if (had_thoughts) return true;
   const auto kept =
-      static_cast<std::size_t>(std::ranges::count(request.messages, true, &Message::from_history));
-  return drop_oldest(request.messages, (kept + 1) / 2);
+      static_cast<std::size_t>(std::ranges::count(prompt.messages, true, &Message::from_history));
+  return drop_oldest(prompt.messages, (kept + 1) / 2);
 }
 
 }  // namespace tazuna

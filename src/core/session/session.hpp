@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "base/chat/transcript.hpp"
 #include "core/session/sessions.hpp"
 #include "formats/config/settings.hpp"
@@ -30,20 +30,20 @@ class Session {
   Session(Sessions& sessions, std::string user, const Profile& profile, SessionIds ids);
 
   // Puts the kept messages before the client's new ones.
-  void add_history(Request& request, std::int64_t now_unix_ms);
+  void add_history(Prompt& prompt, std::int64_t now_unix_ms);
   // The session and the history that was added, as one text.
   std::string state() const { return ids_.id + history_digest_; }
   // Sets `recalled` on the messages, within what a context of this size has room for.
-  void add_thoughts(Request& request, std::optional<Tokens> context, std::int64_t now_unix_ms);
-  // After an answer. `request` is the one that the two above were given.
-  void remember(const Request& request, std::string_view turn_id, const Transcript& transcript,
+  void add_thoughts(Prompt& prompt, std::optional<Tokens> context, std::int64_t now_unix_ms);
+  // After an answer. `prompt` is the one that the two above were given.
+  void remember(const Prompt& prompt, std::string_view turn_id, const Transcript& transcript,
                 std::int64_t now_unix_ms);
 
  private:
   void carry_within_loop(std::span<Message> loop, std::optional<Tokens> context, Tokens room) const;
   std::optional<Memory> earlier_thought(std::span<const Message> before) const;
-  void remember_answer(const Request& request, const Transcript& transcript);
-  void extend_history(const Request& request, Message reply);
+  void remember_answer(const Prompt& prompt, const Transcript& transcript);
+  void extend_history(const Prompt& prompt, Message reply);
 
   bool keeps_history() const { return settings_.keep_history && ids_.is_own_header; }
   bool has_own_id() const { return !ids_.id.empty() && !ids_.may_be_shared; }
@@ -68,6 +68,6 @@ class Session {
 
 // Takes out some of what a session added, when the prompt is too long: first the thoughts, then
 // the older half of the kept history. Returns whether there was anything.
-bool trim_recalled(Request& request);
+bool trim_recalled(Prompt& prompt);
 
 }  // namespace tazuna

@@ -18,14 +18,15 @@ bool take_new(std::string_view text, std::size_t& sent, std::size_t max_bytes, s
 
 }  // namespace
 
-// A bound answer is data, and a raw completion is outside tool policy, so neither holds calls.
-ClientOutput::ClientOutput(const Guards& guards, const Request& request)
+// An answer in a format is data, and a raw completion is outside tool policy, so neither holds
+// calls.
+ClientOutput::ClientOutput(const Guards& guards, const Prompt& prompt)
     : thought_(guards.rules.filters),
-      answer_(guards.rules.filters, request.prefill),
-      text_calls_(guards.runs_text_calls, request.prefill),
-      finds_calls_(request.route == Route::chat &&
-                   (!request.has_output_format() || guards.runs_text_calls)),
-      client_takes_calls_(!request.tools.empty()) {}
+      answer_(guards.rules.filters, prompt.prefill),
+      text_calls_(guards.runs_text_calls, prompt.prefill),
+      finds_calls_(prompt.route == Route::chat &&
+                   (!prompt.has_output_format() || guards.runs_text_calls)),
+      client_takes_calls_(!prompt.tools.empty()) {}
 
 void ClientOutput::pass_answer(std::string_view answer, bool whole) {
   if (finds_calls_ && !whole) answer = answer.substr(0, text_calls_.clear_bytes(answer));
@@ -42,8 +43,10 @@ std::vector<TextCall> ClientOutput::text_calls(std::string_view answer,
   return calls;
 }
 
-void ClientOutput::drop_text_calls(std::string& answer) {
-  if (finds_calls_) text_calls_.cut_held(answer);
+void ClientOutput::drop_text_calls(Answer& answer) {
+  std::string text = answer.text();
+  if (finds_calls_) text_calls_.cut_held(text);
+  answer.replace_end(text.size());
 }
 
 void ClientOutput::drop_answer() {
@@ -51,7 +54,7 @@ void ClientOutput::drop_answer() {
   text_calls_.clear();
 }
 
-Output ClientOutput::take(std::size_t max_bytes, bool with_answer, const Transcript& transcript,
+Output ClientOutput::take(std::size_t max_bytes, bool with_answer, const Answer& answer,
                           bool is_whole) {
   Output output;
   if (!take_new(thought_.text(), sent_thought_bytes_, max_bytes, output.thought) || !with_answer) {
@@ -59,13 +62,13 @@ Output ClientOutput::take(std::size_t max_bytes, bool with_answer, const Transcr
   }
   const bool is_end =
       take_new(answer_.text(), sent_answer_bytes_, max_bytes, output.answer) && is_whole;
-  for (const Logprob& token : std::span(transcript.logprobs)
-                                  .subspan(std::min(sent_logprobs_, transcript.logprobs.size()))) {
-    if (token.end > (is_end ? transcript.answer.size() : sent_answer_bytes_)) break;
+  for (const Logprob& token :
+       std::span(answer.logprobs()).subspan(std::min(sent_logprobs_, answer.logprobs().size()))) {
+    if (token.end > (is_end ? answer.text().size() : sent_answer_bytes_)) break;
     output.logprobs.push_back(token);
     ++sent_logprobs_;
   }
-  if (is_end && !std::exchange(sent_calls_, true)) output.calls = transcript.calls;
+  if (is_end && !std::exchange(sent_calls_, true)) output.calls = answer.calls();
   return output;
 }
 

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "base/chat/guards.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "base/chat/transcript.hpp"
 #include "core/guard/stream_redactor.hpp"
 #include "core/guard/text_calls.hpp"
+#include "core/turn/answer.hpp"
 
 namespace tazuna {
 
@@ -17,7 +18,7 @@ namespace tazuna {
 // writes on however slowly the client reads.
 class ClientOutput {
  public:
-  ClientOutput(const Guards& guards, const Request& request);
+  ClientOutput(const Guards& guards, const Prompt& prompt);
 
   // Each takes all of its text so far. An answer that is `whole` has had its calls checked.
   void pass_thought(std::string_view thought, bool whole) { thought_.feed(thought, whole); }
@@ -27,13 +28,13 @@ class ClientOutput {
   // declared `tools`, and so can take them as real calls.
   std::vector<TextCall> text_calls(std::string_view answer, const Guards& guards) const;
   // Cuts off the answer's part that is held for looking like a call.
-  void drop_text_calls(std::string& answer);
+  void drop_text_calls(Answer& answer);
   // Only while none of it has been sent.
   void drop_thought() { thought_.clear(); }
   void drop_answer();
 
   // About `max_bytes` of what is new: thought, then answer if it may go, then all calls together.
-  Output take(std::size_t max_bytes, bool with_answer, const Transcript& transcript, bool is_whole);
+  Output take(std::size_t max_bytes, bool with_answer, const Answer& answer, bool is_whole);
 
   const std::string& answer() const { return answer_.text(); }
   bool blocked() const { return thought_.blocked() || answer_.blocked(); }

@@ -78,7 +78,7 @@ LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
   leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes;
   if (!transcript.thought.empty()) {
     leg.thought = shortened(transcript.thought, progress.shortenings);
-    if (progress.was_closed() && progress.shortenings < max_shortenings) {
+    if (is_closed_by_gateway(progress.thought_end) && progress.shortenings < max_shortenings) {
       add_paragraph(leg.thought, wrap_up);
     }
     // A model heeds its own thought best.

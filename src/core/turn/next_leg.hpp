@@ -18,12 +18,9 @@ struct TurnProgress {
   bool redo = false;
   std::string correction = {};          // why its last output was rejected
   Tokens discarded_thought_tokens = 0;  // of second thoughts, which count against the ceiling too
-
-  // By the gateway, not by the model.
-  bool was_closed() const { return thought_end > ThoughtEnd::natural; }
 };
 
-// The order that takes a turn on from its transcript, on an engine of this reach.
+// The order that takes a turn on from its transcript, on an engine with these capabilities.
 LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
                   const Transcript& transcript, const TurnProgress& progress,
                   const LegCapabilities& capabilities);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,37 +12,32 @@
 
 namespace tazuna {
 
-// From a request to its plan, for the gateway and for `tazuna explain` alike.
-class Planning {
- public:
-  Planning(const Settings& settings, const Profile& profile, std::string user, Request& request);
+// What a chat's words and switches ask for. On other routes it stays empty.
+struct IntentReading {
+  OwnWords words = {};
+  std::vector<DeclaredTool> declared = {};
+  RuleVerdict by_rules = {};
+  Consent consent = {};
 
-  // For a chat, first this, and then one of the two ways to its intent.
-  void read_words();
+  // The words, tools and switches. One of the next two then gives the intent.
+  static IntentReading of(const Settings& settings, const Prompt& prompt);
+  // In a tool loop, the first round's consent holds.
   void go_on_from(const Consent& earlier);
   // Returns whether the intent model's verdict could change the plan.
-  bool read_intent();
+  bool apply_rules(const Settings& settings, const Profile& profile, const Prompt& prompt);
   void take_verdict(const Intent& verdict);
-
-  // It takes out of the request the tools that are not granted.
-  Result<Plan> plan(const Learner& learner);
-  Decisions decisions(const Plan& plan) const;
-
-  const OwnWords& words() const { return words_; }
-  const Consent& consent() const { return consent_; }
-  const HistogramKey& key() const { return histogram_key_; }
-  Tokens first_grant() const { return first_grant_; }
-
- private:
-  const Settings& settings_;
-  const Profile& profile_;
-  Request& request_;
-  OwnWords words_;
-  std::vector<DeclaredTool> declared_;
-  RuleVerdict rule_verdict_;
-  Consent consent_;
-  HistogramKey histogram_key_;
-  Tokens first_grant_ = 0;
 };
+
+struct Planned {
+  Prompt prompt;  // without the withheld tools
+  Plan plan;
+  Decisions decisions;
+  HistogramKey histogram;    // where the learner looked
+  Tokens learned_grant = 0;  // what it found there, before the client's wishes
+};
+
+// For the gateway and for `tazuna explain` alike.
+Result<Planned> plan_turn(const Settings& settings, const Profile& profile, const std::string& user,
+                          Prompt prompt, const IntentReading& reading, const Learner& learner);
 
 }  // namespace tazuna

@@ -7,23 +7,22 @@
 
 namespace tazuna {
 
-CacheKey SavedTranscripts::key_of(const Sender& sender, const Request& request) {
+CacheKey SavedTranscripts::key_of(const Sender& sender, const RequestFields& request) {
   return {sender.user, hex(sha256(request.body.raw()) + sha256(sender.session))};
 }
 
-void SavedTranscripts::keep(const CacheKey& key, SavedTranscript unfinished,
-                            std::int64_t now_unix_ms) {
-  restore(key, std::move(unfinished), now_unix_ms + max_saved_time.count());
+void SavedTranscripts::keep(const CacheKey& key, SavedTranscript saved, std::int64_t now_unix_ms) {
+  restore(key, std::move(saved), now_unix_ms + max_saved_time.count());
 }
 
-void SavedTranscripts::restore(const CacheKey& key, SavedTranscript unfinished,
+void SavedTranscripts::restore(const CacheKey& key, SavedTranscript saved,
                                std::int64_t expires_unix_ms) {
-  const std::size_t bytes =
-      unfinished.transcript.thought.size() + unfinished.transcript.answer.size();
-  cache_.put(key, {std::move(unfinished), bytes, expires_unix_ms});
+  const std::size_t bytes = saved.transcript.thought.size() + saved.transcript.answer.size();
+  cache_.put(key, {std::move(saved), bytes, expires_unix_ms});
 }
 
-std::optional<SavedTranscript> SavedTranscripts::claim(const Sender& sender, const Request& request,
+std::optional<SavedTranscript> SavedTranscripts::claim(const Sender& sender,
+                                                       const RequestFields& request,
                                                        std::int64_t now_unix_ms) {
   if (!cache_.holds_any_of(sender.user)) return std::nullopt;  // Most requests need no hashing.
   auto item = cache_.take(key_of(sender, request));

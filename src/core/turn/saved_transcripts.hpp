@@ -23,19 +23,19 @@ class SavedTranscripts {
     std::string session;  // whatever, besides the body, decides the prompt
   };
 
-  static CacheKey key_of(const Sender& sender, const Request& request);
+  static CacheKey key_of(const Sender& sender, const RequestFields& request);
 
-  void keep(const CacheKey& key, SavedTranscript unfinished, std::int64_t now_unix_ms);
+  void keep(const CacheKey& key, SavedTranscript saved, std::int64_t now_unix_ms);
   void drop(const CacheKey& key) { cache_.take(key); }
   // Each can be claimed once.
-  std::optional<SavedTranscript> claim(const Sender& sender, const Request& request,
+  std::optional<SavedTranscript> claim(const Sender& sender, const RequestFields& request,
                                        std::int64_t now_unix_ms);
   void expire(std::int64_t now_unix_ms) { cache_.expire(now_unix_ms); }
   void forget(const std::string& user) { cache_.forget(user); }
 
   // Across a restart.
   auto items() const { return cache_.items(); }
-  void restore(const CacheKey& key, SavedTranscript unfinished, std::int64_t expires_unix_ms);
+  void restore(const CacheKey& key, SavedTranscript saved, std::int64_t expires_unix_ms);
 
  private:
   ExpiringCache<SavedTranscript> cache_{saved_transcript_limits};

@@ -1,11 +1,23 @@
 #include "formats/clients/continue_dev.hpp"
 
 #include <algorithm>
+#include <utility>
 
-namespace tazuna {
+#include "base/util/text.hpp"
+#include "base/wire/json_strings.hpp"
+#include "base/wire/json_writer.hpp"
+
+namespace tazuna::continue_dev {
 namespace {
 
 constexpr std::size_t max_text_tools = 2048;
+constexpr std::string_view text_tools_tag = "<tool_use_instructions>";
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
 
 }  // namespace
 
@@ -45,4 +57,69 @@ std::vector<TextTool> text_tools_in(std::string_view system) {
   return tools;
 }
 
-}  // namespace tazuna
+bool declares_text_tools(const Message& message) {
+  return message.role == Role::system && std::ranges::any_of(message.parts, [](const Part& it) {
+           return it.value.text().contains(text_tools_tag);
+         });
+}
+
+void remove_text_tools(Message& message, const std::set<std::string_view>& withheld) {
+  const std::string system = message.text();
+  std::string rest;
+  std::size_t copied = 0;
+  for (const TextTool& tool : text_tools_in(system)) {
+    if (!withheld.contains(tool.name)) continue;
+    rest += Span{copied, tool.span.start}.of(system);
+    copied = tool.span.end;
+  }
+  if (copied > 0) message.parts = {{.value = Json::of(rest.append(system, copied))}};
+}
+
+ToolCall take_call(std::string_view& text) {
+  static const Pattern name(
+      R"((?i)tool_?name:[\s\v\pZ\x{FEFF}]*(.*?)[\s\v\pZ\x{FEFF}]*(?:$|tool_?name:))");
+  static const Pattern argument_begin("(?i)begin_?arg:(.*)");
+  static const Pattern argument_end("(?i)end_?arg");
+  if (text.starts_with('`')) take_line(text);
+  ToolCall call{std::string(name.capture(take_line(text)).value_or("")), ""};
+
+  JsonObject arguments;
+  while (const auto key = argument_begin.capture(take_line(text))) {
+    const auto end = argument_end.find(text);
+    if (!end) return call;
+    const std::size_t last_line = text.rfind('\n', end->start) + 1;
+    arguments.raw(trim(*key), as_json_value(trim(text.substr(0, last_line))));
+    text.remove_prefix(last_line);
+    take_line(text);
+  }
+  call.arguments = arguments.close();
+  return call;
+}
+
+std::optional<std::string_view> tool_of_result(const Message& message) {
+  static const Pattern opening(R"(\A\s*Tool output for (\S*))");
+  if (message.role != Role::user || message.parts.empty()) return std::nullopt;
+  return opening.capture(message.parts[0].value.text());
+}
+
+std::optional<Error> check_set_up(const Request& request) {
+  static const Pattern rendered_history(
+      R"((?s)\A\s*(?:<\|im_start\|>.*<\|im_start\|>assistant)"
+      R"(|(?:<\|begin_of_text\|>)?<\|start_header_id\|>.*assistant<\|end_header_id\|>)"
+      R"(|(?:<bos>)?<start_of_turn>.*<start_of_turn>model)"
+      R"(|(?:<s>)?\[INST\].*\[/INST\])"
+      R"(|.*(?:DeepSeek Coder|<important_rules>).*### Instruction:.*### Response:)\s*\z)");
+  const auto is_rendered = [&](const Part& it) {
+    return it.kind == Part::Kind::text && rendered_history.found_in(it.value.text());
+  };
+  if (request.messages.size() != 1 ||
+      std::ranges::none_of(request.messages[0].parts, is_rendered)) {
+    return std::nullopt;
+  }
+  return invalid_field("messages",
+                       "this is a whole conversation rendered into one message, as Continue sends "
+                       "under `provider: vllm`. In Continue's config.yaml write `provider: openai` "
+                       "and `capabilities: [tool_use]`; `tazuna client continue` prints it all");
+}
+
+}  // namespace tazuna::continue_dev

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/chat/request.hpp"
+#include "formats/clients/continue_dev.hpp"
 
 namespace tazuna {
 namespace {
 
-std::vector<Client> make_clients() {
+std::vector<ClientQuirks> make_clients() {
   return {
       // First, since its wrapping trusts the least.
       {.name = "continue",
@@ -67,15 +67,16 @@ bool is_found(const std::optional<Pattern>& pattern, const Message& message) {
   });
 }
 
-bool is_named(const Client& client, const Headers& headers) {
+bool is_named(const ClientQuirks& client, const Headers& headers) {
   return is_found(client.user_agent, headers("User-Agent")) ||
          (!client.header.empty() && !headers(client.header).empty());
 }
 
-bool fits(const Client& client, const Request& request) {
+bool fits(const ClientQuirks& client, const Request& request) {
   const auto shows = [&](const Message& it) {
     if (it.role == Role::system) return is_found(client.system_text, it);
-    return it.role == Role::user && is_found(client.user_text, it) && !it.text_result_of();
+    return it.role == Role::user && is_found(client.user_text, it) &&
+           !continue_dev::tool_of_result(it);
   };
   return std::ranges::any_of(request.messages, shows) ||
          std::ranges::any_of(request.tools, [&](const Tool& it) {
@@ -85,48 +86,35 @@ bool fits(const Client& client, const Request& request) {
 
 }  // namespace
 
-std::span<const Client> known_clients() {
-  static const std::vector<Client> clients = make_clients();
+std::span<const ClientQuirks> known_clients() {
+  static const std::vector<ClientQuirks> clients = make_clients();
   return clients;
 }
 
 // Headers first, since a file that is quoted in a message cannot change them.
-const Client& client_of(const Request& request, const Headers& headers) {
+const ClientQuirks& client_of(const Request& request, const Headers& headers) {
   const auto clients = known_clients();
   auto found =
-      std::ranges::find_if(clients, [&](const Client& it) { return is_named(it, headers); });
+      std::ranges::find_if(clients, [&](const ClientQuirks& it) { return is_named(it, headers); });
   if (found == clients.end()) {
-    found = std::ranges::find_if(clients, [&](const Client& it) { return fits(it, request); });
+    found =
+        std::ranges::find_if(clients, [&](const ClientQuirks& it) { return fits(it, request); });
   }
   return found == clients.end() ? clients.back() : *found;
 }
 
-bool is_side_request(const Request& request) {
-  if (request.messages.empty()) {
-    return std::ranges::any_of(known_clients(), [&](const Client& it) {
-      return is_found(it.side_request, request.prompt.text());
+bool is_side_request(const Prompt& prompt) {
+  if (prompt.messages.empty()) {
+    return std::ranges::any_of(known_clients(), [&](const ClientQuirks& it) {
+      return is_found(it.side_request, prompt.completion_prompt.text());
     });
   }
-  const Message& first = request.messages.front();
-  const Message& last = request.messages.back();
-  return std::ranges::any_of(known_clients(), [&](const Client& it) {
+  const Message& first = prompt.messages.front();
+  const Message& last = prompt.messages.back();
+  return std::ranges::any_of(known_clients(), [&](const ClientQuirks& it) {
     return (first.role == Role::system && is_found(it.side_instructions, first)) ||
            (last.role == Role::user && is_found(it.side_request, last));
   });
-}
-
-std::optional<Error> check_set_up(const Request& request) {
-  static const Pattern rendered_history(
-      R"((?s)\A\s*(?:<\|im_start\|>.*<\|im_start\|>assistant)"
-      R"(|(?:<\|begin_of_text\|>)?<\|start_header_id\|>.*assistant<\|end_header_id\|>)"
-      R"(|(?:<bos>)?<start_of_turn>.*<start_of_turn>model)"
-      R"(|(?:<s>)?\[INST\].*\[/INST\])"
-      R"(|.*(?:DeepSeek Coder|<important_rules>).*### Instruction:.*### Response:)\s*\z)");
-  if (request.messages.size() != 1 || !is_found(rendered_history, request.messages[0])) return {};
-  return invalid_field("messages",
-                       "this is a whole conversation rendered into one message, as Continue sends "
-                       "under `provider: vllm`. In Continue's config.yaml write `provider: openai` "
-                       "and `capabilities: [tool_use]`; `tazuna client continue` prints it all");
 }
 
 }  // namespace tazuna

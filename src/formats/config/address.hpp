@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <expected>
 #include <string>
 #include <string_view>
 
 namespace tazuna {
+
+inline constexpr std::size_t max_socket_path_bytes = 107;  // the size of sockaddr_un's field
 
 struct HostPort {
   std::string host;

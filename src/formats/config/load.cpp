@@ -46,6 +46,11 @@ EngineSettings read_engine(const Entry& entry, const std::string& folder) {
   };
   if (engine.url.scheme == EngineUrl::Scheme::unix_socket) {
     engine.url.socket_path = from_folder(folder, engine.url.socket_path);
+    if (engine.url.socket_path.size() > max_socket_path_bytes) {
+      entry["url"].refuse(fmt::format(
+          "is over {} bytes once joined to this file's folder; give a shorter, absolute path",
+          max_socket_path_bytes));
+    }
   }
   if (const auto slots = entry["slots"].count(max_slots)) engine.slots = static_cast<int>(*slots);
   engine.stall_timeout = entry["stall_timeout"].duration().value_or(engine.stall_timeout);

@@ -15,20 +15,10 @@
 #include "base/chat/priority.hpp"
 #include "base/chat/request.hpp"
 #include "base/chat/units.hpp"
+#include "base/util/by_name.hpp"
 #include "formats/config/address.hpp"
 
 namespace tazuna {
-
-template <typename T>
-using ByName = std::map<std::string, T, std::less<>>;
-
-template <typename T>
-std::vector<std::string> names_in(const ByName<T>& things) {
-  std::vector<std::string> names;
-  names.reserve(things.size());
-  for (const auto& [name, thing] : things) names.push_back(name);
-  return names;
-}
 
 enum class EngineKind : std::uint8_t { vllm, llama_cpp, ollama, openai };
 inline constexpr EnumNames<EngineKind, 4> engine_kind_names = {

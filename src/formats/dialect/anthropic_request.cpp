@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/util/text.hpp"
+#include "formats/clients/typed_text.hpp"
 #include "formats/dialect/anthropic.hpp"
 #include "formats/dialect/reading.hpp"
 
@@ -82,7 +83,7 @@ void read_user(const Field& content, std::vector<Message>& messages) {
   }
   if (has_results && rest.parts.empty()) return;
   // Only a person's words end the tool loop.
-  if (has_results && std::ranges::all_of(rest.parts, &Part::is_reminder)) rest.role = Role::system;
+  if (has_results && std::ranges::all_of(rest.parts, is_reminder)) rest.role = Role::system;
   messages.push_back(std::move(rest));
 }
 

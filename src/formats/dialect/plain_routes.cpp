@@ -20,8 +20,9 @@ void read_completion(const Field& body, Request& request) {
   const Field prompt = body["prompt"].required();
   const std::vector<Json> list = prompt.json().children();
   request.route = Route::completions;
-  request.prompt = list.size() == 1 ? list[0] : prompt.json();
-  if (request.prompt.text().empty()) prompt.refuse("must be one string that is not empty");
+  request.completion_prompt = list.size() == 1 ? list[0] : prompt.json();
+  if (request.completion_prompt.text().empty())
+    prompt.refuse("must be one string that is not empty");
 
   refuse_if_used(body["suffix"], "put the model's fill-in tokens in prompt");
   for (const char* name : {"echo", "logprobs"}) refuse_if_used(body[name], "leave it out");
@@ -88,7 +89,7 @@ class EmbeddingWriter final : public ReplyWriter {
 
   std::string whole(const Output& output, Finish /*finish*/, const Tally& /*tally*/) override {
     static const Pattern upstream(R"("model"\s*:\s*"(?:[^"\\]|\\.)*")");
-    std::string body = output.answer;
+    std::string body = output.document;
     if (const auto span = upstream.find(body)) {
       body.replace(span->start, span->end - span->start, R"("model":)" + json_string(head.model));
     }
@@ -103,7 +104,7 @@ class RerankWriter final : public ReplyWriter {
   std::string whole(const Output& output, Finish /*finish*/, const Tally& tally) override {
     const Json& asked = head.request.body;
     const std::vector<Json> documents = asked["documents"].children();
-    const Json reply = Json::parse_or_absent(output.answer);
+    const Json reply = Json::parse_or_absent(output.document);
     std::vector<Json> results =
         (reply["results"].given() ? reply["results"] : reply["data"]).children();
     std::ranges::sort(results, std::greater(),

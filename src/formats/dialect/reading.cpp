@@ -7,6 +7,7 @@
 #include "base/chat/fields.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 namespace {
@@ -95,8 +96,11 @@ ThinkingWish read_thinking(const Field& body, const Field& effort, const Field& 
     effort.refuse("must be none, minimal, low, medium, high, xhigh or max");
   }
   const Field options = body["chat_template_kwargs"];
+  const std::vector<std::string>& switches = think_tags().switches;
+  options[switches.front()].boolean();  // Only this one is a boolean in every template.
   const auto is_switched = [&](bool on) {
-    return options["enable_thinking"].boolean() == on || options["thinking"].json().boolean() == on;
+    return std::ranges::any_of(
+        switches, [&](const std::string& name) { return options[name].json().boolean() == on; });
   };
   const bool unlimited = budget.json().integer() == -1;  // vLLM's spelling of "no budget"
   return {.declined = level == "none" || is_switched(false),

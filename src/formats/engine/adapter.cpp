@@ -1,25 +1,27 @@
 #include "formats/engine/adapter.hpp"
 
+#include <array>
 #include <utility>
 
 #include "formats/engine/plain_legs.hpp"
 
 namespace tazuna {
 
+std::span<const Adapter* const> all_adapters() {
+  static constexpr std::array adapters = {&vllm_adapter, &llama_cpp_adapter, &ollama_adapter,
+                                          &openai_adapter};
+  static_assert(adapters.size() == engine_kind_names.names.size());
+  return adapters;
+}
+
 const Adapter& adapter_for(EngineKind kind) {
-  switch (kind) {
-    case EngineKind::vllm: return vllm_adapter;
-    case EngineKind::llama_cpp: return llama_cpp_adapter;
-    case EngineKind::ollama: return ollama_adapter;
-    case EngineKind::openai: return openai_adapter;
-  }
-  std::unreachable();
+  return **std::ranges::find(all_adapters(), kind, &Adapter::kind);
 }
 
 std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg) {
   const Adapter& adapter = adapter_for(context.kind);
-  if (context.request.route == Route::chat) return adapter.leg(context, std::move(leg));
-  if (context.request.route == Route::completions)
+  if (context.prompt.route == Route::chat) return adapter.leg(context, std::move(leg));
+  if (context.prompt.route == Route::completions)
     return adapter.completion_leg(context, std::move(leg));
   return document_leg(context);
 }

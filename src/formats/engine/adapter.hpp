@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "base/chat/leg.hpp"
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
 #include "formats/config/settings.hpp"
+#include "formats/engine/chunk.hpp"
 #include "formats/engine/history_forms.hpp"
 #include "formats/engine/script.hpp"
 #include "formats/reasoning/thought_blanks.hpp"
@@ -25,17 +26,18 @@ struct ProbedCapabilities {
   bool continues_thought = false;
   bool continues_answer = false;
   PrefillForm form = PrefillForm::none;
-  bool opens_thought = false;               // the template writes <think> itself
-  bool opens_thought_when_off = false;      // even with thinking switched off
-  bool thinks = false;                      // where an engine must not be asked to otherwise
+  bool opens_thought = false;               // the template writes the opening marker itself
+  bool opens_thought_when_off = false;      // it does so even with thinking switched off
+  bool thinks = false;                      // for Ollama, which refuses to be asked otherwise
   std::optional<Tokens> context_size = {};  // where only a loaded model shows it
   ThoughtBlanks blanks = {};
   HistoryForms history = {};
+  ReasoningFormat format = think_tags();
 };
 
 // What every leg of a turn has in common on one engine.
 struct LegContext {
-  const Request& request;
+  const Prompt& prompt;
   const EngineSettings& engine;
   std::string upstream;
   ProbedCapabilities probed = {};
@@ -94,26 +96,55 @@ struct Fixes {
   std::string_view context;
   std::string_view key;
   std::string_view own_template = {};  // how to give one; "that renders …" follows
+  std::string_view keyless_chat = {};
 };
 
 // A raw completion, in OpenAI's format.
 std::unique_ptr<LegScript> usual_completion_leg(const LegContext& context, LegOrder leg);
 
-// All that the gateway knows about one kind of engine.
+// How an engine shows what kind it is.
+struct Recognition {
+  std::string_view owner = {};  // the `owned_by` of its models
+  // For an engine that has no such name: a path that only it serves, and a member of that reply.
+  std::string_view path = {};
+  std::string_view member = {};
+};
+
+// What is asked after the list of models, at each check.
+struct HealthCheck {
+  std::string_view path = {};
+  bool needs_key = false;
+  std::string_view slots_member = {};  // of the reply, if it gives the number of slots
+};
+
+// Whose fault an error is, where the engine's words say otherwise than its status.
+enum class Blame : std::uint8_t { by_status, request, engine };
+
+// All that the gateway knows about one kind of engine. Each kind has a folder beside this file.
 struct Adapter {
-  Fixes fixes;
+  EngineKind kind;
+  Recognition recognition = {};
+  HealthCheck health = {};
   int default_slots;
+  ChunkFormat chunks;
+  Blame (*blame)(std::string_view error_message);
+
   std::unique_ptr<Probe> (*probe)(const std::string& upstream);
   LegCapabilities (*capabilities)(const LegContext& context);
   std::unique_ptr<LegScript> (*leg)(const LegContext& context, LegOrder leg);
   std::unique_ptr<LegScript> (*completion_leg)(const LegContext& context,
                                                LegOrder leg) = usual_completion_leg;
-  std::unique_ptr<Counting> (*count)(const LegContext& context, const LegOrder& leg) = nullptr;
+  std::unique_ptr<Counting> (*count_prompt)(const LegContext& context,
+                                            const LegOrder& leg) = nullptr;
+  // For an engine whose cache belongs to a slot, which stays busy for a moment after a hang-up.
+  std::unique_ptr<Counting> (*count_busy_slots)(std::string_view upstream) = nullptr;
   // For an engine that can get stuck while it looks healthy: the call to make after a stall.
   HttpCall (*revive)(std::string_view upstream) = nullptr;
   bool takes_cache_salt = false;
-  // For an engine whose cache belongs to a slot, which stays busy for a moment after a hang-up.
-  std::unique_ptr<Counting> (*count_busy_slots)(std::string_view upstream) = nullptr;
+
+  // For `tazuna doctor`.
+  std::string_view keyless_chat_path = {};  // a second chat route, which its key does not guard
+  Fixes fixes;
 };
 
 extern const Adapter vllm_adapter;
@@ -121,8 +152,9 @@ extern const Adapter llama_cpp_adapter;
 extern const Adapter ollama_adapter;
 extern const Adapter openai_adapter;
 
+std::span<const Adapter* const> all_adapters();
 const Adapter& adapter_for(EngineKind kind);
-// On whichever route the job's request came.
+// The script for one leg, on whichever route the request came.
 std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg);
 
 }  // namespace tazuna

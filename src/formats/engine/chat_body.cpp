@@ -121,10 +121,10 @@ void add_system_note(std::vector<Message>& messages, const std::string& notice) 
 }  // namespace
 
 std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg) {
-  std::vector<Message> messages = context.request.messages;
-  merge_system(messages, context.request.merges_system);
+  std::vector<Message> messages = context.prompt.messages;
+  merge_system(messages, context.prompt.merges_system);
   std::ranges::for_each(messages, defuse_message);
-  if (!context.request.system_note.empty()) add_system_note(messages, context.request.system_note);
+  if (!context.prompt.system_note.empty()) add_system_note(messages, context.prompt.system_note);
 
   auto message = messages.rbegin();
   for (; message != messages.rend() && message->role != Role::user; ++message) {
@@ -140,7 +140,7 @@ std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& 
   HistoryForms forms = context.probed.history;
   // With thinking off, a template may put an empty thought of its own before each answer.
   if (!leg.thinks) forms.thoughts = HistoryForm::fields;
-  write_history_inline(messages, forms);
+  write_history_inline(messages, forms, context.probed.format);
   if (leg.goal == Goal::answer_from_notes && !leg.thought.empty()) {
     messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.thought));
   }
@@ -171,15 +171,18 @@ std::string prefill_in_fields(std::string_view thought, std::string_view answer)
   return message.close();
 }
 
-std::string template_options_json(const Request& request, const LegOrder& leg) {
+std::string template_options_json(const ReasoningFormat& format, bool thinks,
+                                  std::span<const Json> clients_options) {
   JsonObject options;
-  for (const Json& option : request.template_options) {
-    if (option.key() != "enable_thinking" && option.key() != "thinking") {
-      options.raw(option.key(), option.raw());
-    }
+  for (const Json& option : clients_options) {
+    if (!contains(format.switches, option.key())) options.raw(option.key(), option.raw());
   }
-  // Qwen's and GLM's templates read the first name, DeepSeek's and Granite's the second.
-  return options.boolean("enable_thinking", leg.thinks).boolean("thinking", leg.thinks).close();
+  format.write_switches(options, thinks);
+  return options.close();
+}
+
+std::string template_options_json(const LegContext& context, const LegOrder& leg) {
+  return template_options_json(context.probed.format, leg.thinks, context.prompt.template_options);
 }
 
 std::string declaration_json(const Tool& tool) {
@@ -188,41 +191,40 @@ std::string declaration_json(const Tool& tool) {
                                                 : defuse_strings(raw, Defuse::boundaries);
 }
 
-std::string tools_json(const Request& request) {
+std::string tools_json(const Prompt& prompt) {
   JsonArray array;
-  for (const Tool& tool : request.tools) array.raw(declaration_json(tool));
+  for (const Tool& tool : prompt.tools) array.raw(declaration_json(tool));
   return array.close();
 }
 
 JsonObject rendering_body(const LegContext& context, const LegOrder& leg) {
   JsonObject body;
   body.raw("messages", messages_json(prompt_messages(context, leg)))
-      .raw("chat_template_kwargs", template_options_json(context.request, leg));
-  if (!context.request.tools.empty()) body.raw("tools", tools_json(context.request));
+      .raw("chat_template_kwargs", template_options_json(context, leg));
+  if (!context.prompt.tools.empty()) body.raw("tools", tools_json(context.prompt));
   return body;
 }
 
 JsonObject generation_body(const LegContext& context) {
   JsonObject body;
   body.text("model", context.upstream);
-  for (const Json& field : context.request.sampling) body.forward(field.key(), field);
-  body.forward("logit_bias", context.request.logit_bias);
+  for (const Json& field : context.prompt.sampling) body.forward(field.key(), field);
+  body.forward("logit_bias", context.prompt.logit_bias);
   add_passed_fields(body, context);
   return body;
 }
 
 void add_passed_fields(JsonObject& body, const LegContext& context) {
   const auto& passed = context.engine.pass_fields;
-  for (const Json& field : context.request.extra_fields) {
+  for (const Json& field : context.prompt.extra_fields) {
     if (contains(passed, field.key())) body.forward(field.key(), field);
   }
 }
 
-void add_tools(JsonObject& body, const Request& request) {
-  if (request.tools.empty()) return;  // vLLM refuses a tool_choice without tools.
-  body.raw("tools", tools_json(request))
-      .forward("parallel_tool_calls", request.parallel_tool_calls);
-  switch (request.tool_choice.kind) {
+void add_tools(JsonObject& body, const Prompt& prompt) {
+  if (prompt.tools.empty()) return;  // vLLM refuses a tool_choice without tools.
+  body.raw("tools", tools_json(prompt)).forward("parallel_tool_calls", prompt.parallel_tool_calls);
+  switch (prompt.tool_choice.kind) {
     case ToolChoice::Kind::automatic: break;
     case ToolChoice::Kind::none: body.text("tool_choice", "none"); break;
     case ToolChoice::Kind::required: body.text("tool_choice", "required"); break;
@@ -230,14 +232,14 @@ void add_tools(JsonObject& body, const Request& request) {
       body.raw("tool_choice",
                JsonObject()
                    .text("type", "function")
-                   .raw("function", JsonObject().text("name", request.tool_choice.name).close())
+                   .raw("function", JsonObject().text("name", prompt.tool_choice.name).close())
                    .close());
   }
 }
 
-void add_logprobs(JsonObject& body, const Request& request) {
-  if (request.top_logprobs) {
-    body.boolean("logprobs", true).number("top_logprobs", *request.top_logprobs);
+void add_logprobs(JsonObject& body, const Prompt& prompt) {
+  if (prompt.top_logprobs) {
+    body.boolean("logprobs", true).number("top_logprobs", *prompt.top_logprobs);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,17 +21,19 @@ std::string messages_json(const std::vector<Message>& messages, std::string_view
 std::string prefill_in_fields(std::string_view thought, std::string_view answer);
 
 // The client's chat_template_kwargs, under policy's thinking switch.
-std::string template_options_json(const Request& request, const LegOrder& leg);
+std::string template_options_json(const ReasoningFormat& format, bool thinks,
+                                  std::span<const Json> clients_options = {});
+std::string template_options_json(const LegContext& context, const LegOrder& leg);
 std::string declaration_json(const Tool& tool);
-std::string tools_json(const Request& request);
+std::string tools_json(const Prompt& prompt);
 
 // All that decides the prompt, but the model.
 JsonObject rendering_body(const LegContext& context, const LegOrder& leg);
 // The model, sampling values and passed fields.
 JsonObject generation_body(const LegContext& context);
 void add_passed_fields(JsonObject& body, const LegContext& context);
-void add_tools(JsonObject& body, const Request& request);
-void add_logprobs(JsonObject& body, const Request& request);
+void add_tools(JsonObject& body, const Prompt& prompt);
+void add_logprobs(JsonObject& body, const Prompt& prompt);
 // Asks for a running token count on each chunk.
 void add_streaming(JsonObject& body);
 

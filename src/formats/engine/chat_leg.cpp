@@ -24,7 +24,7 @@ std::optional<HttpCall> ChatLeg::next_call() {
 }
 
 std::optional<Error> ChatLeg::unsupported() const {
-  if (!request().constraint) return std::nullopt;
+  if (!prompt().constraint) return std::nullopt;
   return invalid_field(
       "structured_outputs",
       "regex, choice and grammar need a model on vLLM; send a JSON schema instead");
@@ -32,7 +32,7 @@ std::optional<Error> ChatLeg::unsupported() const {
 
 void ChatLeg::expect(Expectation expectation) {
   expectation.second_thought_limit = leg_.second_thought_limit;
-  reader_.emplace(std::move(expectation));
+  reader_.emplace(adapter_for(context_.kind).chunks, format(), std::move(expectation));
   usage_.emplace_back();
 }
 
@@ -54,12 +54,6 @@ bool ChatLeg::prefills_answer() const {
   return leg_.goal == Goal::answer && (!leg_.thought.empty() || !leg_.answer.empty());
 }
 
-void ChatLeg::turn_to_answer(const LegCapabilities& capabilities) {
-  const bool as_notes = !capabilities.closes_thought && !leg_.thought.empty();
-  leg_.goal = as_notes ? Goal::answer_from_notes : Goal::answer;
-  leg_.thinks = leg_.thinks && !as_notes;
-}
-
 // The gateway counts for itself. This is sent so that a default of the engine's does not cut
 // sooner, and left out where it would hardly fit the context.
 void ChatLeg::add_max_tokens(JsonObject& body) {
@@ -77,7 +71,7 @@ void ChatLeg::on_reply(const HttpReply& reply) {
   Ending ending =
       read_engine_error(reply.status, Json::parse_or_absent(reply.body), context_, may_quote());
   if (ending.kind == Ending::Kind::too_long && sent_max_tokens_) {
-    leg_.max_tokens.reset();  // vLLM refuses a prompt that fits, if it and the limit do not.
+    leg_.max_tokens.reset();  // Some engines refuse a prompt that fits, if its limit does not.
   } else {
     end(std::move(ending));
   }
@@ -131,7 +125,7 @@ void ChatLeg::on_output_end(const StreamReader& reader) {
 // An engine's error can repeat the prompt, and with it a hidden thought.
 bool ChatLeg::may_quote() const {
   return leg_.thought.empty() &&
-         std::ranges::none_of(context_.request.messages,
+         std::ranges::none_of(context_.prompt.messages,
                               [](const Message& it) { return it.recalled.given(); });
 }
 

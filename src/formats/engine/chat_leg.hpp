@@ -12,7 +12,8 @@
 
 namespace tazuna {
 
-// What the legs of all engines share. As it stands it makes one call, which a subclass writes.
+// What the legs of all engines share: reading the stream, and reading errors. A subclass writes the
+// calls.
 class ChatLeg : public LegScript {
  public:
   ChatLeg(LegContext context, LegOrder leg);
@@ -36,7 +37,7 @@ class ChatLeg : public LegScript {
 
   // The next call generates, and its output is read with this expectation.
   void expect(Expectation expectation);
-  // The same, making a call to an OpenAI-style route.
+  // A call to an OpenAI-style route, whose output is read with this expectation.
   HttpCall generate(std::string path, JsonObject& body, Expectation expectation,
                     bool streamed = true);
   // Where a chat call for the leg's goal leaves the model.
@@ -44,12 +45,11 @@ class ChatLeg : public LegScript {
   void add_max_tokens(JsonObject& body);
   // Whether a chat call needs a final assistant message.
   bool prefills_answer() const;
-  // The thought has ended on a raw route, and the answer needs a call of its own.
-  void turn_to_answer(const LegCapabilities& capabilities);
   void end(Ending ending) { ending_ = std::move(ending); }
 
   const LegContext& context() const { return context_; }
-  const Request& request() const { return context_.request; }
+  const ReasoningFormat& format() const { return context_.probed.format; }
+  const Prompt& prompt() const { return context_.prompt; }
   // Its thought grows with the deltas, so that a later call can go on from an earlier one.
   LegOrder& leg() { return leg_; }
 

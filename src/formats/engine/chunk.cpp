@@ -5,18 +5,7 @@
 namespace tazuna {
 namespace {
 
-std::vector<CallFragment> read_fragments(const Json& calls) {
-  std::vector<CallFragment> fragments;
-  for (const Json& call : calls.children()) {
-    const Json arguments = call["function"]["arguments"];
-    fragments.push_back({call["index"].given() ? call["index"].raw() : call["id"].text(),
-                         call["function"]["name"].text(),
-                         arguments.is(Json::Kind::object) ? arguments.raw() : arguments.text()});
-  }
-  return fragments;
-}
-
-// llama.cpp adds ids, and Ollama leaves out what is empty.
+// Written anew, since some engines add members and others leave out empty ones.
 JsonObject token_json(std::string_view token, const Json& logprob, const Json& bytes) {
   JsonArray own_bytes;
   for (const char c : token) own_bytes.raw(std::to_string(static_cast<unsigned char>(c)));
@@ -25,21 +14,6 @@ JsonObject token_json(std::string_view token, const Json& logprob, const Json& b
       .raw("logprob", logprob.is(Json::Kind::number) ? logprob.raw() : "-9999.0")
       .raw("bytes", bytes.is(Json::Kind::array) ? std::string(bytes.raw()) : own_bytes.close());
   return object;
-}
-
-std::vector<Logprob> read_logprobs(const Json& tokens) {
-  const auto json_of = [](const Json& it) {
-    return token_json(it["token"].text(), it["logprob"], it["bytes"]);
-  };
-  std::vector<Logprob> logprobs;
-  for (const Json& token : tokens.children()) {
-    JsonArray top;
-    for (const Json& other : token["top_logprobs"].children()) top.raw(json_of(other).close());
-    logprobs.push_back(
-        {json_of(token).raw("top_logprobs", top.close()).close(),
-         token["bytes"].given() ? token["bytes"].children().size() : token["token"].text().size()});
-  }
-  return logprobs;
 }
 
 // The raw route has a list for each member.
@@ -63,6 +37,32 @@ std::vector<Logprob> read_raw_logprobs(const Json& lists) {
 }
 
 }  // namespace
+
+std::vector<CallFragment> read_fragments(const Json& calls) {
+  std::vector<CallFragment> fragments;
+  for (const Json& call : calls.children()) {
+    const Json arguments = call["function"]["arguments"];
+    fragments.push_back({call["index"].given() ? call["index"].raw() : call["id"].text(),
+                         call["function"]["name"].text(),
+                         arguments.is(Json::Kind::object) ? arguments.raw() : arguments.text()});
+  }
+  return fragments;
+}
+
+std::vector<Logprob> read_logprobs(const Json& tokens) {
+  const auto json_of = [](const Json& it) {
+    return token_json(it["token"].text(), it["logprob"], it["bytes"]);
+  };
+  std::vector<Logprob> logprobs;
+  for (const Json& token : tokens.children()) {
+    JsonArray top;
+    for (const Json& other : token["top_logprobs"].children()) top.raw(json_of(other).close());
+    logprobs.push_back(
+        {json_of(token).raw("top_logprobs", top.close()).close(),
+         token["bytes"].given() ? token["bytes"].children().size() : token["token"].text().size()});
+  }
+  return logprobs;
+}
 
 std::optional<Tokens> token_count(const Json& value) {
   const auto count = value.integer();
@@ -91,26 +91,6 @@ Chunk read_openai_chunk(const Json& event) {
     chunk.cached_tokens = token_count(usage["prompt_tokens_details"]["cached_tokens"]);
     chunk.generated_tokens = token_count(usage["completion_tokens"]);
     chunk.reasoning_tokens = token_count(usage["completion_tokens_details"]["reasoning_tokens"]);
-  } else if (const Json timings = event["timings"]; timings.given()) {  // llama.cpp
-    chunk.cached_tokens = token_count(timings["cache_n"]);
-    chunk.prompt_tokens =
-        token_count(timings["prompt_n"]).value_or(0) + chunk.cached_tokens.value_or(0);
-    chunk.generated_tokens = token_count(timings["predicted_n"]);
-  }
-  return chunk;
-}
-
-Chunk read_ollama_chunk(const Json& event) {
-  const Json message = event["message"];
-  Chunk chunk;
-  chunk.thought = message.given() ? message["thinking"].text() : event["thinking"].text();
-  chunk.content = message.given() ? message["content"].text() : event["response"].text();
-  chunk.call_fragments = read_fragments(message["tool_calls"]);
-  chunk.logprobs = read_logprobs(event["logprobs"]);
-  if (event["done"].boolean() == true) {
-    chunk.finish_reason = event["done_reason"].given() ? event["done_reason"].text() : "stop";
-    chunk.prompt_tokens = token_count(event["prompt_eval_count"]);
-    chunk.generated_tokens = token_count(event["eval_count"]);
   }
   return chunk;
 }

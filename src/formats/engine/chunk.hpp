@@ -34,8 +34,16 @@ struct Chunk {
   }
 };
 
+// How an engine writes its stream.
+struct ChunkFormat {
+  Chunk (*read)(const Json& event);
+  bool is_json_lines = false;  // and not server-sent events
+};
+
 Chunk read_openai_chunk(const Json& event);
-Chunk read_ollama_chunk(const Json& event);
+// The parts of it that other formats share.
+std::vector<CallFragment> read_fragments(const Json& calls);
+std::vector<Logprob> read_logprobs(const Json& tokens);
 
 // A count from an engine, if it is a plausible one.
 std::optional<Tokens> token_count(const Json& value);

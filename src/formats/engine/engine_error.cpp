@@ -12,22 +12,9 @@ namespace {
 
 constexpr std::size_t max_quoted_bytes = 300;
 
-bool says(std::string_view message, std::initializer_list<std::string_view> phrases) {
-  const std::string start = lowercase(utf8_head(message, max_quoted_bytes));
-  return std::ranges::any_of(phrases, [&](std::string_view it) { return start.contains(it); });
-}
-
 bool says_too_long(std::string_view message) {
   return says(message, {"context length", "context size", "context window", "maximum model length",
                         "max_model_len"});
-}
-
-// llama.cpp and Ollama give a 500 for some mistakes of the client's.
-bool blames_request(std::string_view message) {
-  return says(message,
-              {"input is not supported", "jinja exception", "failed to parse messages",
-               "failed to parse tool", "failed to load image", "missing data required for image",
-               "invalid json schema", "too large to process"});
 }
 
 bool looks_like_address(std::string_view word) {
@@ -50,6 +37,11 @@ bool is_secret(std::string_view word, const EngineSettings& engine) {
 }
 
 }  // namespace
+
+bool says(std::string_view message, std::initializer_list<std::string_view> phrases) {
+  const std::string start = lowercase(utf8_head(message, max_quoted_bytes));
+  return std::ranges::any_of(phrases, [&](std::string_view it) { return start.contains(it); });
+}
 
 // Error bodies come in four shapes.
 std::string_view message_of(const Json& body) {
@@ -92,7 +84,8 @@ Error key_refused(const EngineSettings& engine) {
 Ending read_engine_error(int status, const Json& body, const LegContext& context, bool may_quote) {
   if (status == 401 || status == 403) return Ending::failure(key_refused(context.engine));
   const std::string_view message = message_of(body);
-  const bool invalid = status == 400 || status == 413 || status == 422 || blames_request(message);
+  const bool invalid = status == 400 || status == 413 || status == 422 ||
+                       adapter_for(context.kind).blame(message) == Blame::request;
   if (invalid && says_too_long(message)) return prompt_too_long(context.context_size);
 
   const std::string quote = may_quote && !message.empty()
@@ -123,8 +116,8 @@ Ending read_engine_error(int status, const Json& body, const LegContext& context
 
 Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote) {
   const Json code = frame["error"].given() ? frame["error"]["code"] : frame["code"];
-  // vLLM 0.10.2 reports the death of its engine with code 400.
-  const bool invalid = code.integer() == 400 && !message_of(frame).contains("EngineCore");
+  const bool invalid =
+      code.integer() == 400 && adapter_for(context.kind).blame(message_of(frame)) != Blame::engine;
   return read_engine_error(invalid ? 400 : 500, frame, context, may_quote && invalid);
 }
 

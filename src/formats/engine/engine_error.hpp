@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -11,10 +12,12 @@ namespace tazuna {
 // What an engine's error means. Its own words go to the client only if `may_quote`, and then
 // scrubbed: they can repeat the request, and with it a hidden thought.
 Ending read_engine_error(int status, const Json& body, const LegContext& context, bool may_quote);
-// The same for an error that came inside a stream.
+// What an error that came inside a stream means.
 Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote);
 
 std::string_view message_of(const Json& body);
+// Whether the start of an engine's message has any of these lower-case phrases.
+bool says(std::string_view message, std::initializer_list<std::string_view> phrases);
 
 Ending prompt_too_long(std::optional<Tokens> context);
 Error key_refused(const EngineSettings& engine);

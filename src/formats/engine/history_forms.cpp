@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/util/text.hpp"
-#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 namespace {
@@ -17,11 +16,10 @@ constexpr std::string_view probe_argument = "ProbeArgument";
 constexpr std::string_view probe_result = "ProbeResult";
 constexpr std::string_view probe_call_id = "probecall";  // Mistral's templates demand nine letters.
 
-void write_thought_inline(Message& message) {
-  if (message.thought.text().empty() || message.text().contains(think_close)) return;
-  const Json thought = std::exchange(message.thought, {});
-  message.surround_text(
-      fmt::format("{}\n{}\n{}\n\n", think_open, trim(thought.text(), "\n"), think_close), "");
+void write_thought_inline(Message& message, const ReasoningFormat& format) {
+  if (message.thought.text().empty() || format.is_closed_in(message.text())) return;
+  message.surround_text(format.enclose(message.thought.text()), "");
+  message.thought = {};
 }
 
 // In Hermes' form, which is also the one that the gateway reads when a call comes as text.
@@ -44,12 +42,13 @@ void write_result_inline(Message& message) {
 
 }  // namespace
 
-void write_history_inline(std::vector<Message>& messages, const HistoryForms& forms) {
+void write_history_inline(std::vector<Message>& messages, const HistoryForms& forms,
+                          const ReasoningFormat& format) {
   using enum HistoryForm;
   bool is_in_loop = true;
   for (Message& message : std::views::reverse(messages)) {
     if (message.role == Role::user) is_in_loop = false;
-    if (is_in_loop && forms.thoughts == inline_text) write_thought_inline(message);
+    if (is_in_loop && forms.thoughts == inline_text) write_thought_inline(message, format);
     if (forms.calls == inline_text) write_calls_inline(message);
     if (message.role == Role::tool && forms.results == inline_text) write_result_inline(message);
   }
@@ -64,7 +63,7 @@ std::vector<Message> HistoryProbe::conversation() const {
        .calls = {{id, Json::of("probe"),
                   Json::of(fmt::format(R"({{"q":"{}"}})", probe_argument))}}},
       {.role = Role::tool, .parts = {{.value = Json::of(probe_result)}}, .call_id = id}};
-  write_history_inline(messages, forms_);
+  write_history_inline(messages, forms_, format_);
   return messages;
 }
 
@@ -81,7 +80,7 @@ void HistoryProbe::learn(std::string_view prompt) {
   note(forms_.calls, probe_argument);
   note(forms_.results, probe_result);
   note(forms_.thoughts, probe_thought);
-  if (forms_.thoughts == inline_text && !uses_think_tags_) forms_.thoughts = dropped;
+  if (forms_.thoughts == inline_text && !model_uses_format_) forms_.thoughts = dropped;
   const bool has_untried_form = forms_.calls == inline_text || forms_.results == inline_text ||
                                 forms_.thoughts == inline_text;
   is_done_ = was_inline || !has_untried_form;

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "base/chat/request.hpp"
+#include "base/chat/prompt.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
 
 // Some chat templates leave a tool loop's earlier calls, results or thoughts out of the prompt, and
 // say nothing. The model then repeats its call. This finds that out, and writes them as text.
@@ -26,13 +28,15 @@ struct HistoryForms {
 };
 
 // Moves into each message's text whatever must go there. Thoughts move only in the running loop.
-void write_history_inline(std::vector<Message>& messages, const HistoryForms& forms);
+void write_history_inline(std::vector<Message>& messages, const HistoryForms& forms,
+                          const ReasoningFormat& format);
 
 // Has one tool round rendered, and once more with whatever went missing written inline.
 class HistoryProbe {
  public:
-  // A thought is written inline only for a model that marks its own with the same tags.
-  explicit HistoryProbe(bool uses_think_tags) : uses_think_tags_(uses_think_tags) {}
+  // A thought is written inline only if the model was seen to use that format.
+  HistoryProbe(ReasoningFormat format, bool model_uses_format)
+      : format_(std::move(format)), model_uses_format_(model_uses_format) {}
 
   // In OpenAI's format, to be sent beside the conversation.
   static constexpr std::string_view tools_json =
@@ -46,7 +50,8 @@ class HistoryProbe {
   const HistoryForms& forms() const { return forms_; }
 
  private:
-  bool uses_think_tags_;
+  ReasoningFormat format_;
+  bool model_uses_format_;
   bool is_done_ = false;
   HistoryForms forms_;
 };

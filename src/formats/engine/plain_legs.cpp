@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/util/text.hpp"
+#include "formats/clients/known_clients.hpp"
 #include "formats/engine/chat_body.hpp"
 #include "formats/engine/chat_leg.hpp"
 #include "formats/engine/engine_error.hpp"
@@ -30,13 +31,13 @@ class CompletionLeg final : public ChatLeg {
  private:
   HttpCall write_call() override {
     JsonObject body = generation_body(context());
-    body.text("prompt", std::string(request().prompt.text()) + leg().answer)
+    body.text("prompt", std::string(prompt().completion_prompt.text()) + leg().answer)
         .number("max_tokens", limit_)
-        .raw("stop", stops_json(request()));
+        .raw("stop", stops_json(prompt()));
     if (!context().cache_salt.empty() && adapter_for(context().kind).takes_cache_salt) {
       body.text("cache_salt", context().cache_salt);
     }
-    return generate("/v1/completions", body, {.start = completion_start(request(), leg())});
+    return generate("/v1/completions", body, {.start = completion_start(prompt(), leg())});
   }
 
   Tokens limit_ = leg().max_tokens.value_or(min_completion_tokens);
@@ -51,7 +52,7 @@ class DocumentLeg final : public LegScript {
     if (ending_) return std::nullopt;
     JsonObject body;
     body.text("model", context_.upstream);
-    for (const Json& input : context_.request.inputs) body.forward(input.key(), input);
+    for (const Json& input : context_.prompt.inputs) body.forward(input.key(), input);
     return HttpCall{fmt::format("/v1/{}", route()), body.close()};
   }
 
@@ -81,7 +82,7 @@ class DocumentLeg final : public LegScript {
   Ending ending() const override { return ending_.value_or(Ending()); }
 
  private:
-  std::string_view route() const { return route_names.of(context_.request.route); }
+  std::string_view route() const { return route_names.of(context_.prompt.route); }
 
   LegContext context_;
   CallUsage usage_;
@@ -90,15 +91,15 @@ class DocumentLeg final : public LegScript {
 
 }  // namespace
 
-std::string stops_json(const Request& request) {
+std::string stops_json(const Prompt& prompt) {
   JsonArray array;
-  for (const std::string& stop : request.stop) array.raw(json_string(stop));
+  for (const std::string& stop : prompt.stop) array.raw(json_string(stop));
   return array.close();
 }
 
-Expectation::Start completion_start(const Request& request, const LegOrder& leg) {
-  return leg.answer.empty() && is_side_request(request) ? Expectation::Start::closed_thought
-                                                        : Expectation::Start::mid_answer;
+Expectation::Start completion_start(const Prompt& prompt, const LegOrder& leg) {
+  return leg.answer.empty() && is_side_request(prompt) ? Expectation::Start::closed_thought
+                                                       : Expectation::Start::mid_answer;
 }
 
 std::unique_ptr<LegScript> usual_completion_leg(const LegContext& context, LegOrder leg) {

@@ -15,8 +15,8 @@ std::unique_ptr<LegScript> document_leg(const LegContext& context);
 
 // A raw completion has no thought to protect, and only the engine can see a stop string that is a
 // special token.
-std::string stops_json(const Request& request);
+std::string stops_json(const Prompt& prompt);
 // Raw text is all answer, but an editor would write a side request's thought into the file.
-Expectation::Start completion_start(const Request& request, const LegOrder& leg);
+Expectation::Start completion_start(const Prompt& prompt, const LegOrder& leg);
 
 }  // namespace tazuna

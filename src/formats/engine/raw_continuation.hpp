@@ -1,23 +1,45 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
+#include <utility>
 
-#include "base/chat/leg.hpp"
-#include "formats/engine/adapter.hpp"
-
-// For engines whose chat route cannot resume an open thought, but that take a prompt as raw text.
+#include "formats/engine/chat_leg.hpp"
 
 namespace tazuna {
 
-// The engine's own rendering of the request, and then the leg's text as the model would have
-// written it.
-std::string raw_prompt(std::string rendered, const LegOrder& leg, const ThoughtBlanks& blanks);
-
 LegCapabilities capabilities_with_raw_route(const LegContext& context, bool answer_needs_chat);
 
-bool opens_thought(std::string_view prompt);
-// A wrong kind of prefill loses the thought, doubles its tag or closes the turn, all with a 200.
-bool ends_in_closed_thought(std::string_view prompt, std::string_view thought);
+// A leg on an engine whose chat route cannot resume an open thought. It has the engine render the
+// prompt, appends the transcript, and goes on over the route that takes raw text.
+class RawContinuation : public ChatLeg {
+ public:
+  void on_reply(const HttpReply& reply) override;
+
+ protected:
+  struct AnswerNeeds {
+    bool chat_route;  // for its tool parser, or for anything else that the raw route lacks
+    bool own_call;    // since what it is sent with must not apply to the thought
+  };
+  RawContinuation(LegContext for_context, LegOrder order, AnswerNeeds needs);
+
+  virtual HttpCall chat_call() = 0;
+  // It is asked for again until on_rendering() has called set_rendered(), or ended the leg.
+  virtual HttpCall rendering_call() = 0;
+  virtual void on_rendering(const HttpReply& reply) = 0;
+  virtual HttpCall raw_call(const std::string& text, Expectation expectation) = 0;
+
+  void on_output_end(const StreamReader& reader) override;
+  void set_rendered(std::string rendered) { rendered_ = std::move(rendered); }
+  bool is_on_raw_route() const { return is_on_raw_route_; }
+  void start_over_on_raw_route() { is_on_raw_route_ = true; }
+
+ private:
+  HttpCall write_call() final;
+
+  AnswerNeeds needs_;
+  bool is_on_raw_route_;
+  std::optional<std::string> rendered_;
+};
 
 }  // namespace tazuna

@@ -33,19 +33,22 @@ Ending ending_for(std::string_view reason) {
   return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
 }
 
-// Takes off the text's start what it repeats of the seam, and leaves in `seam` what may yet come.
-void skip_seam(std::string& text, std::string& seam) {
-  const auto repeated = std::ranges::mismatch(text, seam).in1 - text.begin();
+// Takes off the text's start what it repeats of `overlap`, and leaves there what may yet come.
+void skip_overlap(std::string& text, std::string& overlap) {
+  const auto repeated = std::ranges::mismatch(text, overlap).in1 - text.begin();
   text.erase(text.begin(), text.begin() + repeated);
-  seam.erase(seam.begin(), text.empty() ? seam.begin() + repeated : seam.end());
+  overlap.erase(overlap.begin(), text.empty() ? overlap.begin() + repeated : overlap.end());
 }
 
 }  // namespace
 
-StreamReader::StreamReader(Expectation expectation)
-    : expectation_(std::move(expectation)),
-      sse_(expectation_.wire == Expectation::Wire::ollama),
-      splitter_(first_place(expectation_.start)) {}
+StreamReader::StreamReader(ChunkFormat chunks, const ReasoningFormat& format,
+                           Expectation expectation)
+    : chunks_(chunks),
+      format_(format),
+      expectation_(std::move(expectation)),
+      sse_(chunks.is_json_lines),
+      splitter_(format, first_place(expectation_.start)) {}
 
 bool StreamReader::feed(std::string_view bytes) {
   sse_.feed(bytes);
@@ -89,8 +92,7 @@ void StreamReader::read_event(std::string data) {
     return;
   }
 
-  const bool ollama = expectation_.wire == Expectation::Wire::ollama;
-  Chunk chunk = ollama ? read_ollama_chunk(event) : read_openai_chunk(event);
+  Chunk chunk = chunks_.read(event);
   meter_.observe(chunk);
   std::ranges::move(chunk.logprobs, std::back_inserter(logprobs_));
   const std::string_view labelled = labelled_thought(chunk.thought);
@@ -110,9 +112,10 @@ void StreamReader::read_event(std::string data) {
 std::string_view StreamReader::labelled_thought(std::string_view text) {
   if (text.empty() || saw_thought_ || expectation_.start == Start::mid_answer) return text;
   // The engine has a parser after all, so its unlabelled text is answer.
-  if (splitter_.place() == Place::in_thought) splitter_ = ThoughtSplitter(Place::before_text);
-  // vLLM 0.10.2 leaves the tag in when it shares a chunk with the next token.
-  return text.starts_with(think_open) ? text.substr(think_open.size()) : text;
+  if (splitter_.place() == Place::in_thought)
+    splitter_ = ThoughtSplitter(format_, Place::before_text);
+  // Some parsers leave the marker in when it shares a chunk with the next token.
+  return text.starts_with(format_.open) ? text.substr(format_.open.size()) : text;
 }
 
 void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {
@@ -145,8 +148,8 @@ void StreamReader::emit(ThoughtSplitter::Split split, bool calling) {
     halted_ = true;
     split.answer.clear();
   }
-  skip_seam(split.thought, expectation_.thought_seam);
-  skip_seam(split.answer, expectation_.seam);
+  skip_overlap(split.thought, expectation_.thought_overlap);
+  skip_overlap(split.answer, expectation_.answer_overlap);
   if (split.thought.empty() && split.answer.empty() && !calling) return;
 
   saw_answer_ = saw_answer_ || !split.answer.empty() || calling;

@@ -22,28 +22,26 @@ inline constexpr std::size_t max_call_bytes = std::size_t{8} << 20;
 // phase it is in.
 struct Expectation {
   enum class Start : std::uint8_t {
-    anywhere,        // the engine's labels, or a leading <think>, tell
-    open_thought,    // unlabelled text is thought, up to a </think>
+    anywhere,        // the engine's labels, or a leading marker, tell
+    open_thought,    // unlabelled text is thought, up to the closing marker
     closed_thought,  // more thought is not wanted
     mid_answer,      // everything is answer
   };
   enum class Halt : std::uint8_t { never, at_answer_without_thought, at_answer };
 
-  enum class Wire : std::uint8_t { openai, ollama };
-
   Start start = Start::anywhere;
   Halt halt = Halt::never;
-  bool labels_may_lie = false;    // the whole answer may come labelled as thought
-  std::string seam = {};          // blanks that a template trims off, so may be written again
-  std::string thought_seam = {};  // the same for the thought
-  Wire wire = Wire::openai;
+  bool labels_may_lie = false;  // the whole answer may come labelled as thought
+  // Blanks that the transcript already has, and that the engine may report again.
+  std::string answer_overlap = {};
+  std::string thought_overlap = {};
   Tokens second_thought_limit = max_second_thought_tokens;  // after a closed thought
 };
 
 // Turns the stream of one call into deltas and an ending.
 class StreamReader {
  public:
-  explicit StreamReader(Expectation expectation);
+  StreamReader(ChunkFormat chunks, const ReasoningFormat& format, Expectation expectation);
 
   // Returns whether more is wanted.
   bool feed(std::string_view bytes);
@@ -70,6 +68,8 @@ class StreamReader {
   void emit(ThoughtSplitter::Split split, bool calling);
   bool second_thought_is_too_long() const;
 
+  ChunkFormat chunks_;
+  const ReasoningFormat& format_;
   Expectation expectation_;
   SseReader sse_;
   ThoughtSplitter splitter_;

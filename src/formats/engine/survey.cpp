@@ -14,8 +14,9 @@ namespace {
 constexpr std::size_t max_listed_models = 1000;
 
 std::optional<EngineKind> kind_by_owner(std::string_view owner) {
-  if (owner == "vllm") return EngineKind::vllm;
-  if (owner == "llamacpp") return EngineKind::llama_cpp;
+  for (const Adapter* adapter : all_adapters()) {
+    if (!owner.empty() && adapter->recognition.owner == owner) return adapter->kind;
+  }
   return std::nullopt;
 }
 
@@ -23,16 +24,16 @@ std::optional<EngineKind> kind_by_owner(std::string_view owner) {
 
 std::optional<Tokens> EngineFacts::context_of(std::string_view upstream) const {
   if (const auto listed = models.find(upstream); listed != models.end()) return listed->second;
-  // llama.cpp serves its one model under any name.
+  // An engine with one model may serve it under any name.
   return models.size() == 1 ? models.begin()->second : std::nullopt;
 }
 
 std::optional<HttpCall> Survey::next_call() {
   switch (stage_) {
     case Stage::models: return HttpCall{"/v1/models"};
-    case Stage::properties: return HttpCall{"/props"};
-    case Stage::health: return HttpCall{"/health"};
-    case Stage::version: return HttpCall{"/api/version"};
+    case Stage::recognition:
+      return HttpCall{std::string(all_adapters()[candidate_]->recognition.path)};
+    case Stage::health: return HttpCall{std::string(adapter_for(facts_->kind).health.path)};
     case Stage::done: return std::nullopt;
   }
   std::unreachable();
@@ -41,18 +42,36 @@ std::optional<HttpCall> Survey::next_call() {
 void Survey::on_reply(const HttpReply& reply) {
   const Stage stage = std::exchange(stage_, Stage::done);
   const Json body = Json::parse_or_absent(reply.body);
-  if (stage == Stage::version) {
-    if (reply.status == 200 && body["version"].given()) set_kind(EngineKind::ollama);
-  } else if (stage != Stage::health && (reply.status == 401 || reply.status == 403)) {
+  const bool needs_key = stage != Stage::health || adapter_for(facts_->kind).health.needs_key;
+  if (stage == Stage::recognition) {
+    const Adapter& candidate = *all_adapters()[candidate_++];
+    if (reply.status == 200 && body[candidate.recognition.member].given()) {
+      set_kind(candidate.kind);
+    } else {
+      try_next_candidate();
+    }
+  } else if (needs_key && (reply.status == 401 || reply.status == 403)) {
     facts_ = std::unexpected(key_refused(engine_));
   } else if (reply.status >= 500) {
     facts_ = std::unexpected(
         engine_unavailable(engine_, fmt::format("status {}; it may be loading", reply.status)));
   } else if (stage == Stage::models) {
     read_models(body["data"]);
-  } else if (const auto slots = token_count(body["total_slots"]); slots > 0 && !engine_.slots) {
-    facts_->slots = static_cast<int>(*slots);
+  } else {
+    read_health(body);
   }
+}
+
+void Survey::try_next_candidate() {
+  const auto adapters = all_adapters();
+  while (candidate_ < adapters.size() && adapters[candidate_]->recognition.path.empty())
+    ++candidate_;
+  if (candidate_ < adapters.size()) stage_ = Stage::recognition;
+}
+
+void Survey::read_health(const Json& body) {
+  const auto slots = token_count(body[adapter_for(facts_->kind).health.slots_member]);
+  if (slots > 0 && !engine_.slots) facts_->slots = static_cast<int>(*slots);
 }
 
 void Survey::set_kind(EngineKind kind) {
@@ -62,14 +81,11 @@ void Survey::set_kind(EngineKind kind) {
 
 void Survey::read_models(const Json& list) {
   const auto named = engine_.kind ? engine_.kind : kind_by_owner(list.first()["owned_by"].text());
-  set_kind(named.value_or(before_ == EngineKind::ollama ? EngineKind::ollama : EngineKind::openai));
-  if (!named && !before_) {
-    stage_ = Stage::version;  // Ollama's models are owned by whoever published them.
-  }
-  if (named == EngineKind::vllm) {
-    stage_ = Stage::health;  // It lists its models even when its engine is dead.
-  }
-  if (named == EngineKind::llama_cpp) stage_ = Stage::properties;
+  // A kind that was recognised by its path is not asked again while the engine stays up.
+  const bool keeps_kind = before_ && !adapter_for(*before_).recognition.path.empty();
+  set_kind(named.value_or(keeps_kind ? *before_ : EngineKind::openai));
+  if (!named && !before_) try_next_candidate();
+  if (named && !adapter_for(*named).health.path.empty()) stage_ = Stage::health;
   for (const Json& model : list.children()) {
     if (model["id"].text().empty() || facts_->models.size() == max_listed_models) continue;
     auto context = token_count(model["max_model_len"]);

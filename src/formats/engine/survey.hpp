@@ -33,14 +33,17 @@ class Survey final : public Script {
   const Result<EngineFacts>& facts() const { return facts_; }
 
  private:
-  enum class Stage : std::uint8_t { models, properties, health, version, done };
+  enum class Stage : std::uint8_t { models, recognition, health, done };
 
   void read_models(const Json& list);
+  void read_health(const Json& body);
   void set_kind(EngineKind kind);
+  void try_next_candidate();
 
   const EngineSettings& engine_;
   std::optional<EngineKind> before_;
   Stage stage_ = Stage::models;
+  std::size_t candidate_ = 0;  // among all adapters, the one whose path is being tried
   Result<EngineFacts> facts_;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t max_single_token_bytes = 16;
 constexpr Tokens max_markup_tokens = 16;
-constexpr Tokens max_tag_tokens = 4;  // <think>, </think>, and a blank line after each
+constexpr Tokens max_tag_tokens = 4;  // a thought's two markers, and a blank line after each
 
 // Engines that give no count mostly send one token a chunk.
 Tokens estimate_chunk(std::size_t bytes) {

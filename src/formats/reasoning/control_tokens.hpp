@@ -11,7 +11,7 @@
 namespace tazuna {
 
 enum class Defuse : std::uint8_t {
-  boundaries,  // for text that may rightly hold <think> or <tool_call>
+  boundaries,  // for text that may rightly hold the markup of a thought or a call
   all,
 };
 

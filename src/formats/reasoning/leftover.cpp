@@ -2,20 +2,18 @@
 
 #include <utility>
 
-#include "formats/reasoning/reasoning_format.hpp"
-
 namespace tazuna {
 namespace {
 
 // Where the text after a closing tag begins, unless the tag is only spoken of.
-std::size_t after_leftover(std::string_view text) {
-  const auto close = text.find(think_close);
+std::size_t after_leftover(const ReasoningFormat& format, std::string_view text) {
+  const auto close = text.find(format.close);
   if (close == std::string_view::npos) return close;
   const std::string_view before = text.substr(0, close);
-  const std::string_view after = text.substr(close + think_close.size());
+  const std::string_view after = text.substr(close + format.close.size());
   const bool quoted = before.ends_with('`') && (after.empty() || after.starts_with('`'));
-  return quoted || before.contains(think_open) ? std::string_view::npos
-                                               : text.size() - after.size();
+  return quoted || before.contains(format.open) ? std::string_view::npos
+                                                : text.size() - after.size();
 }
 
 }  // namespace
@@ -25,7 +23,7 @@ std::vector<Delta> LeftoverGuard::feed(Delta delta) {
   const bool calling = delta.calling;
   text_ += delta.answer;
   held_.push_back(std::move(delta));
-  if (const auto start = after_leftover(text_); start != std::string::npos) {
+  if (const auto start = after_leftover(format_, text_); start != std::string::npos) {
     held_.erase(held_.begin(), held_.end() - 1);
     held_[0].answer = text_.substr(start);
     outcome_ = CloseOutcome::leftover;

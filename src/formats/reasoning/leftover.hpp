@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/chat/leg.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 
@@ -22,9 +23,11 @@ class LeftoverGuard {
  public:
   enum class Mode : std::uint8_t { hold, only_watch };
 
+  // Lets everything through.
+  LeftoverGuard() = default;
   // Watches until the answer is `window_bytes` long.
-  explicit LeftoverGuard(std::size_t window_bytes = 0, Mode mode = Mode::hold)
-      : window_bytes_(window_bytes), mode_(mode) {}
+  LeftoverGuard(ReasoningFormat format, std::size_t window_bytes, Mode mode = Mode::hold)
+      : format_(std::move(format)), window_bytes_(window_bytes), mode_(mode) {}
 
   // Each returns what may now go on as answer.
   std::vector<Delta> feed(Delta delta);
@@ -39,8 +42,9 @@ class LeftoverGuard {
   std::optional<CloseOutcome> take_outcome() { return std::exchange(outcome_, std::nullopt); }
 
  private:
-  std::size_t window_bytes_;
-  Mode mode_;
+  ReasoningFormat format_;
+  std::size_t window_bytes_ = 0;
+  Mode mode_ = Mode::hold;
   std::vector<Delta> held_;
   Tokens held_tokens_ = 0;
   std::string text_;

@@ -1,15 +1,14 @@
 #include "formats/reasoning/thought_blanks.hpp"
 
 #include "base/util/text.hpp"
-#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 
-void ThoughtBlanks::learn_empty_thought(std::string_view prompt) {
+void ThoughtBlanks::learn_empty_thought(const ReasoningFormat& format, std::string_view prompt) {
   std::string_view start = trim_end(prompt);
-  if (!start.ends_with(think_close)) return;
-  start.remove_suffix(think_close.size());
-  if (!trim_end(start).ends_with(think_open)) return;
+  if (!start.ends_with(format.close)) return;
+  start.remove_suffix(format.close.size());
+  if (!trim_end(start).ends_with(format.open)) return;
   in_empty_thought = trailing_blanks(start);
   before_answer = trailing_blanks(prompt);
 }

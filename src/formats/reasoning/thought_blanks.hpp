@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/chat/leg.hpp"
+#include "formats/reasoning/reasoning_format.hpp"
 
 // A leg's prompt must begin with exactly the tokens of the leg before, or the engine reads it all
 // again. Engines' parsers drop some of the blanks around a thought's tags, so those are filled in
@@ -21,7 +22,7 @@ struct ThoughtBlanks {
   std::string before_answer = "\n\n";
 
   // From a prompt with thinking off. One that does not end in an empty thought teaches nothing.
-  void learn_empty_thought(std::string_view prompt);
+  void learn_empty_thought(const ReasoningFormat& format, std::string_view prompt);
 };
 
 std::string_view leading_blanks(std::string_view text);

@@ -15,10 +15,10 @@ ThoughtSplitter::Split ThoughtSplitter::feed(std::string_view text) {
   held_ += text;
   if (place_ == Place::before_text) {
     const std::string_view start = trim_start(held_);
-    if (start.starts_with(think_open)) {
-      held_ = std::string(start.substr(think_open.size()));
+    if (start.starts_with(format_->open)) {
+      held_ = std::string(start.substr(format_->open.size()));
       place_ = Place::in_thought;
-    } else if (think_open.starts_with(start) && held_.size() < max_blank_bytes_before_tag) {
+    } else if (format_->open.starts_with(start) && held_.size() < max_blank_bytes_before_tag) {
       return {};
     } else {
       place_ = Place::in_answer;
@@ -27,11 +27,11 @@ ThoughtSplitter::Split ThoughtSplitter::feed(std::string_view text) {
 
   Split split;
   if (place_ == Place::in_thought) {
-    const auto close = held_.find(think_close);
+    const auto close = held_.find(format_->close);
     const bool closed = close != std::string::npos;
     split.thought =
-        held_.substr(0, closed ? close : held_.size() - unfinished_match(held_, think_close));
-    held_.erase(0, split.thought.size() + (closed ? think_close.size() : 0));
+        held_.substr(0, closed ? close : held_.size() - unfinished_match(held_, format_->close));
+    held_.erase(0, split.thought.size() + (closed ? format_->close.size() : 0));
     if (!closed) return split;
     place_ = Place::in_answer;
   }

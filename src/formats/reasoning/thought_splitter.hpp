@@ -18,7 +18,7 @@ class ThoughtSplitter {
     std::string answer;
   };
 
-  explicit ThoughtSplitter(Place place) : place_(place) {}
+  ThoughtSplitter(const ReasoningFormat& format, Place place) : format_(&format), place_(place) {}
 
   Split feed(std::string_view text);
   // Gives up what was held because it might have become a tag.
@@ -26,6 +26,7 @@ class ThoughtSplitter {
   Place place() const { return place_; }
 
  private:
+  const ReasoningFormat* format_;
   Place place_;
   std::string held_;
 };

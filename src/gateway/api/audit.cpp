@@ -1,6 +1,5 @@
 #include "gateway/api/audit.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -35,16 +34,6 @@ void log_turn(const LedgerRow& row) {
       .with("waited_ms", row.waited.count())
       .with("took_ms", row.took.count())
       .with("trace_id", row.trace_id)
-      .info();
-}
-
-void log_opened_network(const LedgerRow& row) {
-  const auto grant = std::ranges::find(row.decisions, "network tools", &Decision::about);
-  if (grant == row.decisions.end() || grant->choice != "granted") return;
-  LogLine("network tools were granted")
-      .with("id", row.id)
-      .with("user", row.user)
-      .with("reason", grant->reason)
       .info();
 }
 

@@ -15,8 +15,6 @@ namespace tazuna {
 inline constexpr int max_logged_failures_per_second = 50;
 
 void log_turn(const LedgerRow& row);
-// If its plan opened tools of the network class.
-void log_opened_network(const LedgerRow& row);
 void log_notice(const Notice& notice);
 
 // Failed authentication. Anyone can cause it, so a flood is counted, and drowns no other line.

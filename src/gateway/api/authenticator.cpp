@@ -44,9 +44,7 @@ Authenticator::Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_f
       auth_failures_(auth_failures),
       stored_(std::move(stored)),
       forget_(std::move(forget)),
-      wake_(loop) {
-  net::spawn(loop, follow_notices());
-}
+      wake_(loop) {}
 
 void Authenticator::configure(SharedSettings settings) {
   settings_ = std::move(settings);

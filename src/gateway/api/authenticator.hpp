@@ -28,6 +28,7 @@ class Authenticator {
 
   Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_failures, StoredKeys stored,
                 Forget forget);
+  void start() { net::spawn(loop_, follow_notices()); }
   void configure(SharedSettings settings);
 
   Result<User> identify(const net::Exchange& exchange) const;

@@ -17,8 +17,8 @@ class BodyBudget {
 
   class Share {
    public:
-    Share(BodyBudget& room, const std::string& user)
-        : all_(room.bytes_), users_(room.by_user_[user]) {}
+    Share(BodyBudget& budget, const std::string& user)
+        : all_(budget.bytes_), users_(budget.by_user_[user]) {}
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;
     ~Share() { count(0); }

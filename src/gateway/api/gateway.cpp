@@ -6,32 +6,41 @@
 #include "formats/dialect/openai_reply.hpp"
 #include "gateway/api/cors.hpp"
 #include "gateway/api/http.hpp"
-#include "io/net/clock.hpp"
+#include "gateway/api/http_reply_sink.hpp"
+#include "gateway/api/intake.hpp"
+#include "gateway/pipeline/serve_turn.hpp"
+#include "gateway/state/cluster_sync.hpp"
 
 namespace tazuna {
 
-Gateway::Gateway(net::Loop& loop, Settings settings, StoredKeys keys, GatewayState state,
-                 Store& store, Store* lookups)
-    : started_unix_s_(unix_ms_now() / 1000),
-      checked_(loop),
+Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& store, Store* lookups)
+    : loop_(loop),
+      started_unix_s_(loop.clock().unix_ms() / 1000),
       state_(std::move(state)),
       state_writer_(std::in_place, loop, state_, store),
+      sync_(lookups ? std::make_unique<ClusterSync>(loop, state_, store, *lookups)
+                    : std::make_unique<StateSync>()),
       auth_failures_(metrics_),
       authenticator_(loop, store, auth_failures_, std::move(keys),
                      [this](const std::string& user) { state_writer_->forget(user); }),
-      queue_(loop),
-      fleet_(loop,
-             [this](EngineId id, const Engine& engine) {
-               if (engine.was_checked()) on_engine_checked(engine);
-               queue_.on_engine_change(id, engine.slots());
-             }),
-      services_{loop, fleet_, queue_, state_, peers_},
-      intent_model_(services_),
-      turns_(services_, intent_model_, store, metrics_) {
+      fleet_(loop),
+      intent_model_(fleet_),
+      turns_(fleet_),
+      services_{loop.clock(), fleet_, state_, *sync_, intent_model_, turns_, {}},
+      changed_(loop) {
+  services_.observers = {[](const LedgerRow& row, const Settings&) { log_turn(row); },
+                         [this](const LedgerRow& row, const Settings& settings) {
+                           metrics_.count_turn(row, settings);
+                         },
+                         [&store](const LedgerRow& row, const Settings&) { store.record(row); }};
+  if (lookups) lease_renewer_.emplace(fleet_, store, state_.gateway);
+}
+
+void Gateway::start(Settings settings) {
   configure(std::move(settings));
-  if (!lookups) return;
-  peers_.emplace(loop, state_, store, *lookups);
-  lease_renewer_.emplace(services_, store);
+  authenticator_.start();
+  if (lease_renewer_) lease_renewer_->start();
+  net::spawn(loop_, follow_engines());
 }
 
 void Gateway::configure(Settings settings) {
@@ -41,7 +50,6 @@ void Gateway::configure(Settings settings) {
   state_writer_->keep_ledger_for(settings_->ledger.keep);
   authenticator_.configure(settings_);
   fleet_.configure(settings_);
-  queue_.configure(settings_->queue, fleet_.size());
 }
 
 net::Task<> Gateway::handle(net::Exchange& exchange) {
@@ -62,8 +70,21 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
   } else if (auto user = authenticator_.identify(exchange); !user) {
     co_await send_error(exchange, user.error());
   } else {
-    co_await turns_.serve(exchange, *dialect, std::move(id), *std::move(user), settings_);
+    co_await serve(exchange, *dialect, std::move(id), *std::move(user));
   }
+}
+
+net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std::string id,
+                           User user) {
+  ++open_requests_;
+  Arrival arrival{std::move(id),       std::move(user),        settings_, std::string(dialect.path),
+                  loop_.clock().now(), loop_.clock().unix_ms()};
+  co_await take_in(loop_, exchange, dialect, body_budget_, arrival);
+  if (arrival.request) exchange.watch([cancel = arrival.cancel] { cancel.cancel(); });
+  HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
+  co_await serve_turn(services_, arrival, sink);
+  exchange.unwatch();
+  if (--open_requests_ == 0) changed_.notify();
 }
 
 Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
@@ -94,12 +115,27 @@ Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
   return R"({"status":"ok"})";
 }
 
-void Gateway::on_engine_checked(const Engine& engine) {
-  engine_checked_ = true;
-  checked_.notify();
-  warm_if_it_came_up(engine);
-  if (!state_writer_ || !settings_->models_from_engine || !engine.facts()) return;
-  if (names_in(engine.facts()->models) == names_in(settings_->models)) return;
+net::Task<> Gateway::follow_engines() {
+  while (!stopped_) {
+    on_engines_changed();
+    co_await fleet_.changed().wait();
+  }
+}
+
+void Gateway::on_engines_changed() {
+  const SharedSettings settings = settings_;  // take_models_from() can replace them.
+  for (const auto& [name, unused] : settings->engines) {
+    const Engine& engine = fleet_[fleet_.id_of(name)];
+    if (!engine.was_checked()) continue;
+    warm_if_it_came_up(engine);
+    if (settings->models_from_engine) take_models_from(engine);
+    engine_checked_ = true;
+    changed_.notify();
+  }
+}
+
+void Gateway::take_models_from(const Engine& engine) {
+  if (!engine.facts() || names_in(engine.facts()->models) == names_in(settings_->models)) return;
 
   Settings next = *settings_;
   next.models.clear();
@@ -121,17 +157,21 @@ void Gateway::warm_if_it_came_up(const Engine& engine) {
 }
 
 void Gateway::stop() {
+  stopped_ = true;
   intent_model_.stop();
   authenticator_.stop();
-  if (peers_) peers_->stop();
+  sync_->stop();
   if (lease_renewer_) lease_renewer_->stop();
   fleet_.stop();
-  queue_.stop();
   state_writer_.reset();
 }
 
 net::Task<> Gateway::until_an_engine_was_checked() {
-  while (!engine_checked_) co_await checked_.wait();
+  while (!engine_checked_) co_await changed_.wait();
+}
+
+net::Task<> Gateway::until_quiet() {
+  while (open_requests_ > 0) co_await changed_.wait();
 }
 
 }  // namespace tazuna

@@ -7,11 +7,12 @@
 #include <string>
 
 #include "formats/config/settings.hpp"
+#include "formats/dialect/dialect.hpp"
 #include "gateway/api/authenticator.hpp"
+#include "gateway/api/body_budget.hpp"
 #include "gateway/fleet/fleet.hpp"
 #include "gateway/fleet/lease_renewer.hpp"
-#include "gateway/fleet/queue.hpp"
-#include "gateway/pipeline/serve_turn.hpp"
+#include "gateway/pipeline/services.hpp"
 #include "io/net/exchange.hpp"
 #include "io/store/store.hpp"
 
@@ -21,8 +22,9 @@ namespace tazuna {
 class Gateway {
  public:
   // `lookups` is a second connection, given if other gateways may share the store.
-  Gateway(net::Loop& loop, Settings settings, StoredKeys keys, GatewayState state, Store& store,
-          Store* lookups);
+  Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& store, Store* lookups);
+  // Before anything else.
+  void start(Settings settings);
   // For the turns that come from now on.
   void configure(Settings settings);
 
@@ -33,7 +35,8 @@ class Gateway {
   Authenticator& authenticator() { return authenticator_; }
   Metrics& metrics() { return metrics_; }
   AuthFailures& auth_failures() { return auth_failures_; }
-  Turns& turns() { return turns_; }
+  // Until no request is being read or served.
+  net::Task<> until_quiet();
   net::Task<> until_an_engine_was_checked();
   // Once the turns are over. It ends all that would keep the loop running.
   void stop();
@@ -41,26 +44,33 @@ class Gateway {
  private:
   // The paths that are no turn.
   Result<std::string> answer_query(net::Exchange& exchange) const;
-  void on_engine_checked(const Engine& engine);
+  net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, User user);
+  net::Task<> follow_engines();
+  void on_engines_changed();
+  void take_models_from(const Engine& engine);
   void warm_if_it_came_up(const Engine& engine);
 
+  net::Loop& loop_;
   SharedSettings settings_;
   std::int64_t started_unix_s_;
-  bool engine_checked_ = false;
-  std::set<std::string> engines_up_;
-  net::Signal checked_;
   GatewayState state_;
   std::optional<StateWriter> state_writer_;
+  std::unique_ptr<StateSync> sync_;
   Metrics metrics_;
   AuthFailures auth_failures_;
   Authenticator authenticator_;
-  Queue queue_;
+  BodyBudget body_budget_;
   Fleet fleet_;
-  std::optional<ClusterSync> peers_;
-  Services services_;
-  IntentModel intent_model_;
-  Turns turns_;
   std::optional<LeaseRenewer> lease_renewer_;
+  IntentModel intent_model_;
+  RunningTurns turns_;
+  Services services_;
+
+  std::set<std::string> engines_up_;
+  std::size_t open_requests_ = 0;
+  bool engine_checked_ = false;
+  bool stopped_ = false;
+  net::Signal changed_;  // for the two until_ functions
 };
 
 }  // namespace tazuna

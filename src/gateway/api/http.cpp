@@ -1,10 +1,8 @@
 #include "gateway/api/http.hpp"
 
 #include <fmt/core.h>
-#include <openssl/rand.h>
 
-#include <stdexcept>
-
+#include "base/util/random.hpp"
 #include "base/util/text.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "formats/dialect/openai_reply.hpp"
@@ -24,14 +22,6 @@ std::int64_t whole_seconds(Duration duration) {
 }
 
 }  // namespace
-
-std::string random_hex(std::size_t bytes) {
-  std::string random(bytes, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(random.data()), static_cast<int>(bytes)) != 1) {
-    throw std::runtime_error("the system gives no random numbers");
-  }
-  return hex(random);
-}
 
 std::string new_secret() {
   return "tz-" + random_hex(secret_bytes);

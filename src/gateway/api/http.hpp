@@ -13,8 +13,7 @@
 
 namespace tazuna {
 
-// Both are unguessable.
-std::string random_hex(std::size_t bytes);
+// A key that nobody can guess.
 std::string new_secret();
 
 // Makes an id and puts it in the reply's X-Request-Id.

@@ -1,21 +1,39 @@
 #pragma once
 
-#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "formats/dialect/dialect.hpp"
-#include "gateway/fleet/live_turn.hpp"
+#include "gateway/pipeline/reply_sink.hpp"
 #include "io/net/exchange.hpp"
 
 namespace tazuna {
 
-// What is done once the turn is over, before its client is told so.
-struct Closing {
-  std::function<net::Task<>()> run;
-  bool may_wait;  // then text goes out first
-};
+// A turn's reply as an HTTP response in the client's dialect, whole or as a stream.
+class HttpReplySink final : public ReplySink {
+ public:
+  // Unless `end_may_be_late`, the last text waits for the reply's end, and they share one write.
+  HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
+                const Arrival& arrival, bool end_may_be_late);
 
-// The client's side of a turn. Returns whether the client got all of its reply.
-net::Task<bool> send_reply(net::Loop& loop, LiveTurn& live, const Dialect& dialect, ReplyHead head,
-                           net::Exchange& exchange, const Closing& closing);
+  void on_admission(const Admission& admission) override;
+  void on_plan(const Plan& plan) override;
+  net::Task<> refuse(const Error& error) override;
+  net::Task<bool> send_count(Tokens prompt_tokens) override;
+  net::Task<bool> relay(LiveTurn& live) override;
+  net::Task<bool> finish(LiveTurn& live) override;
+
+ private:
+  net::Task<bool> relay_stream(LiveTurn& live);
+
+  net::Loop& loop_;
+  net::Exchange& exchange_;
+  bool end_may_be_late_;
+  std::optional<ReplyHead> head_;  // These two are missing if there is no request.
+  std::unique_ptr<ReplyWriter> writer_;
+  bool has_begun_stream_ = false;
+  std::string unsent_events_;
+};
 
 }  // namespace tazuna

@@ -4,13 +4,16 @@
 
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
+#include "core/policy/planner.hpp"
+#include "formats/clients/continue_dev.hpp"
+#include "formats/clients/known_clients.hpp"
+#include "gateway/pipeline/internal_error.hpp"
 #include "io/net/off_loop.hpp"
 
 namespace tazuna {
 namespace {
 
 constexpr std::size_t max_bytes_parsed_on_loop = std::size_t{1} << 20;
-constexpr std::size_t max_list_header_bytes = 2048;
 
 Error describe(net::BodyFault fault) {
   if (fault == net::BodyFault::malformed) {
@@ -38,7 +41,8 @@ Result<Request> parse_packed(const Dialect& dialect, std::string_view packed) {
 Result<Request> with_headers(Result<Request> request, const net::Exchange& exchange) {
   static const Pattern item("[^,\\s]+");
   if (!request) return request;
-  if (auto mistake = check_set_up(*request)) return std::unexpected(*std::move(mistake));
+  if (auto mistake = continue_dev::check_set_up(*request))
+    return std::unexpected(*std::move(mistake));
   request->client =
       &client_of(*request, [&](std::string_view name) { return exchange.header(name); });
   if (const std::string priority = lowercase(exchange.header("X-Tazuna-Priority"));
@@ -61,10 +65,9 @@ Result<Request> with_headers(Result<Request> request, const net::Exchange& excha
   return request;
 }
 
-}  // namespace
-
+// Nothing, if the client left before it had sent all of it.
 net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exchange& exchange,
-                                                       const Dialect& dialect, BodyBudget& room,
+                                                       const Dialect& dialect, BodyBudget& budget,
                                                        const std::string& user) {
   const std::string coding = lowercase(exchange.header("Content-Encoding"));
   const bool is_packed = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
@@ -72,7 +75,7 @@ net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exc
     co_return std::unexpected(
         invalid_field("Content-Encoding", "is not supported; send gzip, deflate or a plain body"));
   }
-  BodyBudget::Share share(room, user);
+  BodyBudget::Share share(budget, user);
   auto body = co_await exchange.read_body([&](std::size_t bytes) { return share.grow_to(bytes); });
   if (!body && body.error() == net::BodyFault::client_left) co_return std::nullopt;
   if (!body) co_return std::unexpected(describe(body.error()));
@@ -91,37 +94,46 @@ SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
   if (const auto id = exchange.header("X-Session-Id"); !id.empty()) {
     return {.id = std::string(id), .is_own_header = true};
   }
-  for (const Client& client : known_clients()) {
+  for (const ClientQuirks& client : known_clients()) {
     const auto id = client.session_header.empty() ? "" : exchange.header(client.session_header);
     if (!id.empty()) return {.id = std::string(id)};
   }
   return {.id = request.cache_key, .may_be_shared = true};
 }
 
-void name_in_header(net::Exchange& exchange, std::string_view header,
-                    const std::vector<std::string>& list) {
-  std::string names;
-  for (const std::string& item : list) {
-    const std::string name = percent_encode(item);
-    if (names.size() + name.size() > max_list_header_bytes) continue;
-    names += names.empty() ? name : ", " + name;
-  }
-  if (!names.empty()) exchange.add_header(header, names);
-}
-
-Trace trace_of(const net::Exchange& exchange) {
+// W3C Trace Context. Headers that break its rules are left out.
+void read_trace(const net::Exchange& exchange, Arrival& arrival) {
   static const Pattern valid_parent(R"(\A[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}\z)");
   static const Pattern invalid_parent(R"(\Aff|-0{32}-|-0{16}-)");
   static const Pattern valid_state(R"(\A[ -~]{1,512}\z)");
   const std::string_view parent = exchange.header("traceparent");
-  if (parent.empty() || !valid_parent.found_in(parent) || invalid_parent.found_in(parent)) {
-    return {};
-  }
-  Trace trace{std::string(parent.substr(3, 32)), fmt::format("traceparent: {}\r\n", parent)};
+  if (parent.empty() || !valid_parent.found_in(parent) || invalid_parent.found_in(parent)) return;
+  arrival.trace_id = parent.substr(3, 32);
+  arrival.trace_headers = fmt::format("traceparent: {}\r\n", parent);
   if (const auto state = exchange.header("tracestate"); valid_state.found_in(state)) {
-    trace.headers += fmt::format("tracestate: {}\r\n", state);
+    arrival.trace_headers += fmt::format("tracestate: {}\r\n", state);
   }
-  return trace;
+}
+
+}  // namespace
+
+net::Task<> take_in(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
+                    BodyBudget& budget, Arrival& arrival) {
+  read_trace(exchange, arrival);
+  arrival.refusal = check_route(arrival.profile(), dialect.route);
+  if (arrival.refusal) co_return;
+  try {
+    auto request = co_await read_request(loop, exchange, dialect, budget, arrival.user.name);
+    if (!request) co_return;
+    if (*request) {
+      arrival.session = session_ids(exchange, **request);
+      arrival.request = **std::move(request);
+    } else {
+      arrival.refusal = request->error();
+    }
+  } catch (const std::exception& cause) {
+    arrival.refusal = report_internal_error(cause);
+  }
 }
 
 }  // namespace tazuna

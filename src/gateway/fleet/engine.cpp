@@ -23,19 +23,17 @@ Engine::Engine(net::Loop& loop, EngineSettings settings, Hooks hooks, bool is_sh
     : loop_(loop),
       settings_(std::move(settings)),
       hooks_(std::move(hooks)),
-      pool_(std::make_unique<net::Pool>(loop, settings_.url, settings_.key)),
+      pool_(hooks_.connect(settings_)),
       wake_(loop),
       alarm_(std::in_place, loop, [this] { wake_.notify(); }),
       facts_(std::unexpected(engine_unavailable(settings_, "no reply yet"))),
-      lease_(is_shared ? std::optional(0) : std::nullopt) {
-  net::spawn(loop, watch());
-}
+      lease_(is_shared ? std::optional(0) : std::nullopt) {}
 
 void Engine::reconfigure(const EngineSettings& settings) {
   if (settings == settings_) return;
   if (std::tie(settings.url, settings.key, settings.kind) !=
       std::tie(settings_.url, settings_.key, settings_.kind)) {
-    pool_ = std::make_unique<net::Pool>(loop_, settings.url, settings.key);
+    pool_ = hooks_.connect(settings);
     facts_ = std::unexpected(engine_unavailable(settings, "no reply yet"));
     was_checked_ = false;
     closes_.clear();
@@ -81,7 +79,8 @@ net::Task<> Engine::watch() {
 
 net::Task<> Engine::check() {
   Survey survey(settings_, facts_ ? std::optional(facts_->kind) : std::nullopt);
-  const auto fault = co_await run_script(survey, client_.emplace(*pool_, max_check_silence));
+  client_ = pool_->client(max_check_silence, {});
+  const auto fault = co_await run_script(survey, *client_);
   client_.reset();
   // An engine that is working may be slow to say so. Its legs have their own time limit.
   const bool busy =

@@ -14,15 +14,18 @@
 
 namespace tazuna {
 
-// One engine as the gateway knows it now. It checks on itself until stopped.
+// One engine as the gateway knows it now. It checks on itself from start() to stop().
 class Engine {
  public:
+  // What it needs of the fleet that owns it.
   struct Hooks {
     std::function<void()> on_change;  // after each check, and whenever its slots change
     std::function<bool()> is_wanted;  // by any settings that a turn may hold
+    std::function<std::unique_ptr<net::Pool>(const EngineSettings&)> connect;
   };
 
   Engine(net::Loop& loop, EngineSettings settings, Hooks hooks, bool is_shared);
+  void start() { net::spawn(loop_, watch()); }
   // Legs that run go on, even at an address that it no longer has.
   void reconfigure(const EngineSettings& settings);
 
@@ -71,7 +74,7 @@ class Engine {
   EngineSettings settings_;
   Hooks hooks_;
   std::unique_ptr<net::Pool> pool_;
-  std::optional<net::Client> client_;  // while it is being checked
+  std::unique_ptr<net::Client> client_;  // while it is being checked
   net::Signal wake_;
   std::optional<net::Alarm> alarm_;
   Result<EngineFacts> facts_;

@@ -15,17 +15,28 @@ constexpr Duration max_wait_for_first_contact = std::chrono::seconds(8);
 void Fleet::configure(const SharedSettings& settings) {
   std::erase_if(in_use_, [](const auto& it) { return it.expired(); });
   in_use_.emplace_back(settings_ = settings);
+  const std::size_t known = engines_.size();
   for (const auto& [name, engine] : settings->engines) {
-    const EngineId id = ids_.emplace(name, engines_.size()).first->second;
-    if (id < engines_.size()) {
-      engines_[id].reconfigure(engine);
-    } else {
-      engines_.emplace_back(loop_, engine,
-                            Engine::Hooks{[this, id] { on_change_(id, engines_[id]); },
-                                          [this, name] { return is_wanted(name); }},
-                            is_shared_store(settings->store));
-    }
+    if (!ids_.contains(name)) add_engine(engine, is_shared_store(settings->store));
   }
+  // The queue must know every engine before any of them reports a change.
+  queue_.configure(settings->queue, engines_.size());
+  for (const auto& [name, engine] : settings->engines) engines_[id_of(name)].reconfigure(engine);
+  for (EngineId id = known; id < engines_.size(); ++id) engines_[id].start();
+}
+
+void Fleet::add_engine(const EngineSettings& engine, bool is_shared) {
+  const EngineId id = engines_.size();
+  ids_.emplace(engine.name, id);
+  Engine::Hooks hooks{
+      .on_change =
+          [this, id] {
+            changed_.notify();
+            queue_.on_engine_change(id, engines_[id].slots());
+          },
+      .is_wanted = [this, name = engine.name] { return is_wanted(name); },
+      .connect = [this](const EngineSettings& it) { return connect_(loop_, it.url, it.key); }};
+  engines_.emplace_back(loop_, engine, std::move(hooks), is_shared);
 }
 
 bool Fleet::is_wanted(const std::string& name) const {
@@ -91,6 +102,8 @@ std::optional<Error> Fleet::outage(const Settings& settings) const {
 
 void Fleet::stop() {
   for (Engine& engine : engines_) engine.stop();
+  queue_.stop();
+  changed_.notify();
 }
 
 }  // namespace tazuna

@@ -9,11 +9,12 @@
 #include "core/schedule/scheduler.hpp"
 #include "formats/config/settings.hpp"
 #include "gateway/fleet/engine.hpp"
+#include "gateway/fleet/queue.hpp"
 #include "io/net/loop.hpp"
 
 namespace tazuna {
 
-// All engines, and which of them a turn can count on.
+// All engines, which of them a turn can count on, and the queue for their slots.
 class Fleet {
  public:
   // Best first: a later one serves only while the earlier are down.
@@ -25,20 +26,24 @@ class Fleet {
     std::optional<Error> outage;  // if none is up
   };
 
-  // It runs after each check of an engine, and whenever its slots change.
-  using OnChange = std::function<void(EngineId, const Engine&)>;
+  using Connect = std::unique_ptr<net::Pool>(net::Loop&, const EngineUrl&, const std::string& key);
 
-  Fleet(net::Loop& loop, OnChange on_change) : loop_(loop), on_change_(std::move(on_change)) {}
+  explicit Fleet(net::Loop& loop, std::function<Connect> connect = net::http_pool)
+      : loop_(loop), connect_(std::move(connect)), queue_(loop), changed_(loop) {}
   // An engine keeps its id for good. One that is gone from these settings serves the turns that
   // hold earlier ones, and is then left alone.
   void configure(const SharedSettings& settings);
 
+  net::Loop& loop() const { return loop_; }
+  Queue& queue() { return queue_; }
+  // Notified after each check of an engine, whenever its slots change, and at stop().
+  net::Signal& changed() { return changed_; }
   const SharedSettings& settings() const { return settings_; }
   std::size_t size() const { return engines_.size(); }
   Engine& operator[](EngineId id) { return engines_[id]; }
   EngineId id_of(const std::string& name) const { return ids_.at(name); }
 
-  // A shunned engine is used only if no other of the model's is up.
+  // An avoided engine is used only if no other of the model's is up.
   Destination route(const Models& models,
                     const std::function<bool(const Engine&)>& is_avoided) const;
   // How long an outage of all their engines is worth waiting for.
@@ -55,10 +60,13 @@ class Fleet {
   bool is_wanted(const std::string& name) const;
 
  private:
+  void add_engine(const EngineSettings& engine, bool is_shared);
   std::vector<EngineId> engines_of(const ModelSettings& model) const;
 
   net::Loop& loop_;
-  OnChange on_change_;
+  std::function<Connect> connect_;
+  Queue queue_;
+  net::Signal changed_;
   SharedSettings settings_;
   std::vector<std::weak_ptr<const Settings>> in_use_;
   std::deque<Engine> engines_;

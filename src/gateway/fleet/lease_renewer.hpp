@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/schedule/leases.hpp"
-#include "gateway/pipeline/services.hpp"
+#include "gateway/fleet/fleet.hpp"
 #include "io/store/store.hpp"
 
 namespace tazuna {
@@ -10,7 +10,9 @@ namespace tazuna {
 // the store is down, the last share holds.
 class LeaseRenewer {
  public:
-  LeaseRenewer(const Services& services, Store& store);
+  // `gateway` is its name in the store.
+  LeaseRenewer(Fleet& fleet, Store& store, std::string gateway);
+  void start() { net::spawn(fleet_.loop(), run()); }
 
   // It has no slot, and no way to get one.
   bool is_stranded() const;
@@ -22,11 +24,13 @@ class LeaseRenewer {
   // Returns whether it has just given slots up.
   net::Task<bool> renew();
 
-  const Services& services_;
+  Fleet& fleet_;
+  const net::Clock& clock_;
   Store& store_;
+  std::string gateway_;
   Heartbeats heartbeats_;  // on the store's thread
   std::int64_t beat_ = 0;
-  Duration renewed_at_ = steady_now();
+  Duration renewed_at_ = clock_.now();
   net::Signal wake_;
   bool stopped_ = false;
 };

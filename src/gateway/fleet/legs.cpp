@@ -25,14 +25,14 @@ class LegRun {
  public:
   LegRun(LiveTurn& live, Queue::Entry& entry, Engine& engine, const ModelSettings& model)
       : live_(live),
+        text_(live.text()),
         entry_(entry),
         engine_(engine),
         model_(model),
         kind_(engine.facts()->kind),
         adapter_(adapter_for(kind_)),
-        client_(live.client.emplace(engine.pool(), engine.settings().stall_timeout,
-                                    live.owner.trace_headers)),
         pass_(engine.breaker().begin_leg()) {
+    live.client = engine.pool().client(engine.settings().stall_timeout, live.owner.trace_headers);
     live.running_on = &engine;
   }
   LegRun(const LegRun&) = delete;
@@ -45,17 +45,17 @@ class LegRun {
   }
 
   net::Task<LegOutcome> run() {
-    Turn& turn = live_.turn;
-    const Route route = live_.request.route;
+    Turn& turn = *live_.turn;
+    const Route route = live_.prompt.route;
     Result<ProbedCapabilities> probed;
     if (route == Route::chat) probed = co_await probe();
-    if (turn.over() || !entry_.engine()) co_return LegOutcome::ended;
+    if (turn.is_over() || !entry_.engine()) co_return LegOutcome::ended;
     live_.cached_on = &engine_;
     if (!probed) {
       turn.open_leg(engine_.settings().name);
       co_return end(Ending::failure(probed.error()));
     }
-    const LegContext context{live_.request,
+    const LegContext context{live_.prompt,
                              engine_.settings(),
                              model_.upstream,
                              *probed,
@@ -68,14 +68,16 @@ class LegRun {
             ? adapter_.capabilities(context)
             : LegCapabilities{.continues_answer = true, .context_size = context.context_size};
     capabilities.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
-    LegOrder leg = turn.begin_leg(engine_.settings().name, model_.name, capabilities);
-    if (turn.over()) co_return LegOutcome::ended;
+    auto order =
+        turn.begin_leg({engine_.settings().name, model_.name, capabilities, probed->format});
+    if (!order) co_return LegOutcome::ended;
 
-    const auto script = leg_script(context, std::move(leg));
-    const auto fault = co_await run_script(
-        *script, client_, [&](bool is_mid_stream) { pass_on_output(*script, is_mid_stream); });
+    const auto script = leg_script(context, *std::move(order));
+    const auto fault = co_await run_script(*script, *live_.client, [&](bool is_mid_stream) {
+      pass_on_output(*script, is_mid_stream);
+    });
     if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
-    if (turn.state() != Turn::State::in_leg) {
+    if (turn.next() != NextAction::read_engine) {
       co_return script->left_engine_running() ? LegOutcome::hung_up : LegOutcome::ended;
     }
     Ending ending = script->ending();
@@ -92,7 +94,7 @@ class LegRun {
     if (earlier != known.end() && !earlier->second.stale) co_return earlier->second.probed;
 
     const auto probe = adapter_.probe(model_.upstream);
-    const auto fault = co_await run_script(*probe, client_);
+    const auto fault = co_await run_script(*probe, *live_.client);
     if (fault) co_return std::unexpected(describe(*fault, engine_.settings()));
     if (probe->worst_status() > 500) {
       co_return std::unexpected(
@@ -117,34 +119,41 @@ class LegRun {
   net::Task<> revive_engine() {
     if (!adapter_.revive) co_return;
     HttpCall call = adapter_.revive(model_.upstream);
-    net::Client client(engine_.pool(), max_revival_time);
-    co_await client.send(std::move(call.path), std::move(call.body));
+    const auto client = engine_.pool().client(max_revival_time, {});
+    co_await client->send(std::move(call.path), std::move(call.body));
   }
 
   void pass_on_output(LegScript& script, bool is_mid_stream) {
-    Turn& turn = live_.turn;
+    Turn& turn = *live_.turn;
     turn.on_usage(script.usage());
-    turn.set_busy(entry_.holds_up_others());
-    LegProgress progress{.got_further = false};
+    if (text_) text_->set_others_wait(entry_.holds_up_others());
+    const std::size_t furthest = turn.failures().furthest();
+    LegProgress progress;
+    NextAction next = turn.next();
     for (Delta& delta : script.take_deltas()) {
       progress.tokens += delta.tokens();
-      progress.got_further |= turn.on_delta(std::move(delta));
+      next = turn.on_delta(std::move(delta));
     }
+    progress.got_further = turn.failures().furthest() > furthest;
     note_close();
     progress.preemption_cost = turn.preemption_cost();
     entry_.report(progress);
     if (progress.got_further) {
-      live_.outage = {};
+      live_.outage.reset();
       engine_.on_leg_progress(pass_);
     }
-    if (turn.state() != Turn::State::in_leg) client_.hang_up();
-    if (!live_.request.stream) return;
+    if (next != NextAction::read_engine) live_.client->hang_up();
+    if (!live_.prompt.stream) return;
     // At a leg's end the reply waits for the ending too, and then writes once.
-    is_mid_stream && !turn.over() ? live_.reply_wake.notify_now() : live_.reply_wake.notify();
+    if (is_mid_stream && !turn.is_over()) {
+      live_.reply_wake.notify_now();
+    } else {
+      live_.reply_wake.notify();
+    }
   }
 
   void note_close() {
-    if (const auto outcome = live_.turn.take_close_outcome()) {
+    if (const auto outcome = text_ ? text_->take_close_outcome() : std::nullopt) {
       engine_.closes_of(model_.upstream).add(*outcome);
     }
   }
@@ -165,24 +174,24 @@ class LegRun {
           .warn();
       engine_.on_leg_failure();
     }
-    if (ending.kind == Ending::Kind::too_long && trim_recalled(live_.request)) {
+    if (ending.kind == Ending::Kind::too_long && trim_recalled(live_.prompt)) {
       ending.kind = Ending::Kind::context_trimmed;
     }
     ending.ran_alone = engine_.breaker().ran_alone(pass_);
     const bool hung_up = ending.kind == Ending::Kind::overthought;
-    live_.turn.on_ending(std::move(ending));
+    live_.turn->on_ending(std::move(ending));
     note_close();
     if (failed) return LegOutcome::engine_failed;
     return hung_up ? LegOutcome::hung_up : LegOutcome::ended;
   }
 
   LiveTurn& live_;
+  TextTurn* text_;
   Queue::Entry& entry_;
   Engine& engine_;
   const ModelSettings& model_;
   EngineKind kind_;
   const Adapter& adapter_;
-  net::Client& client_;
   Breaker::Pass pass_;
 };
 
@@ -194,12 +203,10 @@ net::Task<LegOutcome> run_leg(LiveTurn& live, Queue::Entry& entry, Engine& engin
 
 }  // namespace
 
-net::Task<> run_legs(const Services& services, const Settings& settings, LiveTurn& live,
-                     Queue::Entry& entry) {
-  Fleet& fleet = services.fleet;
-  const auto needs_leg = [&] { return live.turn.state() == Turn::State::needs_leg; };
+net::Task<> run_legs(Fleet& fleet, const Settings& settings, LiveTurn& live, Queue::Entry& entry) {
+  const auto needs_leg = [&] { return live.turn->next() == NextAction::run_leg; };
   while (needs_leg()) {
-    const Placement placement = co_await wait_for_slot(services.loop, live, entry, settings, fleet);
+    const Placement placement = co_await wait_for_slot(live, entry, settings, fleet);
     // A leg that follows at once keeps the slot, and with it the engine's cache of the prompt.
     while (needs_leg() && entry.engine() && fleet[*entry.engine()].slots() > 0 &&
            placement.as_of == fleet.settings()) {
@@ -207,7 +214,7 @@ net::Task<> run_legs(const Services& services, const Settings& settings, LiveTur
       const LegOutcome outcome = co_await run_leg(live, entry, engine, *placement.model);
       if (outcome == LegOutcome::engine_failed) break;
       if (outcome == LegOutcome::hung_up && needs_leg() && entry.engine()) {
-        co_await until_slot_is_released(services.loop, live, engine, placement.model->upstream);
+        co_await until_slot_is_released(fleet.loop(), live, engine, placement.model->upstream);
       }
     }
   }

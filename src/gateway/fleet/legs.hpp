@@ -1,11 +1,12 @@
 #pragma once
 
-#include "gateway/pipeline/services.hpp"
+#include "gateway/fleet/fleet.hpp"
+#include "gateway/fleet/live_turn.hpp"
+#include "gateway/fleet/queue.hpp"
 
 namespace tazuna {
 
-// Waits for slots, and runs legs until the turn needs no more.
-net::Task<> run_legs(const Services& services, const Settings& settings, LiveTurn& live,
-                     Queue::Entry& entry);
+// Waits for slots, and runs legs until the turn asks for something else.
+net::Task<> run_legs(Fleet& fleet, const Settings& settings, LiveTurn& live, Queue::Entry& entry);
 
 }  // namespace tazuna

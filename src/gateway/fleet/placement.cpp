@@ -13,10 +13,11 @@ constexpr Duration max_outage_for_internal_turn = std::chrono::seconds(3);
 constexpr Duration max_wait_for_autocomplete = std::chrono::milliseconds(500);
 
 bool avoids(const LiveTurn& live, const Engine& engine) {
-  if (&engine == live.failed_on && live.turn.suspicion() >= failures_to_avoid_engine) return true;
+  if (&engine == live.failed_on && live.turn->failures().count() >= failures_to_avoid_engine)
+    return true;
   // Another kind of engine may be unable to go on from where this one was preempted.
   const Engine* last = live.cached_on;
-  return live.turn.was_preempted() && last->facts() && engine.facts() &&
+  return live.turn->was_preempted() && last->facts() && engine.facts() &&
          last->facts()->kind != engine.facts()->kind;
 }
 
@@ -33,15 +34,16 @@ Fleet::Models models_of(const Turn& turn, const Settings& own, const Settings& l
 
 SlotRequest slot_request_for(const LiveTurn& live, const Fleet::Destination& route,
                              const Fleet& fleet) {
+  // Turns that may have crashed the engine go first when it recovers, so that they run alone.
   SlotRequest slot_request{
       .engines = route.engines,
-      .urgency = live.turn.suspicion() + (live.turn.plan().is_autocomplete ? 1 : 0)};
+      .urgency = live.turn->failures().count() + (live.turn->plan().is_autocomplete ? 1 : 0)};
   if (live.cached_on) slot_request.preferred = fleet.id_of(live.cached_on->settings().name);
   return slot_request;
 }
 
 Error waited_too_long(const LiveTurn& live, Duration max_wait) {
-  if (live.turn.plan().is_autocomplete) {
+  if (live.turn->plan().is_autocomplete) {
     return {.code = ErrorCode::queue_timeout,
             .message =
                 "No slot is free, and a late autocomplete is useless. The operator can give "
@@ -53,26 +55,26 @@ Error waited_too_long(const LiveTurn& live, Duration max_wait) {
                       "can raise {}, or queue.max_wait.{}.",
                       std::chrono::duration<double>(max_wait).count(),
                       live.owner.max_concurrent ? "your limits.concurrent, the slots" : "the slots",
-                      priority_names.of(live.turn.plan().priority))};
+                      priority_names.of(live.turn->plan().priority))};
 }
 
 }  // namespace
 
-net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Entry& entry,
-                                   const Settings& settings, const Fleet& fleet) {
-  const Plan& plan = live.turn.plan();
+net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Settings& settings,
+                                   const Fleet& fleet) {
+  const Plan& plan = live.turn->plan();
   const Duration max_wait =
       plan.is_autocomplete ? max_wait_for_autocomplete : settings.queue.max_wait[plan.priority];
   const Duration max_outage =
-      live.owner.kind == TurnKind::client ? settings.retry_wait : max_outage_for_internal_turn;
-  net::Alarm alarm(loop, [&] { live.legs_wake.notify(); });
+      live.kind == TurnKind::client ? settings.retry_wait : max_outage_for_internal_turn;
+  net::Alarm alarm(fleet.loop(), [&] { live.legs_wake.notify(); });
   Placement placement;
   std::optional<SlotRequest> made;
 
   live.waiting.run(true);
-  while (!live.turn.over() && (!made || !entry.engine())) {
+  while (!live.turn->is_over() && (!made || !entry.engine())) {
     placement.as_of = fleet.settings();
-    const Fleet::Models models = models_of(live.turn, settings, *placement.as_of);
+    const Fleet::Models models = models_of(*live.turn, settings, *placement.as_of);
     const Fleet::Destination route =
         fleet.route(models, [&](const Engine& it) { return avoids(live, it); });
     placement.model = route.model;
@@ -85,13 +87,13 @@ net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Entry
 
     live.outage.run(route.outage.has_value());
     Duration left = Duration::max();
-    if (!live.turn.has_had_leg() || plan.is_autocomplete) left = max_wait - live.waiting.elapsed();
+    if (!live.turn->has_had_leg() || plan.is_autocomplete) left = max_wait - live.waiting.elapsed();
     if (route.outage) {
       left =
           std::min(left, fleet.max_wait_for_recovery(models, max_outage) - live.outage.elapsed());
     }
-    if (left <= Duration() || live.owner.kind == TurnKind::internal_no_wait) {
-      live.turn.fail(route.outage.value_or(waited_too_long(live, max_wait)));
+    if (left <= Duration() || live.kind == TurnKind::internal_no_wait) {
+      live.turn->fail(route.outage.value_or(waited_too_long(live, max_wait)));
       break;
     }
     if (left != Duration::max()) alarm.set(left);

@@ -12,9 +12,9 @@ struct Placement {
   SharedSettings as_of;  // after a reload, the turn must be placed anew
 };
 
-// Waits until the seat has a slot, and returns the model that it is for. If the wait runs out it
+// Waits until the entry has a slot, and returns the model that it is for. If the wait runs out it
 // fails the turn, so look at that first.
-net::Task<Placement> wait_for_slot(net::Loop& loop, LiveTurn& live, Queue::Entry& entry,
-                                   const Settings& settings, const Fleet& fleet);
+net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Settings& settings,
+                                   const Fleet& fleet);
 
 }  // namespace tazuna

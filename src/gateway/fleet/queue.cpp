@@ -3,22 +3,20 @@
 #include <functional>
 #include <set>
 
-#include "io/net/clock.hpp"
-
 namespace tazuna {
 namespace {
 
-// Holds and protected stretches run out with no event to say so.
+// The scheduler's time limits run out with no event to say so.
 constexpr Duration tick_period = std::chrono::milliseconds(50);
 
 Ticket ticket_for(const LiveTurn& live) {
-  const Plan& plan = live.turn.plan();
+  const Plan& plan = live.turn->plan();
   // A user's internal turns count as another user's, whom nothing limits.
-  const bool is_internal = live.owner.kind != TurnKind::client;
+  const bool is_internal = live.kind != TurnKind::client;
   return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
           .priority = plan.priority,
           .max_concurrent = is_internal ? std::nullopt : live.owner.max_concurrent,
-          .prompt_tokens = live.request.estimated_tokens(),
+          .prompt_tokens = live.prompt.estimated_tokens(),
           .expected_tokens = plan.expected_tokens};
 }
 
@@ -31,7 +29,7 @@ Error queue_full() {
 }  // namespace
 
 Queue::Entry::Entry(Queue& queue, LiveTurn& live)
-    : queue_(queue), live_(live), id_(queue.scheduler_.add(ticket_for(live), steady_now())) {
+    : queue_(queue), live_(live), id_(queue.scheduler_.add(ticket_for(live), queue.clock_.now())) {
   queue_.turns_[id_] = &live;
 }
 
@@ -43,23 +41,26 @@ Queue::Entry::~Entry() {
 }
 
 void Queue::Entry::wait(SlotRequest slot_request) {
-  if (!std::exchange(has_waited_, true) && live_.owner.kind == TurnKind::client) {
-    queue_.room_.enter(id_, live_.owner.user, live_.turn.plan().priority, live_.request.bytes());
+  if (!std::exchange(has_waited_, true) && live_.kind == TurnKind::client) {
+    queue_.room_.enter(id_, live_.owner.user, live_.turn->plan().priority, live_.prompt.bytes());
   }
   queue_.scheduler_.wait(id_, std::move(slot_request));
   queue_.dispatch();
 }
 
 void Queue::Entry::report(const LegProgress& progress) {
-  queue_.scheduler_.report(id_, progress, steady_now());
+  queue_.scheduler_.report(id_, progress, queue_.clock_.now());
 }
 
 void Queue::Entry::expect_next_round() {
-  queue_.scheduler_.expect_next_round(id_, steady_now());
+  queue_.scheduler_.expect_next_round(id_, queue_.clock_.now());
 }
 
 Queue::Queue(net::Loop& loop)
-    : scheduler_(0), room_({}), tick_(std::in_place, loop, [this] { dispatch(); }) {}
+    : clock_(loop.clock()),
+      scheduler_(0),
+      room_({}),
+      tick_(std::in_place, loop, [this] { dispatch(); }) {}
 
 void Queue::configure(const QueueSettings& settings, std::size_t engine_count) {
   scheduler_.set_engine_count(engine_count);
@@ -83,7 +84,7 @@ void Queue::shrink_to(EngineId engine, int legs) {
   if (busy(engine) <= legs) return;
   std::set<std::pair<Priority, TurnId>, std::greater<>> victims;
   for (const auto& [id, live] : turns_) {
-    const Turn& turn = live->turn;
+    const Turn& turn = *live->turn;
     if (scheduler_.engine_of(id) == engine && turn.is_generating() &&
         turn.preemption_cost() == PreemptionCost::nothing) {
       victims.emplace(turn.plan().priority, id);
@@ -101,7 +102,7 @@ void Queue::wake_all() {
 }
 
 void Queue::dispatch() {
-  while (const auto decision = scheduler_.decide(steady_now())) {
+  while (const auto decision = scheduler_.decide(clock_.now())) {
     // The loser's socket closes here, before the winner wakes.
     if (decision->preempted) turns_.at(*decision->preempted)->preempt();
     room_.leave(decision->turn);

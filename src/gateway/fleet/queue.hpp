@@ -12,7 +12,7 @@
 
 namespace tazuna {
 
-// The scheduler on the real clock. It wakes, preempts and refuses live turns.
+// The scheduler on the loop's clock. It wakes, preempts and refuses live turns.
 class Queue {
  public:
   // One turn's place or slot. Both are given up however the holder ends.
@@ -25,7 +25,7 @@ class Queue {
 
     // Gives up any slot. The turn's `legs_wake` is notified when it has another.
     void wait(SlotRequest slot_request);
-    // Gives up its slot, and leaves it free for a seat that is about to wait.
+    // Gives up its slot, and leaves it free for a turn that is about to wait.
     void hand_over() { queue_.scheduler_.wait(id_, {}); }
     std::optional<EngineId> engine() const { return queue_.scheduler_.engine_of(id_); }
     bool is_waiting() const { return queue_.scheduler_.is_waiting(id_); }
@@ -43,6 +43,7 @@ class Queue {
   explicit Queue(net::Loop& loop);
   int busy(EngineId engine) const { return scheduler_.busy(engine); }
   bool has_waiting() const { return scheduler_.has_waiting(); }
+  bool is_quiet() const { return turns_.empty() && scheduler_.is_quiet(); }
   // Fills in what this gateway wants of the engine.
   void claim(EngineId engine, Lease& lease) const;
   // Preempts legs past that many, the least urgent first, if they lose nothing by it.
@@ -57,6 +58,7 @@ class Queue {
   void dispatch();
   void wake_all();
 
+  const net::Clock& clock_;
   Scheduler scheduler_;
   WaitingRoom room_;
   std::unordered_map<TurnId, LiveTurn*> turns_;

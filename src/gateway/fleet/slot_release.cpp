@@ -16,13 +16,14 @@ net::Task<> until_slot_is_released(net::Loop& loop, LiveTurn& live, Engine& engi
   const auto count_busy_slots = adapter_for(engine.facts()->kind).count_busy_slots;
   if (!count_busy_slots) co_return;
 
-  const Duration deadline = steady_now() + max_release_time;
+  const Duration deadline = loop.clock().now() + max_release_time;
   net::Alarm pause(loop, [&] { live.legs_wake.notify(); });
   std::optional<Tokens> busy_before;
-  while (!live.turn.over() && steady_now() < deadline) {
+  while (!live.turn->is_over() && loop.clock().now() < deadline) {
     const auto counting = count_busy_slots(upstream);
     // It is the turn's own client, so that a cancel ends the call.
-    co_await run_script(*counting, live.client.emplace(engine.pool(), max_release_time));
+    live.client = engine.pool().client(max_release_time, {});
+    co_await run_script(*counting, *live.client);
     live.client.reset();
     // The engine does not say whose slot is whose. The rest are this gateway's other legs, or, if
     // others use the engine too, there is one fewer than before.

@@ -17,18 +17,19 @@ IntentSource why_not(const Result<std::string>& reply) {
 
 }  // namespace
 
-net::Task<Intent> IntentModel::ask(SharedSettings settings, std::string_view prose, Asker asker) {
+net::Task<IntentModel::Reply> IntentModel::ask(SharedSettings settings, std::string_view prose,
+                                               const TurnOwner& owner, Priority priority) {
   const auto& [model, timeout] = *settings->intent;
-  asker.owner.kind = TurnKind::internal_no_wait;
-  InternalTurn asking(services_, asker.owner, asker.priority, intent_question(model, prose));
-  const ScopedHook cancel_with_parent(asker.cancel, [&] { asking.cancel(); });
+  InternalTurn asking(fleet_, owner, TurnKind::internal_no_wait, priority,
+                      intent_question(model, prose));
+  InternalRecord record = asking.new_record("intent");
   const Result<std::string> reply = co_await asking.run(*settings, timeout);
 
   const auto verdict = reply ? read_verdict(*reply) : std::nullopt;
   const Intent intent =
       verdict.value_or(Intent{.source = asking.was_late() ? IntentSource::late : why_not(reply)});
-  if (!asking.was_cancelled()) {
-    asking.record(asker.record, verdict ? "answered" : intent_source_names.of(intent.source));
+  if (!owner.cancel.is_cancelled()) {
+    asking.complete(record, verdict ? "answered" : intent_source_names.of(intent.source));
   }
   if (asking.was_late()) {
     LogLine("the intent model was late; if that is usual, raise intent.timeout")
@@ -36,33 +37,28 @@ net::Task<Intent> IntentModel::ask(SharedSettings settings, std::string_view pro
         .warn();
     warm(settings);
   }
-  co_return intent;
+  co_return Reply{intent, std::move(record)};
 }
 
 void IntentModel::warm(const SharedSettings& settings) {
-  if (!settings->intent || cancel_warm_up_) return;
-  if (warmed_at_ && steady_now() - *warmed_at_ < min_time_between_warm_ups) return;
-  warmed_at_ = steady_now();
-  net::spawn(services_.loop, run_warm_up(settings));
+  const Duration now = fleet_.loop().clock().now();
+  if (!settings->intent || is_warming_) return;
+  if (warmed_at_ && now - *warmed_at_ < min_time_between_warm_ups) return;
+  warmed_at_ = now;
+  is_warming_ = true;
+  net::spawn(fleet_.loop(), run_warm_up(settings));
 }
 
 net::Task<> IntentModel::run_warm_up(SharedSettings settings) {
-  if (stopped_) co_return;
-  const std::string& model = settings->intent->model;
-  InternalTurn asking(services_, {.kind = TurnKind::internal}, Priority::batch,
-                      intent_question(model, "Hello"));
-  const ScopedHook cancel_at_stop(cancel_warm_up_, [&] { asking.cancel(); });
+  InternalTurn asking(fleet_, {.arrived = *warmed_at_, .cancel = stop_}, TurnKind::internal,
+                      Priority::batch, intent_question(settings->intent->model, "Hello"));
   const Result<std::string> reply = co_await asking.run(*settings, max_warm_up_time);
+  is_warming_ = false;
   if (reply) {
     LogLine("the intent model is warm").info();
-  } else if (!asking.was_cancelled()) {
+  } else if (!stop_.is_cancelled()) {
     LogLine("the intent model could not be warmed. " + reply.error().message).warn();
   }
-}
-
-void IntentModel::stop() {
-  stopped_ = true;
-  if (cancel_warm_up_) cancel_warm_up_();
 }
 
 }  // namespace tazuna

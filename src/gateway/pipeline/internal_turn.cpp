@@ -17,20 +17,20 @@ Plan plain_plan(const Request& request, Priority priority) {
 
 }  // namespace
 
-InternalTurn::InternalTurn(const Services& services, LiveTurn::Owner owner, Priority priority,
+InternalTurn::InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
                            std::string body)
-    : InternalTurn(services, std::move(owner), priority,
-                   openai::parse_request(std::move(body)).value()) {}
+    : InternalTurn(fleet, owner, kind, priority, openai::parse_request(std::move(body)).value()) {}
 
-InternalTurn::InternalTurn(const Services& services, LiveTurn::Owner owner, Priority priority,
+InternalTurn::InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
                            const Request& request)
-    : services_(services),
-      live_(services.loop, std::move(owner), request, plain_plan(request, priority)) {}
+    : fleet_(fleet),
+      live_(fleet.loop(), owner, kind, Prompt(request), plain_plan(request, priority)),
+      watch_(fleet.loop().clock()) {}
 
 net::Task<Result<std::string>> InternalTurn::run(const Settings& settings, Duration timeout) {
   watch_.run(true);
   std::optional<net::Alarm> deadline;
-  deadline.emplace(services_.loop, [&] {
+  deadline.emplace(fleet_.loop(), [&] {
     if (const Duration left = timeout - (watch_.elapsed() - live_.waiting.elapsed());
         left > Duration()) {
       deadline->set(std::max(left, timeout / 10));
@@ -42,15 +42,21 @@ net::Task<Result<std::string>> InternalTurn::run(const Settings& settings, Durat
   });
   deadline->set(timeout);
 
-  Queue::Entry entry(services_.queue, live_);
-  co_await run_legs(services_, settings, live_, entry);
-  if (live_.turn.state() != Turn::State::answered) co_return std::unexpected(live_.turn.error());
-  co_return live_.turn.shown_answer();
+  Queue::Entry entry(fleet_.queue(), live_);
+  co_await run_legs(fleet_, settings, live_, entry);
+  if (live_.turn->next() != NextAction::send_answer) co_return std::unexpected(live_.turn->error());
+  co_return live_.text()->shown_answer();
 }
 
-void InternalTurn::record(InternalRecord& record, std::string_view outcome) const {
+InternalRecord InternalTurn::new_record(std::string purpose) const {
+  return {.purpose = std::move(purpose),
+          .model = live_.prompt.model,
+          .start = fleet_.loop().clock().now() - live_.owner.arrived};
+}
+
+void InternalTurn::complete(InternalRecord& record, std::string_view outcome) const {
   record.outcome = outcome;
-  const Tally tally = live_.turn.tally();
+  const Tally tally = live_.turn->tally();
   record.tokens = tally.served_tokens();
   record.generated_tokens = tally.generated_tokens;
   record.took = watch_.elapsed();

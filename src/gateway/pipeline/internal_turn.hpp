@@ -1,47 +1,36 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "gateway/pipeline/services.hpp"
+#include "gateway/fleet/fleet.hpp"
+#include "gateway/fleet/live_turn.hpp"
 
 namespace tazuna {
 
-// Sets a hook for as long as it lives, since what the hook calls lives no longer.
-class ScopedHook {
- public:
-  ScopedHook(std::function<void()>& hook, std::function<void()> action) : hook_(hook) {
-    hook_ = std::move(action);
-  }
-  ScopedHook(const ScopedHook&) = delete;
-  ScopedHook& operator=(const ScopedHook&) = delete;
-  ~ScopedHook() { hook_ = nullptr; }
-
- private:
-  std::function<void()>& hook_;
-};
-
-// A question of the gateway's own to a model. It has none of a profile's guards.
+// A question of the gateway's own to a model. It has none of a profile's guards, and ends with its
+// owner's cancel token.
 class InternalTurn {
  public:
-  // `body` is a chat request, and `owner` says for whom and whether it may queue.
-  InternalTurn(const Services& services, LiveTurn::Owner owner, Priority priority,
+  // `body` is a chat request.
+  InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
                std::string body);
 
   // The answer. The time in the queue does not count against `timeout`.
   net::Task<Result<std::string>> run(const Settings& settings, Duration timeout);
-  void cancel() { live_.cancel(); }
-
-  bool was_cancelled() const { return live_.turn.state() == Turn::State::cancelled; }
   bool was_late() const { return was_late_; }
-  void record(InternalRecord& record, std::string_view outcome) const;
+
+  // For the owner's ledger row. A record reads "cancelled" until it is completed.
+  InternalRecord new_record(std::string purpose) const;
+  void complete(InternalRecord& record, std::string_view outcome) const;
 
  private:
-  InternalTurn(const Services& services, LiveTurn::Owner owner, Priority priority,
+  InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
                const Request& request);
 
-  const Services& services_;
+  Fleet& fleet_;
   LiveTurn live_;
-  Stopwatch watch_;
+  net::Stopwatch watch_;
   bool was_late_ = false;
 };
 

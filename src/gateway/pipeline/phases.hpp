@@ -1,74 +1,62 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <memory>
 #include <optional>
 
-#include "base/chat/ledger.hpp"
 #include "core/session/session.hpp"
 #include "core/turn/planning.hpp"
-#include "formats/dialect/dialect.hpp"
-#include "gateway/pipeline/intent_model.hpp"
+#include "gateway/pipeline/arrival.hpp"
 #include "gateway/pipeline/services.hpp"
-#include "io/net/exchange.hpp"
+
+// The phases of serve_turn, in their order. Each needs `arrival.request`.
 
 namespace tazuna {
 
-// One request's way: admit, recognise, plan, recall, run, remember. It fills in the ledger's row.
-class Steps {
- public:
-  // `start` sets the turn's engine side going.
-  using Start = std::function<void(std::shared_ptr<LiveTurn>)>;
-
-  Steps(const Services& services, SharedSettings settings, net::Exchange& exchange,
-        const Dialect& dialect, Request request, LiveTurn::Owner owner, LedgerRow& row);
-
-  Steps(const Steps&) = delete;
-  Steps& operator=(const Steps&) = delete;
-  ~Steps() { exchange_.unwatch(); }
-
-  // An error is a refusal that has not been sent yet.
-  net::Task<std::optional<Error>> take(IntentModel& intent_model, Start start);
-
- private:
-  net::Task<std::optional<Error>> admit();
-  void refund();
-  net::Task<> recognise(IntentModel& intent_model);
-  net::Task<Intent> verdict_of(IntentModel& intent_model);
-  Result<Plan> plan();
-  std::shared_ptr<LiveTurn> recall(Plan plan);
-  net::Task<> reply_with_count(Plan plan);
-  net::Task<> reply(LiveTurn& live);
-  net::Task<> close(const LiveTurn& live, bool has_client);
-  void settle(const Turn& turn);
-  void remember(const LiveTurn& live, bool is_answered);
-
-  SavedTranscripts::Sender sender() const { return {row_.user, session_.state()}; }
-  Consents::Words words() const { return {row_.user, planning_.words().prose}; }
-
-  const Services& services_;
-  GatewayState& state_;
-  SharedSettings settings_;
-  const Profile& profile_;
-  net::Exchange& exchange_;
-  const Dialect& dialect_;
-  Request request_;
-  LiveTurn::Owner owner_;
-  LedgerRow& row_;
-  SessionIds ids_;
-  Session session_;
-
-  // Each step's findings, for the later ones.
-  std::int64_t admitted_unix_ms_ = 0;
-  Planning planning_;
-  std::optional<CacheKey> prefix_;
-
-  bool may_resume_ = false;  // from a transcript that another gateway left
-  bool is_closed_ = false;
-  bool client_left_ = false;
-  std::function<void()> cancel_intent_;
+struct Admission {
+  std::optional<Error> refusal = {};
+  std::int64_t unix_ms = 0;
+  std::optional<Allowance> requests = {};  // what is left of each limit, if the profile has it
+  std::optional<Allowance> tokens = {};
+  bool may_resume_from_store = false;
 };
 
-void record_error(const Error& error, LedgerRow& row);
+// Checks the user's access, and counts the request against their limits.
+net::Task<Admission> admit(const Services& services, const Arrival& arrival);
+// For a turn that did no work.
+void refund(const Services& services, const Arrival& arrival, const Admission& admission);
+
+struct FoundIntent {
+  IntentReading reading = {};
+  std::optional<InternalRecord> model_call = {};
+};
+
+// By the rules and, where they are unsure and it matters, by the intent model.
+net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arrival,
+                                   const Prompt& prompt);
+
+Result<Planned> plan(const Services& services, const Arrival& arrival, Prompt prompt,
+                     const IntentReading& reading);
+
+struct Recalled {
+  std::shared_ptr<LiveTurn> live;
+  std::optional<CacheKey> prefix;  // of its prompt, where there are engines to choose from
+};
+
+// Makes the turn, with what earlier ones left: thoughts, a saved transcript, a warm cache.
+net::Task<Recalled> recall(const Services& services, const Arrival& arrival,
+                           const Admission& admission, Session& session, const Planned& planned);
+
+// What the earlier phases found.
+struct Findings {
+  const Admission& admission;
+  const IntentReading& reading;
+  const Planned& planned;
+  const Recalled& recalled;
+};
+
+// Charges the user, and leaves what later turns can use.
+net::Task<> commit(const Services& services, const Arrival& arrival, Session& session,
+                   Findings findings, bool has_client);
 
 }  // namespace tazuna

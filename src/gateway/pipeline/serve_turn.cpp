@@ -1,94 +1,79 @@
 #include "gateway/pipeline/serve_turn.hpp"
 
 #include <exception>
+#include <utility>
 
-#include "base/util/text.hpp"
-#include "core/policy/planner.hpp"
-#include "gateway/api/audit.hpp"
-#include "gateway/api/http.hpp"
-#include "gateway/api/intake.hpp"
-#include "gateway/pipeline/engine_side.hpp"
+#include "gateway/fleet/count_prompt.hpp"
+#include "gateway/pipeline/internal_error.hpp"
+#include "gateway/pipeline/ledger_row.hpp"
 #include "gateway/pipeline/phases.hpp"
-#include "io/telemetry/log.hpp"
 
 namespace tazuna {
 namespace {
 
-constexpr std::size_t max_recorded_model_bytes = 200;
+// Returns a refusal that has not been sent yet.
+net::Task<std::optional<Error>> run_phases(const Services& services, const Arrival& arrival,
+                                           ReplySink& sink, Outcome& outcome) {
+  if (!arrival.request) co_return arrival.refusal;
 
-Error internal_error(const std::exception& cause) {
-  LogLine("internal error").with("cause", cause.what()).error();
-  return {ErrorCode::internal_error,
-          "The gateway failed. Send the request again, and report this."};
+  const Admission admission = co_await admit(services, arrival);
+  sink.on_admission(admission);
+  if (admission.refusal) co_return admission.refusal;
+
+  Prompt prompt(*arrival.request);
+  Session session(services.state.sessions, arrival.user.name, arrival.profile(), arrival.session);
+  FoundIntent found;
+  if (prompt.route == Route::chat && !arrival.cancel.is_cancelled()) {
+    session.add_history(prompt, services.clock.unix_ms());
+    found = co_await read_intent(services, arrival, prompt);
+    outcome.intent = found.reading.consent.intent;
+    outcome.intent_call = found.model_call;
+  }
+  if (arrival.cancel.is_cancelled()) co_return arrival.cancel.error();
+
+  Result<Planned> planned = plan(services, arrival, std::move(prompt), found.reading);
+  if (!planned) {
+    refund(services, arrival, admission);
+    co_return planned.error();
+  }
+  outcome.decisions = std::move(planned->decisions);
+  sink.on_plan(planned->plan);
+  if (planned->prompt.only_counts) {
+    const ModelSettings& model = arrival.settings->models.at(planned->plan.models[0].name);
+    const Tokens count =
+        co_await count_prompt(services.fleet, model, planned->prompt, planned->plan.thinks);
+    outcome.was_delivered = co_await sink.send_count(count);
+    co_return std::nullopt;
+  }
+
+  const Recalled recalled = co_await recall(services, arrival, admission, session, *planned);
+  outcome.live = recalled.live;
+
+  // The legs run beside the reply, so that a slow reader never holds a slot.
+  services.turns.start(recalled.live, arrival.settings);
+  const bool has_client = co_await sink.relay(*recalled.live);
+  if (!has_client) arrival.cancel.cancel();
+
+  // Before the reply's end, so that the client's next request finds what this one left.
+  co_await commit(services, arrival, session, {admission, found.reading, *planned, recalled},
+                  has_client);
+  if (has_client) outcome.was_delivered = co_await sink.finish(*recalled.live);
+  co_return std::nullopt;
 }
 
 }  // namespace
 
-// The one exit: however the turn ends, it leaves one row and one line.
-net::Task<> Turns::serve(net::Exchange& exchange, const Dialect& dialect, std::string id, User user,
-                         SharedSettings settings) {
-  Trace trace = trace_of(exchange);
-  const LiveTurn::Owner owner{
-      .id = id, .user = user.name, .trace_headers = std::move(trace.headers)};
-  LedgerRow row{.id = std::move(id),
-                .arrived_unix_ms = unix_ms_now(),
-                .user = std::move(user.name),
-                .profile = std::move(user.profile),
-                .path = std::string(dialect.path),
-                .trace_id = std::move(trace.id)};
-  row.priority = settings->profiles.at(row.profile).priority;
-  ++open_;
+net::Task<> serve_turn(const Services& services, const Arrival& arrival, ReplySink& sink) {
+  Outcome outcome;
   try {
-    if (const auto refusal = co_await take_steps(exchange, dialect, settings, owner, row)) {
-      record_error(*refusal, row);
-      co_await send_error(exchange, *refusal);
-    }
+    outcome.error = co_await run_phases(services, arrival, sink, outcome);
+    if (outcome.error) co_await sink.refuse(*outcome.error);
   } catch (const std::exception& cause) {
-    record_error(internal_error(cause), row);
+    outcome.error = report_internal_error(cause);
+    arrival.cancel.cancel();
   }
-  row.took = steady_now() - owner.arrived;
-  log_turn(row);
-  metrics_.count_turn(row, *settings);
-  store_.record(std::move(row));
-  if (--open_ == 0) quiet_.notify();
-}
-
-net::Task<std::optional<Error>> Turns::take_steps(net::Exchange& exchange, const Dialect& dialect,
-                                                  SharedSettings settings, LiveTurn::Owner owner,
-                                                  LedgerRow& row) {
-  if (auto refusal = check_route(settings->profiles.at(row.profile), dialect.route)) {
-    co_return refusal;
-  }
-  auto parsed = co_await read_request(services_.loop, exchange, dialect, body_budget_, row.user);
-  row.status = Status::cancelled;
-  if (!parsed) co_return std::nullopt;
-  if (!*parsed) co_return parsed->error();
-  row.model = utf8_head((*parsed)->model, max_recorded_model_bytes);
-  row.client = (*parsed)->client->name;
-
-  Steps steps(services_, settings, exchange, dialect, **std::move(parsed), std::move(owner), row);
-  co_return co_await steps.take(intent_model_, [&](std::shared_ptr<LiveTurn> live) {
-    net::spawn(services_.loop, drive(std::move(live), settings));
-  });
-}
-
-net::Task<> Turns::drive(std::shared_ptr<LiveTurn> live, SharedSettings settings) {
-  live_[live->owner.id] = live.get();
-  try {
-    co_await run_engine_side(services_, *settings, *live);
-  } catch (const std::exception& cause) {
-    live->turn.fail(internal_error(cause));
-  }
-  live_.erase(live->owner.id);
-  live->interrupt();
-}
-
-net::Task<> Turns::until_quiet() {
-  while (open_ > 0) co_await quiet_.wait();
-}
-
-void Turns::fail_all(const Error& error) {
-  for (const auto& [id, live] : live_) live->fail(error);
+  const LedgerRow row = ledger_row(arrival, std::move(outcome), services.clock.now());
+  for (const TurnObserver& observe : services.observers) observe(row, *arrival.settings);
 }
 
 }  // namespace tazuna

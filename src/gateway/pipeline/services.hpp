@@ -1,23 +1,29 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <vector>
 
-#include "formats/config/settings.hpp"
+#include "base/chat/ledger.hpp"
 #include "gateway/fleet/fleet.hpp"
-#include "gateway/fleet/queue.hpp"
-#include "gateway/state/cluster_sync.hpp"
+#include "gateway/pipeline/intent_model.hpp"
+#include "gateway/pipeline/running_turns.hpp"
 #include "gateway/state/gateway_state.hpp"
-#include "io/net/loop.hpp"
+#include "gateway/state/state_sync.hpp"
 
 namespace tazuna {
 
+// Gets each turn's row, with the settings that the turn ran under.
+using TurnObserver = std::function<void(const LedgerRow&, const Settings&)>;
+
 // What all turns share.
 struct Services {
-  net::Loop& loop;
+  const net::Clock& clock;
   Fleet& fleet;
-  Queue& queue;
   GatewayState& state;
-  std::optional<ClusterSync>& peers;  // if the store is shared
+  StateSync& sync;
+  IntentModel& intent_model;
+  RunningTurns& turns;
+  std::vector<TurnObserver> observers;
 };
 
 }  // namespace tazuna

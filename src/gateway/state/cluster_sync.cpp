@@ -3,7 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include "io/net/clock.hpp"
 #include "io/store/learning.hpp"
 #include "io/store/memories.hpp"
 #include "io/store/usage.hpp"
@@ -71,7 +70,7 @@ net::Task<> ClusterSync::look_up(Work work, Apply apply) {
 net::Task<bool> ClusterSync::catch_up(std::string user, std::string turn_id, Limits limits) {
   if (overdue_ > 0) co_return false;
   const Admission admission{state_.gateway, user, std::move(turn_id), limits.requests_per_minute,
-                            unix_ms_now()};
+                            loop_.clock().unix_ms()};
   const std::int64_t revision = state_.sessions.revision(user);
   const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
   const auto has_transcript = std::make_shared<bool>(false);
@@ -88,33 +87,34 @@ net::Task<bool> ClusterSync::catch_up(std::string user, std::string turn_id, Lim
   co_return *has_transcript;
 }
 
-void ClusterSync::refund(std::string user, std::string turn_id) {
+void ClusterSync::refund(const std::string& user, const std::string& turn_id) {
   if (overdue_ > 0) return;
-  lookups_.ask([user = std::move(user), id = std::move(turn_id)](Database& database) {
-    std::ignore = refund_admission(database, user, id);
+  lookups_.ask([user, turn_id](Database& database) {
+    std::ignore = refund_admission(database, user, turn_id);
   });
 }
 
 net::Task<> ClusterSync::fetch_transcript(CacheKey key) {
   if (overdue_ > 0) co_return;
-  co_await look_up(
-      [key](Database& database) { return take_transcript(database, key, unix_ms_now()); },
-      [this, key](Stored<std::optional<SavedTranscript>> found) {
-        if (found && *found) state_.kept.keep(key, **std::move(found), unix_ms_now());
-      });
+  co_await look_up([key, now = loop_.clock().unix_ms()](
+                       Database& database) { return take_transcript(database, key, now); },
+                   [this, key](Stored<std::optional<SavedTranscript>> found) {
+                     if (found && *found)
+                       state_.transcripts.keep(key, **std::move(found), loop_.clock().unix_ms());
+                   });
 }
 
-net::Task<> ClusterSync::publish(std::optional<Kept> kept) {
+net::Task<> ClusterSync::publish(std::optional<Saved> saved) {
   if (overdue_ > 0 || store_.is_failing()) co_return;  // They gather meanwhile.
-  const std::int64_t now = unix_ms_now();
+  const std::int64_t now = loop_.clock().unix_ms();
   const auto changes = std::make_shared<const Changes>(state_, now);
-  if (changes->memories.empty() && changes->usage.empty() && !kept) co_return;
-  const std::optional<CacheKey> key = kept ? std::optional(kept->key) : std::nullopt;
-  const auto save = [changes, now, kept = std::move(kept)](Database& database) {
+  if (changes->memories.empty() && changes->usage.empty() && !saved) co_return;
+  const std::optional<CacheKey> key = saved ? std::optional(saved->key) : std::nullopt;
+  const auto save = [changes, now, saved = std::move(saved)](Database& database) {
     const Stored<> done = changes->save(database);
-    return done && kept ? save_transcript(database, kept->key, kept->unfinished,
-                                          now + max_saved_time.count())
-                        : done;
+    return done && saved ? save_transcript(database, saved->key, saved->transcript,
+                                           now + max_saved_time.count())
+                         : done;
   };
   co_await look_up(
       [save](Database& database) {
@@ -122,7 +122,7 @@ net::Task<> ClusterSync::publish(std::optional<Kept> kept) {
       },
       [this, changes, key](const Stored<>& done) {
         if (done) {
-          if (key) state_.kept.drop(*key);
+          if (key) state_.transcripts.drop(*key);
           return;
         }
         for (const auto& memory : changes->memories) state_.sessions.mark_changed(memory.key);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gateway/state/gateway_state.hpp"
+#include "gateway/state/state_sync.hpp"
 
 namespace tazuna {
 
@@ -11,26 +12,17 @@ inline constexpr Duration max_wait_for_store = std::chrono::milliseconds(250);
 
 // What a turn tells and asks the other gateways, by way of a shared store. No turn waits for that
 // longer than max_wait_for_store, and while a reply is overdue none waits at all.
-class ClusterSync {
+class ClusterSync final : public StateSync {
  public:
-  struct Kept {
-    CacheKey key;
-    SavedTranscript unfinished;
-  };
-
   // `lookups` is a connection of its own, so that no batch of the ledger is in a turn's way.
   ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Store& lookups);
 
-  // Before a turn is admitted: the user's sessions and counts. Returns whether the store holds a
-  // transcript of theirs.
-  net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits);
-  void refund(std::string user, std::string turn_id);
-  // Moves it from the store to the kept transcripts.
-  net::Task<> fetch_transcript(CacheKey key);
-  // Before a reply's last event, so that the client's next request finds it at any gateway.
-  net::Task<> publish(std::optional<Kept> kept);
-
-  void stop() { refresh_alarm_.reset(); }
+  net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits) override;
+  void refund(const std::string& user, const std::string& turn_id) override;
+  net::Task<> fetch_transcript(CacheKey key) override;
+  net::Task<> publish(std::optional<Saved> saved) override;
+  bool may_wait() const override { return true; }
+  void stop() override { refresh_alarm_.reset(); }
 
  private:
   // `work` runs on the store's thread, and `apply` gets its result on the loop, however late.

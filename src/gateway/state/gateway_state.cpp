@@ -1,7 +1,6 @@
 #include "gateway/state/gateway_state.hpp"
 
-#include "gateway/api/http.hpp"
-#include "io/net/clock.hpp"
+#include "base/util/random.hpp"
 #include "io/store/learning.hpp"
 #include "io/store/ledger.hpp"
 #include "io/store/memories.hpp"
@@ -36,13 +35,13 @@ Stored<> Changes::save(Database& database) const {
   return done;
 }
 
-Stored<GatewayState> load_state(Database& database, bool is_shared) {
+Stored<GatewayState> load_state(Database& database, bool is_shared, std::int64_t now_unix_ms) {
   GatewayState state;
   state.gateway = random_hex(gateway_name_bytes);
   state.is_shared = is_shared;
   Stored<> loaded = load_memories(database, state.sessions);
-  if (loaded) loaded = load_usage(database, state.quotas, unix_ms_now());
-  if (loaded && !is_shared) loaded = take_transcripts(database, state.kept);
+  if (loaded) loaded = load_usage(database, state.quotas, now_unix_ms);
+  if (loaded && !is_shared) loaded = take_transcripts(database, state.transcripts);
   if (!loaded) return std::unexpected(loaded.error());
 
   const auto learned = learned_after(database, 0);
@@ -57,7 +56,7 @@ Stored<GatewayState> load_state(Database& database, bool is_shared) {
 }
 
 StateWriter::StateWriter(net::Loop& loop, GatewayState& state, Store& store)
-    : state_(state), store_(store), alarm_(loop, [this] {
+    : clock_(loop.clock()), state_(state), store_(store), alarm_(loop, [this] {
         // While the store is behind, changes gather here, where a newer one replaces an older.
         if (!store_.is_failing()) save();
         alarm_.set(save_period);
@@ -68,7 +67,7 @@ StateWriter::StateWriter(net::Loop& loop, GatewayState& state, Store& store)
 StateWriter::~StateWriter() {
   state_.is_shared = false;  // Nothing is read any more.
   save();
-  for (const auto& entry : state_.kept.items()) {
+  for (const auto& entry : state_.transcripts.items()) {
     store_.write([entry](Database& database) {
       return save_transcript(database, entry.first, entry.second.value,
                              entry.second.expires_unix_ms);
@@ -80,7 +79,7 @@ void StateWriter::forget(const std::string& user) {
   state_.sessions.forget(user);
   state_.learner.forget(user);
   std::erase_if(state_.unsaved, [&](const Observation& it) { return it.key.user == user; });
-  state_.kept.forget(user);
+  state_.transcripts.forget(user);
   state_.consents.forget(user);
   // Again, since a save may have come after the operator's command.
   store_.write([user](Database& database) -> Stored<> {
@@ -91,9 +90,9 @@ void StateWriter::forget(const std::string& user) {
 }
 
 void StateWriter::save() {
-  const std::int64_t now = unix_ms_now();
+  const std::int64_t now = clock_.unix_ms();
   state_.sessions.expire(now);
-  state_.kept.expire(now);
+  state_.transcripts.expire(now);
   state_.prefixes.expire(now);
   state_.consents.expire(now);
   // On a shared store ClusterSync writes the changes, in order with its reads.

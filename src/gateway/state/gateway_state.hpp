@@ -21,7 +21,7 @@ struct GatewayState {
   Learner learner;
   std::int64_t learned_revision = 0;
   std::vector<Observation> unsaved;  // what the learner has seen, and the store has not
-  SavedTranscripts kept;             // stored at a shutdown, or at once if the store is shared
+  SavedTranscripts transcripts;      // stored at a shutdown, or at once if the store is shared
 
   // In memory only.
   Prefixes prefixes;
@@ -41,7 +41,7 @@ struct Changes {
   std::vector<std::pair<std::string, DayUsage>> usage;
 };
 
-Stored<GatewayState> load_state(Database& database, bool is_shared);
+Stored<GatewayState> load_state(Database& database, bool is_shared, std::int64_t now_unix_ms);
 
 // Lets things expire and writes changes to the store, twice a second and once more at its end.
 class StateWriter {
@@ -57,6 +57,7 @@ class StateWriter {
  private:
   void save();
 
+  const net::Clock& clock_;
   GatewayState& state_;
   Store& store_;
   Duration ledger_keep_ = LedgerSettings().keep;

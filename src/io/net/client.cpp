@@ -58,14 +58,13 @@ struct PooledConnection {
   ClientSocket socket;
   boost::beast::flat_buffer unread;
   std::optional<http::response_parser<http::string_body>> parser;
-  Clock::time_point idle_since;
+  SteadyClock::time_point idle_since;
 };
 
-}  // namespace
-
-struct Pool::State {
+// What a pool shares with its clients.
+struct PoolState {
   std::unique_ptr<PooledConnection> take_idle() {
-    const auto is_fresh = [now = Clock::now()](const auto& it) {
+    const auto is_fresh = [now = SteadyClock::now()](const auto& it) {
       return now - it->idle_since <= max_idle_time;
     };
     idle.erase(idle.begin(), std::ranges::find_if(idle, is_fresh));
@@ -79,7 +78,7 @@ struct Pool::State {
     const auto& reply = *connection->parser;
     if (reply.is_done() && reply.keep_alive() && connection->unread.size() == 0 &&
         idle.size() < max_idle_connections) {
-      connection->idle_since = Clock::now();
+      connection->idle_since = SteadyClock::now();
       idle.push_back(std::move(connection));
     }
   }
@@ -91,27 +90,15 @@ struct Pool::State {
   std::vector<std::unique_ptr<PooledConnection>> idle = {};
 };
 
-Pool::Pool(Loop& loop, EngineUrl url, const std::string& key) {
-  const bool local = url.scheme == EngineUrl::Scheme::unix_socket;
-  std::string headers = fmt::format("Host: {}\r\nUser-Agent: tazuna\r\n",
-                                    local ? "localhost" : to_string(url.server));
-  if (!key.empty()) headers += fmt::format("Authorization: Bearer {}\r\n", key);
-  std::string prefix = url.prefix;
-  state_ = std::make_shared<State>(loop, Destination(std::move(url)), std::move(prefix),
-                                   std::move(headers));
-}
-
-Pool::~Pool() = default;
-
-class Client::State {
+class HttpClient final : public Client {
  public:
-  State(std::shared_ptr<Pool::State> pool, Duration timeout, std::string headers)
+  HttpClient(std::shared_ptr<PoolState> pool, Duration timeout, std::string headers)
       : pool_(std::move(pool)),
         timeout_(timeout),
         headers_(std::move(headers)),
         deadline_(pool_->loop, [this] { interrupt(Fault::Kind::stalled); }) {}
 
-  Task<std::expected<int, Fault>> send(std::string path, std::string body) {
+  Task<std::expected<int, Fault>> send(std::string path, std::string body) override {
     const std::string head =
         body.empty() ? fmt::format("GET {}{} HTTP/1.1\r\n{}{}\r\n", pool_->prefix, path,
                                    pool_->headers, headers_)
@@ -142,7 +129,7 @@ class Client::State {
     co_return connection_->parser->get().result_int();
   }
 
-  Task<std::expected<std::string, Fault>> read() {
+  Task<std::expected<std::string, Fault>> read() override {
     auto& reply = *connection_->parser;
     while (reply.get().body().empty() && !reply.is_done()) {
       if (late_error_ || interrupted_) co_return fault(late_error_);
@@ -152,7 +139,7 @@ class Client::State {
     co_return std::exchange(reply.get().body(), {});
   }
 
-  void finish() {
+  void finish() override {
     deadline_.clear();
     if (!connection_ || interrupted_) return;
     if (connection_->parser->is_done()) {
@@ -162,12 +149,14 @@ class Client::State {
     }
   }
 
+  void hang_up() override { interrupt(Fault::Kind::hung_up); }
+
+ private:
   void interrupt(Fault::Kind why) {
     if (interrupted_ != Fault::Kind::hung_up) interrupted_ = why;
     if (connection_) connection_->socket.close();
   }
 
- private:
   Task<error_code> exchange(std::string_view head, std::string_view body) {
     connection_->begin_reply();
     deadline_.set(timeout_);
@@ -185,7 +174,7 @@ class Client::State {
                                  interrupted_ ? "no reply in time" : error.message()});
   }
 
-  static Task<> await_end(std::shared_ptr<Pool::State> pool,
+  static Task<> await_end(std::shared_ptr<PoolState> pool,
                           std::unique_ptr<PooledConnection> connection) {
     Alarm deadline(pool->loop, [&] { connection->socket.close(); });
     deadline.set(max_finish_time);
@@ -195,7 +184,7 @@ class Client::State {
     pool->offer(std::move(connection));
   }
 
-  std::shared_ptr<Pool::State> pool_;
+  std::shared_ptr<PoolState> pool_;
   Duration timeout_;
   std::string headers_;
   Alarm deadline_;
@@ -204,25 +193,27 @@ class Client::State {
   error_code late_error_;  // kept until the text that came before it has been read
 };
 
-Client::Client(Pool& pool, Duration timeout, std::string headers)
-    : state_(std::make_unique<State>(pool.state_, timeout, std::move(headers))) {}
+class HttpPool final : public Pool {
+ public:
+  explicit HttpPool(std::shared_ptr<PoolState> state) : state_(std::move(state)) {}
 
-Client::~Client() = default;
+  std::unique_ptr<Client> client(Duration timeout, std::string headers) override {
+    return std::make_unique<HttpClient>(state_, timeout, std::move(headers));
+  }
 
-Task<std::expected<int, Fault>> Client::send(std::string path, std::string body) {
-  return state_->send(std::move(path), std::move(body));
-}
+ private:
+  std::shared_ptr<PoolState> state_;
+};
 
-Task<std::expected<std::string, Fault>> Client::read() {
-  return state_->read();
-}
+}  // namespace
 
-void Client::finish() {
-  state_->finish();
-}
-
-void Client::hang_up() {
-  state_->interrupt(Fault::Kind::hung_up);
+std::unique_ptr<Pool> http_pool(Loop& loop, const EngineUrl& url, const std::string& key) {
+  const bool local = url.scheme == EngineUrl::Scheme::unix_socket;
+  std::string headers = fmt::format("Host: {}\r\nUser-Agent: tazuna\r\n",
+                                    local ? "localhost" : to_string(url.server));
+  if (!key.empty()) headers += fmt::format("Authorization: Bearer {}\r\n", key);
+  return std::make_unique<HttpPool>(
+      std::make_shared<PoolState>(loop, Destination(url), url.prefix, std::move(headers)));
 }
 
 }  // namespace tazuna::net

@@ -65,7 +65,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   }
 
   // With no request in hand.
-  std::optional<Clock::time_point> idle_since() const { return idle_since_; }
+  std::optional<SteadyClock::time_point> idle_since() const { return idle_since_; }
 
   void refuse(const std::string& reply) {
     error_code ignored;
@@ -172,7 +172,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     parser_->body_limit(UINT64_MAX);  // read_body() applies it, once the key has been checked.
     reply_headers_.clear();
     streaming_ = reusable_ = false;
-    idle_since_ = Clock::now();
+    idle_since_ = SteadyClock::now();
     deadline_.set(max_head_time);
     const error_code error =
         co_await parse([this] { return parser_->is_header_done(); }, head_read_bytes);
@@ -249,7 +249,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   Task<> linger() {
     error_code error;
     std::ignore = socket_.socket().shutdown(tcp::socket::shutdown_send, error);
-    idle_since_ = Clock::now();
+    idle_since_ = SteadyClock::now();
     deadline_.set(max_linger);
     unread_.clear();
     while (!error) {
@@ -266,7 +266,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   std::string_view method_;
   std::string reply_headers_;
   std::function<void()> on_leave_;
-  std::optional<Clock::time_point> idle_since_ = Clock::now();
+  std::optional<SteadyClock::time_point> idle_since_ = SteadyClock::now();
   bool is_reading_ = false;
   bool watching_ = false;
   bool streaming_ = false;
@@ -285,10 +285,11 @@ void Connections::take(ServerSocket::Socket socket) {
 
 bool Connections::make_room() {
   const auto since = [](const Connection* it) {
-    return it->idle_since().value_or(Clock::time_point::max());
+    return it->idle_since().value_or(SteadyClock::time_point::max());
   };
   const auto oldest = std::ranges::min_element(open_, {}, since);
-  if (oldest == open_.end() || since(*oldest) > Clock::now() - min_idle_time_to_yield) return false;
+  if (oldest == open_.end() || since(*oldest) > SteadyClock::now() - min_idle_time_to_yield)
+    return false;
   (*oldest)->close();
   return true;
 }

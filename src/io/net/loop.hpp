@@ -9,20 +9,32 @@
 #include <vector>
 
 #include "base/chat/units.hpp"
+#include "io/net/clock.hpp"
 
 // The one event loop, and the two ways to wait on it. Nothing here uses Asio's cancellation: a
 // wait is ended by closing its socket or notifying its signal, so clean-up always runs.
 
 namespace tazuna::net {
 
-using Loop = boost::asio::io_context;
+// One thread runs it.
+class Loop : public boost::asio::io_context {
+ public:
+  explicit Loop(Clock& clock = system_clock()) : io_context(1), clock_(clock) {}
+
+  Clock& clock() const { return clock_; }
+
+ private:
+  Clock& clock_;
+};
+
 using Executor = Loop::executor_type;  // Asio's default erases its type, at a cost for each chunk.
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 template <typename T = void>
 using Task = boost::asio::awaitable<T, Executor>;
 
-// Runs a task beside the caller. An exception that escapes it is logged.
+// Runs a task once the caller has returned to the loop, so never in the middle of its work. An
+// exception that escapes it is logged.
 void spawn(Loop& loop, Task<> task);
 // May be called from any thread.
 void post(Loop& loop, std::move_only_function<void()> work);
@@ -47,17 +59,14 @@ class Signal {
 // A deadline that is cheap to push back, as is done for every chunk.
 class Alarm {
  public:
-  Alarm(Loop& loop, std::function<void()> ring);
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-  ~Alarm();
+  Alarm(Loop& loop, std::function<void()> ring)
+      : timer_(loop.clock().timer(loop, std::move(ring))) {}
 
-  void set(Duration from_now);
-  void clear();
+  void set(Duration from_now) { timer_->set(from_now); }
+  void clear() { timer_->clear(); }
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<Timer> timer_;
 };
 
 }  // namespace tazuna::net

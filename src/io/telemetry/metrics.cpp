@@ -169,7 +169,7 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
   for (const LegRecord& leg : tally.legs) {
     state_->legs.Add({{"engine", leg.engine}, {"end", std::string(name_of(leg.end))}}).Increment();
   }
-  if (row.decisions.empty()) return;  // It was refused before it could wait.
+  if (!row.was_planned) return;
   observe(state_->waits[row.priority], row.waited);
   observe(state_->durations[row.priority], row.took);
   if (tally.first_token) observe(state_->first_tokens[row.priority], *tally.first_token);

@@ -4,6 +4,7 @@
 #include "core/intent/own_words.hpp"
 #include "core/intent/question.hpp"
 #include "core/intent/rules.hpp"
+#include "formats/clients/known_clients.hpp"
 #include "support/property.hpp"
 
 namespace tazuna {
@@ -21,7 +22,7 @@ OwnWords words_of(std::vector<Message> messages) {
   Request request;
   request.messages = std::move(messages);
   request.client = &client_of(request, [](std::string_view) { return ""; });
-  return own_words(request);
+  return own_words(Prompt(request));
 }
 
 bool opens_web(std::vector<Message> messages) {

@@ -12,7 +12,7 @@ namespace {
 Plan plan_for(const Profile& profile, std::string_view members) {
   Settings settings;
   settings.models["m"] = {"m", {}, "m"};
-  return make_plan(settings, profile, request_with(members), TaskType::code,
+  return make_plan(settings, profile, prompt_with(members), TaskType::code,
                    [&](const ModelSettings&) { return FirstGrant{profile.thinking.budget, ""}; });
 }
 

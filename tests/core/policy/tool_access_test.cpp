@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/policy/tool_classes.hpp"
-#include "core/turn/turn.hpp"
+#include "core/turn/text_turn.hpp"
 #include "formats/engine/adapter.hpp"
 #include "support/property.hpp"
 #include "support/requests.hpp"
@@ -39,7 +39,7 @@ TEST(ToolClasses, GoByNameAndParametersWithTheOperatorsNamesFirst) {
 constexpr std::array tool_of_class = {"search_web", "run_in_terminal", "create_file", "read_file",
                                       "roll_dice"};
 
-Request request_with_every_tool(bool as_text) {
+Prompt prompt_with_every_tool(bool as_text) {
   std::vector<std::string> declarations;
   declarations.reserve(tool_of_class.size());
   for (const char* name : tool_of_class) {
@@ -47,25 +47,25 @@ Request request_with_every_tool(bool as_text) {
         as_text ? fmt::format("Use {0} like so:\n```tool\nTOOL_NAME: {0}\n```", name)
                 : fmt::format(R"({{"type":"function","function":{{"name":"{}"}}}})", name));
   }
-  if (!as_text) return request_with(fmt::format(R"("tools":[{}])", fmt::join(declarations, ",")));
-  Request request = request_with();
+  if (!as_text) return prompt_with(fmt::format(R"("tools":[{}])", fmt::join(declarations, ",")));
+  Prompt prompt = prompt_with();
   const std::string system = fmt::format("<tool_use_instructions>\n\n{}\n</tool_use_instructions>",
                                          fmt::join(declarations, "\n\n"));
-  request.messages.insert(request.messages.begin(), {Role::system, {{.value = Json::of(system)}}});
-  return request;
+  prompt.messages.insert(prompt.messages.begin(), {Role::system, {{.value = Json::of(system)}}});
+  return prompt;
 }
 
 // All that a streaming client gets from a model that calls tools at random, in any syntax.
-std::string reply_of_a_wilful_model(const Request& request, Guards guards, bool as_text) {
-  Turn turn({.models = {{"m", ""}}, .guards = std::move(guards)}, request);
+std::string reply_of_a_wilful_model(const Prompt& prompt, Guards guards, bool as_text) {
+  TextTurn turn({.models = {{"m", ""}}, .guards = std::move(guards)}, prompt);
   std::string seen;
   const auto read = [&] {
     const Output output = turn.take_output(1000);
     seen += output.answer;
     for (const ToolCall& call : output.calls) seen += call.name;
   };
-  while (!turn.over()) {
-    turn.begin_leg("e", "m", {true, true, true});
+  while (!turn.is_over()) {
+    turn.begin_leg({"e", "m", {true, true, true}, think_tags()});
     const std::string name = tool_of_class.at(static_cast<std::size_t>(pick(0, 4)));
     std::string text = "\nSo.\n";
     Ending ending{.kind = one_in(6) ? Ending::Kind::max_tokens : Ending::Kind::finished};
@@ -103,16 +103,16 @@ RC_GTEST_PROP(ToolPromise, AnUngrantedToolIsNeverDeclaredAndItsCallNeverArrives,
                     (access == Access::on_request && consent.intent.asks_for_web);
   }
   const bool as_text = one_in(2);
-  Request request = request_with_every_tool(as_text);
+  Prompt prompt = prompt_with_every_tool(as_text);
   const Guards guards =
-      withhold_tools({}, profile, consent, declared_tools({}, request), request).value();
+      withhold_tools({}, profile, consent, declared_tools({}, prompt), prompt).value();
 
   const EngineSettings engine;
   const auto kind = static_cast<EngineKind>(pick(0, 3));
-  const std::string prompt = adapter_for(kind).leg({request, engine, "m"}, {})->next_call()->body;
-  const std::string reply = reply_of_a_wilful_model(request, guards, as_text);
+  const std::string sent = adapter_for(kind).leg({prompt, engine, "m"}, {})->next_call()->body;
+  const std::string reply = reply_of_a_wilful_model(prompt, guards, as_text);
   for (std::size_t i = 0; i < granted.size(); ++i) {
-    RC_ASSERT(prompt.contains(tool_of_class.at(i)) == granted.at(i));
+    RC_ASSERT(sent.contains(tool_of_class.at(i)) == granted.at(i));
     RC_ASSERT(granted.at(i) || !reply.contains(tool_of_class.at(i)));
   }
 }

@@ -6,7 +6,7 @@
 
 #include "core/schedule/scheduler.hpp"
 #include "core/schedule/waiting_room.hpp"
-#include "core/turn/turn.hpp"
+#include "core/turn/text_turn.hpp"
 #include "support/property.hpp"
 #include "support/requests.hpp"
 
@@ -54,7 +54,7 @@ class Crowd {
   struct Client {
     Ticket ticket;
     SlotRequest slot_request;
-    Turn turn;
+    TextTurn turn;
     std::optional<EngineId> engine = {};
     std::size_t next_letter = 0;
   };
@@ -73,7 +73,7 @@ class Crowd {
         one_in(2) ? SlotRequest{{0, 1}, 1} : SlotRequest{{static_cast<EngineId>(pick(0, 1))}};
     const Plan plan{{{"m", ""}}, true, true, 100, 100};
     const TurnId id = scheduler_.add(ticket, now_);
-    clients_.emplace(id, Client{ticket, slot_request, Turn(plan, request_)});
+    clients_.emplace(id, Client{ticket, slot_request, TextTurn(plan, prompt_)});
     room_.enter(id, ticket.user, ticket.priority, 1);
     scheduler_.wait(id, slot_request);
   }
@@ -102,9 +102,11 @@ class Crowd {
       return;
     }
     const std::string letter(1, alphabet[client.next_letter]);
-    const bool further = client.turn.on_delta(client.next_letter++ < thought_letters
-                                                  ? Delta{.thought = letter, .thought_tokens = 1}
-                                                  : Delta{.answer = letter, .answer_tokens = 1});
+    const std::size_t furthest = client.turn.failures().furthest();
+    client.turn.on_delta(client.next_letter++ < thought_letters
+                             ? Delta{.thought = letter, .thought_tokens = 1}
+                             : Delta{.answer = letter, .answer_tokens = 1});
+    const bool further = client.turn.failures().furthest() > furthest;
     scheduler_.report(id, {1, further, client.turn.preemption_cost()}, now_);
   }
 
@@ -136,7 +138,8 @@ class Crowd {
       RC_ASSERT(can_start(client, decision->engine));
       client.engine = decision->engine;
       room_.leave(decision->turn);
-      const LegOrder leg = client.turn.begin_leg("e", "m", {true, true, true});
+      const LegOrder leg =
+          client.turn.begin_leg({"e", "m", {true, true, true}, think_tags()}).value();
       client.next_letter = leg.thought.size() + leg.answer.size();
     }
     while (const auto id = room_.shed()) end(*id);
@@ -160,7 +163,7 @@ class Crowd {
     return on_engine < slots_.at(engine) && of_user < client.ticket.max_concurrent.value_or(100);
   }
 
-  Request request_ = request_with();
+  Prompt prompt_ = prompt_with();
   std::array<int, 2> slots_ = {};
   Scheduler scheduler_{2};
   WaitingRoom room_{{.turns = 6, .bytes = 100}};

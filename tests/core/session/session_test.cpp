@@ -26,12 +26,12 @@ class SessionTest : public testing::Test {
   // Runs one round of a tool loop, and returns what each message had recalled for it.
   std::vector<std::string> round(const Transcript& transcript, Tokens context) {
     Session session(sessions, "ann", {}, {.id = "s", .is_own_header = true});
-    Request asked = request;
+    Prompt asked = prompt;
     session.add_thoughts(asked, context, 0);
     const std::string turn_id = std::to_string(++turns);
     session.remember(asked, turn_id, transcript, 0);
-    request.messages.push_back(message_of(turn_id, transcript));
-    request.messages.push_back(message(transcript.calls.empty() ? Role::user : Role::tool, "more"));
+    prompt.messages.push_back(message_of(turn_id, transcript));
+    prompt.messages.push_back(message(transcript.calls.empty() ? Role::user : Role::tool, "more"));
 
     std::vector<std::string> recalled;
     for (const Message& it : asked.messages) {
@@ -41,7 +41,7 @@ class SessionTest : public testing::Test {
   }
 
   Sessions sessions;
-  Request request = request_with(R"("tools":[{"type":"function","function":{"name":"f"}}])");
+  Prompt prompt = prompt_with(R"("tools":[{"type":"function","function":{"name":"f"}}])");
   int turns = 0;
 };
 
@@ -65,10 +65,10 @@ TEST_F(SessionTest, OnlyTheEndOfALongThoughtCrossesAUserMessage) {
 
 TEST_F(SessionTest, WhatCrossedAUserMessageStaysTheSameThroughItsRounds) {
   round(calling_after("First", 1), 10'000);
-  request.messages.push_back(message(Role::user, "Never mind"));
+  prompt.messages.push_back(message(Role::user, "Never mind"));
   EXPECT_THAT(round(calling_after("Second", 1), 10'000), ElementsAre("First"));
   EXPECT_THAT(round(calling_after("Third", 1), 10'000), ElementsAre("First", "Second"));
-  EXPECT_EQ(request.messages[3].text(), "Never mind");
+  EXPECT_EQ(prompt.messages[3].text(), "Never mind");
 }
 
 TEST(History, DropsWholeExchangesAndKeepsTheSystemAndTheLatest) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/turn/turn.hpp"
+#include "core/turn/text_turn.hpp"
 #include "support/property.hpp"
 #include "support/requests.hpp"
 
@@ -29,21 +29,21 @@ Tokens words_in(std::string_view text, char phase) {
 class Simulation {
  public:
   Simulation()
-      : turn_(random_plan(), request_with(json_ ? R"("response_format":{"type":"json_object"})"
-                                                : R"("stream":true)")) {}
+      : turn_(random_plan(), prompt_with(json_ ? R"("response_format":{"type":"json_object"})"
+                                               : R"("stream":true)")) {}
 
   void run(bool with_failures) {
-    while (!turn_.over()) {
-      const LegOrder leg = turn_.begin_leg("e", "m", capabilities_);
-      if (turn_.over()) break;
+    while (!turn_.is_over()) {
+      const LegOrder leg = turn_.begin_leg({"e", "m", capabilities_, think_tags()}).value();
+      if (turn_.is_over()) break;
       recite(leg, with_failures);
-      RC_ASSERT(turn_.state() != Turn::State::in_leg);
+      RC_ASSERT(turn_.next() != NextAction::read_engine);
     }
     while (read()) {
     }
   }
 
-  const Turn& turn() const { return turn_; }
+  const TextTurn& turn() const { return turn_; }
   const Output& seen() const { return seen_; }
   bool calls_tool() const { return tool_; }
   std::string whole_thought() const { return words('#', 0, thought_words_); }
@@ -88,7 +88,7 @@ class Simulation {
       }
       turn_.on_delta(std::move(delta));
       if (one_in(3)) read();
-      if (turn_.state() != Turn::State::in_leg) return;
+      if (turn_.next() != NextAction::read_engine) return;
     }
     Ending ending{.kind = Kind::finished};
     if (tool_) ending.calls = {{"f", with_failures && one_in(3) ? "{" : "{}"}};
@@ -120,16 +120,16 @@ class Simulation {
   Tokens thought_words_ = pick(0, 40);
   Tokens answer_words_ = pick(tool_ ? 0 : 1, 10);
   LegCapabilities capabilities_ = one_in(4) ? LegCapabilities() : LegCapabilities{true, true, true};
-  Turn turn_;
+  TextTurn turn_;
   Output seen_;
 };
 
 RC_GTEST_PROP(TurnPromise, EndsInAnAnswerACallOrAnError, ()) {
   Simulation simulation;
   simulation.run(true);
-  const Turn& turn = simulation.turn();
+  const TextTurn& turn = simulation.turn();
   const Output& seen = simulation.seen();
-  if (turn.state() == Turn::State::answered) {
+  if (turn.next() == NextAction::send_answer) {
     RC_ASSERT(!seen.answer.empty() || !seen.calls.empty());
     RC_ASSERT(seen.calls.empty() == (turn.finish() != Finish::tool_calls));
   } else {
@@ -149,12 +149,12 @@ RC_GTEST_PROP(TurnPromise, NeverRepeatsOrMovesText, ()) {
 RC_GTEST_PROP(TurnPromise, LosesNothingToCuts, ()) {
   Simulation simulation;
   simulation.run(false);
-  const Turn& turn = simulation.turn();
+  const TextTurn& turn = simulation.turn();
   const Plan& plan = turn.plan();
   RC_PRE(simulation.can_continue() && !plan.answer_limit);
   // Only cuts that keep falling before any progress can fail it.
-  if (turn.state() == Turn::State::failed) RC_ASSERT(turn.error().code == ErrorCode::no_answer);
-  RC_PRE(turn.state() == Turn::State::answered);
+  if (turn.next() == NextAction::send_error) RC_ASSERT(turn.error().code == ErrorCode::no_answer);
+  RC_PRE(turn.next() == NextAction::send_answer);
 
   const std::string thought =
       simulation.whole_thought().substr(0, 3 * static_cast<std::size_t>(plan.ceiling));

@@ -61,14 +61,14 @@ TEST(OpenAiRequest, NullIsAsGoodAsAbsent) {
 }
 
 TEST(OpenAiRequest, ATagIsFoundWhereverThePromptHoldsIt) {
-  EXPECT_FALSE(request_with().mentions("</think>"));
+  EXPECT_FALSE(prompt_with().mentions("</think>"));
   EXPECT_TRUE(
-      request_with(
+      prompt_with(
           R"("tools":[{"type":"function","function":{"name":"f","description":"</think>"}}])")
           .mentions("</think>"));
-  Request request = request_with();
-  request.messages[0].calls.push_back({{}, {}, Json::of(R"({"code":"</think>"})")});
-  EXPECT_TRUE(request.mentions("</think>"));
+  Prompt prompt = prompt_with();
+  prompt.messages[0].calls.push_back({{}, {}, Json::of(R"({"code":"</think>"})")});
+  EXPECT_TRUE(prompt.mentions("</think>"));
 }
 
 TEST(OpenAiRequest, TheLowerOfTwoLimitsHolds) {

@@ -37,10 +37,10 @@ struct Played {
   Json last_message() const { return last_body()["messages"].children().back(); }
 };
 
-Played play_leg(EngineKind kind, const LegOrder& leg, const Request& request = request_with(),
+Played play_leg(EngineKind kind, const LegOrder& leg, const Prompt& prompt = prompt_with(),
                 const Responder& respond = usual_engine) {
   const EngineSettings engine{.name = "gpu", .url = {}};
-  const LegContext context{.request = request,
+  const LegContext context{.prompt = prompt,
                            .engine = engine,
                            .upstream = "m",
                            .probed = {.continues_thought = true,
@@ -99,7 +99,7 @@ TEST(LegScript, TakesTheRoutesThatItsEngineNeeds) {
             "/api/chat /api/generate /api/generate", "Hm|Four"},
            {ollama, Goal::answer, one_tool, "/api/chat", "|Four"}}) {
     SCOPED_TRACE(paths);
-    const Played played = play_leg(kind, leg_for(goal), request_with(members));
+    const Played played = play_leg(kind, leg_for(goal), prompt_with(members));
     EXPECT_EQ(paths_of(played.calls), paths);
     EXPECT_EQ(played.output, output);
     EXPECT_EQ(played.ending.kind, Ending::Kind::finished);
@@ -136,7 +136,7 @@ TEST(LegScript, NotesGoInTheLastMessageWithThinkingOff) {
 
 TEST(LegScript, VllmGivesUpAFieldThatItIsNotSetUpFor) {
   const Played played =
-      play_leg(vllm, leg_for(Goal::start), request_with(), [](const SentCall& call) {
+      play_leg(vllm, leg_for(Goal::start), prompt_with(), [](const SentCall& call) {
         if (!call.body["priority"].given()) return usual_engine(call);
         return HttpReply{400, R"({"message":"Priority scheduling is not enabled"})"};
       });
@@ -146,14 +146,14 @@ TEST(LegScript, VllmGivesUpAFieldThatItIsNotSetUpFor) {
 }
 
 TEST(LegScript, SaysWhichLimitCutIt) {
-  const auto ending_at = [](int prompt, int generated) {
-    return play_leg(openai, {.max_tokens = 20}, request_with(),
+  const auto ending_at = [](int prompt_tokens, int generated) {
+    return play_leg(openai, {.max_tokens = 20}, prompt_with(),
                     [&](const SentCall&) {
                       return HttpReply{
                           200, fmt::format(
                                    R"(data: {{"choices":[{{"finish_reason":"length"}}],)"
                                    R"("usage":{{"prompt_tokens":{},"completion_tokens":{}}}}}{})",
-                                   prompt, generated, "\n\n")};
+                                   prompt_tokens, generated, "\n\n")};
                     })
         .ending.kind;
   };
@@ -167,7 +167,7 @@ TEST(LegScript, WhatAnEngineCannotDoIsRefusedBeforeAnyCall) {
        std::initializer_list<std::tuple<EngineKind, const char*, const char*>>{
            {llama_cpp, R"("guided_regex":"a+")", "structured_outputs"},
            {ollama, R"("logit_bias":{"1":5})", "logit_bias"}}) {
-    const Played played = play_leg(kind, leg_for(Goal::start), request_with(members));
+    const Played played = play_leg(kind, leg_for(Goal::start), prompt_with(members));
     EXPECT_TRUE(played.calls.empty());
     EXPECT_EQ(played.ending.error.field, field);
   }
@@ -201,15 +201,15 @@ TEST(LegScript, AnEnginesErrorIsBlamedOnTheRightSide) {
            {ollama, {500, R"({"error":"invalid JSON schema in format"})"}, invalid_request},
            {llama_cpp, {200, delta_event("content", "Fo")}, engine_failed},
            {llama_cpp, {200, finish_event("abort")}, engine_failed}}) {
-    const Played played = play_leg(kind, leg_for(Goal::start), request_with(),
-                                   [&](const SentCall&) { return reply; });
+    const Played played =
+        play_leg(kind, leg_for(Goal::start), prompt_with(), [&](const SentCall&) { return reply; });
     EXPECT_EQ(name_of(played.ending.error.code), name_of(code)) << reply.body;
   }
 }
 
 TEST(LegScript, AnErrorIsQuotedOnlyWithoutAddressesAndIfThePromptHasNoThought) {
   const auto message_for = [](Goal goal) {
-    return play_leg(llama_cpp, leg_for(goal), request_with(),
+    return play_leg(llama_cpp, leg_for(goal), prompt_with(),
                     [](const SentCall&) {
                       return HttpReply{400, R"({"error":"no luck at 10.0.0.1:80"})"};
                     })

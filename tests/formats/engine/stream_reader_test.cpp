@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/util/text.hpp"
+#include "formats/engine/adapter.hpp"
 #include "support/property.hpp"
 
 namespace tazuna {
@@ -35,8 +36,9 @@ struct Read {
   Ending ending;
 };
 
-Read read(const std::string& stream, Expectation expectation = {}) {
-  StreamReader reader(std::move(expectation));
+Read read(const std::string& stream, Expectation expectation = {},
+          const Adapter& engine = openai_adapter) {
+  StreamReader reader(engine.chunks, think_tags(), std::move(expectation));
   reader.feed(stream);
   reader.finish();
   Delta all;
@@ -98,9 +100,9 @@ TEST(StreamReader, AFinalCountCorrectsTheEstimate) {
 }
 
 TEST(StreamReader, SkipsWhitespaceThatIsWrittenAgainAtTheSeam) {
-  const Expectation seam{.start = Start::mid_answer, .seam = "\n\n"};
-  EXPECT_EQ(read(content("\n") + content("\nb") + content("\n"), seam).all.answer, "b\n");
-  EXPECT_EQ(read(content("b") + content("\n"), seam).all.answer, "b\n");
+  const Expectation answer_overlap{.start = Start::mid_answer, .answer_overlap = "\n\n"};
+  EXPECT_EQ(read(content("\n") + content("\nb") + content("\n"), answer_overlap).all.answer, "b\n");
+  EXPECT_EQ(read(content("b") + content("\n"), answer_overlap).all.answer, "b\n");
 }
 
 TEST(StreamReader, ReadsOllamasLines) {
@@ -108,7 +110,7 @@ TEST(StreamReader, ReadsOllamasLines) {
 {"message":{"tool_calls":[{"function":{"name":"f","arguments":{}}},{"function":{"name":"g","arguments":{}}}]}}
 {"done":true,"done_reason":"stop"}
 )",
-                           {.wire = Expectation::Wire::ollama});
+                           {}, ollama_adapter);
   EXPECT_EQ(result.all.thought, "Hm");
   EXPECT_EQ(result.ending.calls, (std::vector<ToolCall>{{"f", "{}"}, {"g", "{}"}}));
 }

@@ -6,7 +6,7 @@ namespace tazuna {
 namespace {
 
 std::string through_guard(std::string_view text) {
-  LeftoverGuard guard(40);
+  LeftoverGuard guard(think_tags(), 40);
   std::string answer;
   for (const auto piece : split_anywhere(text, 6)) {
     for (const Delta& delta : guard.feed({.answer = std::string(piece)})) answer += delta.answer;
@@ -29,7 +29,7 @@ RC_GTEST_PROP(LeftoverGuard, KeepsAnAnswerThatOnlySpeaksOfTags, ()) {
 }
 
 TEST(LeftoverGuard, WhileItOnlyWatchesTextPassesAtOnceAndALeftoverIsStillSeen) {
-  LeftoverGuard guard(40, LeftoverGuard::Mode::only_watch);
+  LeftoverGuard guard(think_tags(), 40, LeftoverGuard::Mode::only_watch);
   EXPECT_EQ(guard.feed({.answer = "and so"}).size(), 1U);
   EXPECT_EQ(guard.take_outcome(), std::nullopt);
   EXPECT_EQ(guard.feed({.answer = "</think>Four"}).at(0).answer, "Four");
@@ -37,8 +37,8 @@ TEST(LeftoverGuard, WhileItOnlyWatchesTextPassesAtOnceAndALeftoverIsStillSeen) {
 }
 
 TEST(LeftoverGuard, OnlyAnAnswerThatWasSeenThroughCountsAsClean) {
-  LeftoverGuard cut(40);
-  LeftoverGuard finished(40);
+  LeftoverGuard cut(think_tags(), 40);
+  LeftoverGuard finished(think_tags(), 40);
   for (LeftoverGuard* guard : {&cut, &finished}) guard->feed({.answer = "Four"});
   cut.release();
   finished.finish();

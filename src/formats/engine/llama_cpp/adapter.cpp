@@ -1,128 +1,37 @@
 // llama.cpp continues a final assistant message natively, in either phase.
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "base/util/text.hpp"
 #include "formats/engine/chat_body.hpp"
 #include "formats/engine/chat_leg.hpp"
-#include "formats/engine/raw_continuation.hpp"
+#include "formats/engine/engine_error.hpp"
+#include "formats/engine/llama_cpp/probe.hpp"
 
 namespace tazuna {
 namespace {
 
-void add_continuation(JsonObject& body, bool in_thought) {
-  body.boolean("add_generation_prompt", false)
-      .text("continue_final_message", in_thought ? "reasoning_content" : "content");
+// With `timings_per_token`, each chunk has the counts that otherwise come only at the end.
+Chunk read_llama_chunk(const Json& event) {
+  Chunk chunk = read_openai_chunk(event);
+  if (const Json timings = event["timings"]; timings.given() && !event["usage"].given()) {
+    chunk.cached_tokens = token_count(timings["cache_n"]);
+    chunk.prompt_tokens =
+        token_count(timings["prompt_n"]).value_or(0) + chunk.cached_tokens.value_or(0);
+    chunk.generated_tokens = token_count(timings["predicted_n"]);
+  }
+  return chunk;
 }
 
-std::string_view without_prefix(std::string_view text, std::string_view prefix) {
-  return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
+// It gives a 500 for some of the client's mistakes.
+Blame llama_blame(std::string_view message) {
+  const bool is_mistake =
+      says(message, {"input is not supported", "jinja exception", "failed to parse messages",
+                     "failed to parse tool", "failed to load image", "invalid json schema",
+                     "too large to process"});
+  return is_mistake ? Blame::request : Blame::by_status;
 }
-
-std::string_view without_suffix(std::string_view text, std::string_view suffix) {
-  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
-}
-
-// Renders a half-written thought and a half-written answer, and sees whether each prompt stops
-// right there. Then it looks at how the template switches thinking off, and at a tool round.
-class LlamaProbe final : public Probe {
- public:
-  explicit LlamaProbe(std::string upstream) : upstream_(std::move(upstream)) {
-    // llama.cpp writes the tags itself, so add no blank that the template was not seen to write.
-    found.blanks.in_empty_thought = found.blanks.before_answer = "";
-  }
-
-  std::optional<HttpCall> next_call() override {
-    JsonObject body;
-    switch (question_) {
-      case Question::thought:
-      case Question::answer: {
-        const bool in_thought = question_ == Question::thought;
-        body.raw("messages", messages_json(first_message(),
-                                           prefill_in_fields(thought, in_thought ? "" : answer)));
-        add_continuation(body, in_thought);
-        break;
-      }
-      case Question::thinking_off: body.raw("messages", messages_json(first_message())); break;
-      case Question::history:
-        body.raw("messages", messages_json(history_->conversation()))
-            .raw("tools", HistoryProbe::tools_json);
-        break;
-      case Question::none_left: return std::nullopt;
-    }
-    const LegOrder leg{.thinks = question_ != Question::thinking_off};
-    body.text("model", upstream_)
-        .raw("chat_template_kwargs", template_options_json({}, leg))
-        .text("reasoning_format", "deepseek");
-    return HttpCall{"/apply-template", body.close()};
-  }
-
- private:
-  enum class Question : std::uint8_t { thought, answer, thinking_off, history, none_left };
-
-  static constexpr std::string_view question = "ProbeQuestion";
-  static constexpr std::string_view thought = "ProbeThought";
-  static constexpr std::string_view answer = "ProbeAnswer";
-
-  static std::vector<Message> first_message() {
-    return {{.parts = {{.value = Json::of(question)}}}};
-  }
-
-  bool may_be_refused() const override {
-    return question_ == Question::thinking_off || question_ == Question::history;
-  }
-
-  void learn(const HttpReply& reply) override {
-    const Json body = Json::parse_or_absent(reply.body);
-    const std::string_view prompt = body["prompt"].text();
-    switch (question_) {
-      case Question::thought:
-        learn_thought(prompt);
-        question_ = Question::answer;
-        break;
-      case Question::answer:
-        learn_answer(prompt);
-        question_ = prompt.contains(question) ? Question::thinking_off : Question::none_left;
-        break;
-      case Question::thinking_off:
-        found.blanks.learn_empty_thought(prompt);
-        question_ = Question::history;
-        break;
-      case Question::history:
-        history_->learn(prompt);
-        if (!history_->is_done()) break;
-        found.history = history_->forms();
-        question_ = Question::none_left;
-        break;
-      case Question::none_left: break;
-    }
-  }
-
-  void learn_thought(std::string_view prompt) {
-    found.continues_thought = prompt.ends_with(thought);
-    const std::string_view before = without_suffix(prompt, thought);
-    if (found.continues_thought) found.blanks.after_open = trailing_blanks(before);
-    history_.emplace(found.continues_thought && opens_thought(before));
-  }
-
-  void learn_answer(std::string_view prompt) {
-    found.continues_answer = prompt.ends_with(answer);
-    const std::size_t place = prompt.rfind(thought);
-    if (!found.continues_answer || place == std::string_view::npos) return;
-    found.form = PrefillForm::fields;
-    const std::string_view close = without_suffix(prompt.substr(place + thought.size()), answer);
-    found.blanks.before_close = leading_blanks(close);
-    found.blanks.after_close = trailing_blanks(close);
-  }
-
-  std::string upstream_;
-  Question question_ = Question::thought;
-  std::optional<HistoryProbe> history_;
-};
 
 class LlamaLeg final : public ChatLeg {
  public:
@@ -137,19 +46,19 @@ class LlamaLeg final : public ChatLeg {
     JsonObject body = generation_body(context());
     body.raw("messages",
              messages_json(prompt_messages(context(), leg()), prefills ? prefill() : ""))
-        .raw("chat_template_kwargs", template_options_json(request(), leg()))
+        .raw("chat_template_kwargs", template_options_json(context(), leg()))
         .text("reasoning_format", "deepseek")  // whatever the server's flag says
         .boolean("timings_per_token", true);
-    if (prefills) add_continuation(body, in_thought);
+    if (prefills) llama_cpp::add_continuation(body, in_thought);
     add_forced_tools(body);
-    if (request().lost_all_tools) body.text("tool_choice", "none");
+    if (prompt().lost_all_tools) body.text("tool_choice", "none");
     add_format(body);
-    add_logprobs(body, request());
+    add_logprobs(body, prompt());
     add_max_tokens(body);
     Expectation expectation = usual_expectation();
     if (in_thought && leg().thought.empty()) {
       // Its parser takes a thought of only blanks for none, and so reports them as new.
-      expectation.thought_seam =
+      expectation.thought_overlap =
           without_prefix(leg().thought_lead, context().probed.blanks.after_open);
     }
     return generate("/v1/chat/completions", body, std::move(expectation));
@@ -173,11 +82,11 @@ class LlamaLeg final : public ChatLeg {
 
   // llama.cpp takes a named choice as "auto", but obeys "required".
   void add_forced_tools(JsonObject& body) const {
-    if (request().tool_choice.kind != ToolChoice::Kind::named) {
-      add_tools(body, request());
+    if (prompt().tool_choice.kind != ToolChoice::Kind::named) {
+      add_tools(body, prompt());
       return;
     }
-    const Tool& tool = *std::ranges::find(request().tools, request().tool_choice.name,
+    const Tool& tool = *std::ranges::find(prompt().tools, prompt().tool_choice.name,
                                           [](const Tool& it) { return it.name.text(); });
     body.raw("tools", JsonArray().raw(declaration_json(tool)).close())
         .text("tool_choice", "required");
@@ -185,7 +94,7 @@ class LlamaLeg final : public ChatLeg {
 
   // It enforces json_object only if that comes with a schema.
   void add_format(JsonObject& body) const {
-    const Json& format = request().response_format;
+    const Json& format = prompt().response_format;
     if (format["type"].text() == "json_object" && !format["schema"].given()) {
       body.raw("response_format", R"({"type":"json_object","schema":{"type":"object"}})");
     } else {
@@ -262,17 +171,20 @@ constexpr Fixes llama_cpp_fixes = {
 }  // namespace
 
 const Adapter llama_cpp_adapter = {
-    .fixes = llama_cpp_fixes,
+    .kind = EngineKind::llama_cpp,
+    .recognition = {.owner = "llamacpp"},
+    .health = {.path = "/props", .needs_key = true, .slots_member = "total_slots"},
     .default_slots = 4,
-    .probe = [](const std::string& upstream) -> std::unique_ptr<Probe> {
-      return std::make_unique<LlamaProbe>(upstream);
-    },
+    .chunks = {read_llama_chunk},
+    .blame = llama_blame,
+    .probe = llama_cpp::probe,
     .capabilities = llama_capabilities,
     .leg = make_leg<LlamaLeg>,
-    .count = make_counting<LlamaCounting>,
+    .count_prompt = make_counting<LlamaCounting>,
     .count_busy_slots = [](std::string_view upstream) -> std::unique_ptr<Counting> {
       return std::make_unique<BusySlots>(upstream);
     },
+    .fixes = llama_cpp_fixes,
 };
 
 }  // namespace tazuna

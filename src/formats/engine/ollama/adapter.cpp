@@ -1,217 +1,110 @@
 // Ollama, on its native API: /v1 hides errors, and shortens a prompt that is too long. Its chat
 // route always closes a thought, so a continued leg goes over the raw route, as on vLLM.
 
-#include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "base/util/text.hpp"
 #include "formats/engine/chat_body.hpp"
-#include "formats/engine/chat_leg.hpp"
 #include "formats/engine/engine_error.hpp"
 #include "formats/engine/ollama/body.hpp"
+#include "formats/engine/ollama/probe.hpp"
 #include "formats/engine/plain_legs.hpp"
 #include "formats/engine/raw_continuation.hpp"
 
 namespace tazuna {
 namespace {
 
-class OllamaProbe final : public Probe {
- public:
-  explicit OllamaProbe(std::string upstream) : upstream_(std::move(upstream)) {}
-
-  std::optional<HttpCall> next_call() override {
-    switch (question_) {
-      case Question::capabilities:
-        return HttpCall{"/api/show", JsonObject().text("model", upstream_).close()};
-      case Question::prompt: return render(ollama::messages_json(first_message()), found.thinks);
-      case Question::prefill:
-        return render(ollama::messages_json(first_message(), ollama::prefill(thought, "\n")),
-                      found.thinks);
-      case Question::thinking_off: return render(ollama::messages_json(first_message()), false);
-      case Question::history:
-        return render(ollama::messages_json(history_->conversation()), found.thinks);
-      case Question::context: return HttpCall{"/api/ps"};  // Rendering has loaded the model.
-      case Question::none_left: return std::nullopt;
-    }
-    std::unreachable();
-  }
-
- private:
-  enum class Question : std::uint8_t {
-    capabilities,
-    prompt,
-    prefill,
-    thinking_off,
-    history,
-    context,
-    none_left
-  };
-
-  static constexpr std::string_view thought = "ProbeThought";
-
-  static std::vector<Message> first_message() { return {{.parts = {{.value = Json::of("?")}}}}; }
-
-  bool may_be_refused() const override { return question_ == Question::history; }
-
-  void learn(const HttpReply& reply) override {
-    const Json body = Json::parse_or_absent(reply.body);
-    switch (question_) {
-      case Question::capabilities:
-        found.thinks = body["capabilities"].raw().contains(R"("thinking")");
-        takes_tools_ = body["capabilities"].raw().contains(R"("tools")");
-        question_ = Question::prompt;
-        break;
-      case Question::prompt:
-        learn_prompt(ollama::rendered_prompt(reply));
-        question_ = Question::prefill;
-        break;
-      case Question::prefill:
-        learn_prefill(ollama::rendered_prompt(reply));
-        question_ = Question::thinking_off;
-        break;
-      case Question::thinking_off:
-        found.blanks.learn_empty_thought(ollama::rendered_prompt(reply));
-        history_.emplace(found.continues_thought);
-        question_ = takes_tools_ ? Question::history : Question::context;
-        break;
-      case Question::history:
-        history_->learn(ollama::rendered_prompt(reply));
-        if (!history_->is_done()) break;
-        found.history = history_->forms();
-        question_ = Question::context;
-        break;
-      case Question::context:
-      case Question::none_left: learn_context(body["models"]); question_ = Question::none_left;
-    }
-  }
-
-  HttpCall render(std::string_view messages, bool thinks) const {
-    JsonObject body = ollama::base_body(upstream_);
-    body.raw("messages", messages).boolean("think", thinks);
-    if (question_ == Question::history) body.raw("tools", HistoryProbe::tools_json);
-    return ollama::render_call(body);
-  }
-
-  void learn_prompt(std::string_view prompt) {
-    found.continues_answer = !prompt.empty();
-    found.continues_thought = found.opens_thought = opens_thought(prompt);
-    if (found.opens_thought) found.blanks.after_open = trailing_blanks(prompt);
-  }
-
-  void learn_prefill(std::string_view prompt) {
-    if (!ends_in_closed_thought(prompt, thought)) return;
-    found.continues_thought = true;
-    // Its parser drops what the model writes after the tag, so take the template's word for it.
-    found.blanks.after_open = trailing_blanks(prompt.substr(0, prompt.rfind(thought)));
-    // Renderers that trim the content have parsers that need some, or they take the answer for
-    // thought.
-    found.form = prompt.ends_with("\n\n\n") ? PrefillForm::fields : PrefillForm::fields_and_blank;
-  }
-
-  void learn_context(const Json& loaded) {
-    for (const Json& model : loaded.children()) {
-      if (model["name"].text() == upstream_ || model["name"].text() == upstream_ + ":latest") {
-        found.context_size = token_count(model["context_length"]);
-      }
-    }
-  }
-
-  std::string upstream_;
-  Question question_ = Question::capabilities;
-  bool takes_tools_ = false;
-  std::optional<HistoryProbe> history_;
-};
-
 // The raw route enforces a format too, but it parses no calls and places no images.
-bool raw_route_cannot_answer(const Request& request) {
-  return !request.tools.empty() || request.has_images();
+bool raw_route_cannot_answer(const Prompt& prompt) {
+  return !prompt.tools.empty() || prompt.has_images();
 }
 
 LegCapabilities ollama_capabilities(const LegContext& context) {
   LegCapabilities found =
-      capabilities_with_raw_route(context, raw_route_cannot_answer(context.request));
+      capabilities_with_raw_route(context, raw_route_cannot_answer(context.prompt));
   found.trims_thought = true;
   return found;
 }
 
-class OllamaLeg final : public ChatLeg {
+Chunk read_ollama_chunk(const Json& event) {
+  const Json message = event["message"];
+  Chunk chunk;
+  chunk.thought = message.given() ? message["thinking"].text() : event["thinking"].text();
+  chunk.content = message.given() ? message["content"].text() : event["response"].text();
+  chunk.call_fragments = read_fragments(message["tool_calls"]);
+  chunk.logprobs = read_logprobs(event["logprobs"]);
+  if (event["done"].boolean() == true) {
+    chunk.finish_reason = event["done_reason"].given() ? event["done_reason"].text() : "stop";
+    chunk.prompt_tokens = token_count(event["prompt_eval_count"]);
+    chunk.generated_tokens = token_count(event["eval_count"]);
+  }
+  return chunk;
+}
+
+// It gives a 500 for some of the client's mistakes, and passes on those of llama.cpp.
+Blame ollama_blame(std::string_view message) {
+  const bool is_mistake = says(message, {"missing data required for image", "invalid json schema"});
+  return is_mistake ? Blame::request : llama_cpp_adapter.blame(message);
+}
+
+class OllamaLeg final : public RawContinuation {
  public:
   OllamaLeg(const LegContext& for_context, LegOrder order)
-      : ChatLeg(for_context, std::move(order)) {
-    const bool raw_answer = leg().goal == Goal::answer && !raw_route_cannot_answer(request());
-    raw_ = leg().goal == Goal::continue_thought || raw_answer;
-  }
-
-  void on_reply(const HttpReply& reply) override {
-    if (reply.status != 200) {
-      ChatLeg::on_reply(reply);
-      return;
-    }
-    rendered_ = ollama::rendered_prompt(reply);
-    if (rendered_.empty()) end(read_engine_error(400, {}, context(), false));
-  }
+      : RawContinuation(for_context, std::move(order),
+                        {.chat_route = raw_route_cannot_answer(for_context.prompt),
+                         .own_call = for_context.prompt.wants_json()}) {}
 
  private:
   std::optional<Error> unsupported() const override {
-    return request().constraint ? ChatLeg::unsupported() : ollama::unsupported(context());
+    return prompt().constraint ? ChatLeg::unsupported() : ollama::unsupported(context());
   }
 
-  HttpCall write_call() override {
+  HttpCall rendering_call() override {
     JsonObject body = ollama::base_body(context().upstream);
-    if (raw_ && rendered_.empty()) {
-      ollama::add_conversation(body, context(), leg());
-      return ollama::render_call(body);
-    }
-    ollama::add_options(body, context(), leg());
-    add_logprobs(body, request());
-    Expectation expectation = usual_expectation();
-    expectation.wire = Expectation::Wire::ollama;
-    if (raw_) {
-      write_raw(body, expectation);
+    ollama::add_conversation(body, context(), leg());
+    return ollama::render_call(body);
+  }
+
+  void on_rendering(const HttpReply& reply) override {
+    if (reply.status != 200) {
+      ChatLeg::on_reply(reply);
+    } else if (std::string rendered = ollama::rendered_prompt(reply); !rendered.empty()) {
+      set_rendered(std::move(rendered));
     } else {
-      write_chat(body, expectation);
+      end(read_engine_error(400, {}, context(), false));
     }
+  }
+
+  JsonObject body_with_options() {
+    JsonObject body = ollama::base_body(context().upstream);
+    ollama::add_options(body, context(), leg());
+    add_logprobs(body, prompt());
+    return body;
+  }
+
+  HttpCall raw_call(const std::string& text, Expectation expectation) override {
+    JsonObject body = body_with_options();
+    body.boolean("raw", true).text("prompt", text);
+    if (leg().goal == Goal::answer) ollama::add_format(body, prompt());
     expect(std::move(expectation));
-    return {raw_ ? "/api/generate" : "/api/chat", body.close(), true};
+    return {"/api/generate", body.close(), true};
   }
 
-  void write_raw(JsonObject& body, Expectation& expectation) {
-    const std::string prompt = raw_prompt(rendered_, leg(), context().probed.blanks);
-    body.boolean("raw", true).text("prompt", prompt);
-    if (leg().goal == Goal::answer) {
-      ollama::add_format(body, request());
-      return;
-    }
-    expectation.start = Expectation::Start::open_thought;
-    if (raw_route_cannot_answer(request()) || request().wants_json()) {
-      expectation.halt = Expectation::Halt::at_answer;
-    }
-  }
-
-  void write_chat(JsonObject& body, Expectation& expectation) {
+  HttpCall chat_call() override {
+    Expectation expectation = usual_expectation();
     std::string final_message;
     if (prefills_answer()) {
       const std::string_view answer = trim_end(leg().answer);
-      expectation.seam = trailing_blanks(leg().answer);
+      expectation.answer_overlap = trailing_blanks(leg().answer);
       const bool blank = answer.empty() && context().probed.form == PrefillForm::fields_and_blank;
       final_message = ollama::prefill(trim(leg().thought), blank ? "\n" : answer);
     }
+    JsonObject body = body_with_options();
     ollama::add_conversation(body, context(), leg(), final_message);
-    ollama::add_format(body, request());
+    ollama::add_format(body, prompt());
+    expect(std::move(expectation));
+    return {"/api/chat", body.close(), true};
   }
-
-  void on_output_end(const StreamReader& reader) override {
-    if (!reader.halted()) {
-      ChatLeg::on_output_end(reader);
-      return;
-    }
-    turn_to_answer(ollama_capabilities(context()));
-    raw_ = !raw_route_cannot_answer(request());
-  }
-
-  bool raw_ = false;
-  std::string rendered_;
 };
 
 // Its /v1/completions would apply the chat template.
@@ -224,9 +117,10 @@ class OllamaCompletionLeg final : public ChatLeg {
 
   HttpCall write_call() override {
     JsonObject body = ollama::base_body(context().upstream);
-    body.boolean("raw", true).text("prompt", std::string(request().prompt.text()) + leg().answer);
-    ollama::add_options(body, context(), leg(), stops_json(request()));
-    expect({.start = completion_start(request(), leg()), .wire = Expectation::Wire::ollama});
+    body.boolean("raw", true)
+        .text("prompt", std::string(prompt().completion_prompt.text()) + leg().answer);
+    ollama::add_options(body, context(), leg(), stops_json(prompt()));
+    expect({.start = completion_start(prompt(), leg())});
     return {"/api/generate", body.close(), true};
   }
 };
@@ -241,7 +135,7 @@ constexpr Fixes ollama_fixes = {
     .reasoning =
         "Use a model for which `ollama show` lists thinking, or give its Modelfile a "
         "RENDERER and a PARSER.",
-    .continuation = "Use Ollama 0.24 or newer, and a model whose template uses <think>.",
+    .continuation = "Use Ollama 0.24 or newer, and a model that marks its thought as Qwen does.",
     .tools =
         "Use a model for which `ollama show` lists tools, or give its Modelfile a TEMPLATE "
         "with .Tools.",
@@ -254,15 +148,18 @@ constexpr Fixes ollama_fixes = {
 }  // namespace
 
 const Adapter ollama_adapter = {
-    .fixes = ollama_fixes,
+    .kind = EngineKind::ollama,
+    // Its models are owned by whoever published them.
+    .recognition = {.path = "/api/version", .member = "version"},
     .default_slots = 1,
-    .probe = [](const std::string& upstream) -> std::unique_ptr<Probe> {
-      return std::make_unique<OllamaProbe>(upstream);
-    },
+    .chunks = {read_ollama_chunk, true},
+    .blame = ollama_blame,
+    .probe = ollama::probe,
     .capabilities = ollama_capabilities,
     .leg = make_leg<OllamaLeg>,
     .completion_leg = make_leg<OllamaCompletionLeg>,
     .revive = unload,
+    .fixes = ollama_fixes,
 };
 
 }  // namespace tazuna

@@ -35,11 +35,11 @@ std::string message_json(const Message& message) {
 }
 
 // Ollama does not read tool_choice, so the choice is made by what it is shown.
-void add_offered_tools(JsonObject& body, const Request& request) {
-  const ToolChoice& choice = request.tool_choice;
-  if (request.tools.empty() || choice.kind == ToolChoice::Kind::none) return;
+void add_offered_tools(JsonObject& body, const Prompt& prompt) {
+  const ToolChoice& choice = prompt.tool_choice;
+  if (prompt.tools.empty() || choice.kind == ToolChoice::Kind::none) return;
   JsonArray tools;
-  for (const Tool& tool : request.tools) {
+  for (const Tool& tool : prompt.tools) {
     if (choice.kind != ToolChoice::Kind::named || tool.name.text() == choice.name) {
       tools.raw(declaration_json(tool));
     }
@@ -67,7 +67,7 @@ void add_conversation(JsonObject& body, const LegContext& context, const LegOrde
   body.raw("messages", ollama::messages_json(prompt_messages(context, leg), final_message));
   // Asking a model that cannot think to do so is a 400.
   body.boolean("think", leg.thinks && context.probed.thinks);
-  add_offered_tools(body, context.request);
+  add_offered_tools(body, context.prompt);
 }
 
 std::string prefill(std::string_view thought, std::string_view answer) {
@@ -81,9 +81,9 @@ std::string prefill(std::string_view thought, std::string_view answer) {
 void add_options(JsonObject& body, const LegContext& context, const LegOrder& leg,
                  std::string_view stops) {
   const auto is_own_spelling = [](const Json& field) { return field.key() == "repeat_penalty"; };
-  const bool has_own_spelling = std::ranges::any_of(context.request.sampling, is_own_spelling);
+  const bool has_own_spelling = std::ranges::any_of(context.prompt.sampling, is_own_spelling);
   JsonObject options;
-  for (const Json& field : context.request.sampling) {
+  for (const Json& field : context.prompt.sampling) {
     if (field.key() != "repetition_penalty") {
       options.forward(field.key(), field);
     } else if (!has_own_spelling) {
@@ -96,17 +96,17 @@ void add_options(JsonObject& body, const LegContext& context, const LegOrder& le
   body.raw("options", options.close());
 }
 
-void add_format(JsonObject& body, const Request& request) {
-  if (!request.wants_json()) return;
-  const Json schema = request.answer_schema();
+void add_format(JsonObject& body, const Prompt& prompt) {
+  if (!prompt.wants_json()) return;
+  const Json schema = prompt.answer_schema();
   body.raw("format", schema.given() ? schema.raw() : R"("json")");
 }
 
 std::optional<Error> unsupported(const LegContext& context) {
-  if (context.request.logit_bias.given()) {
+  if (context.prompt.logit_bias.given()) {
     return invalid_field("logit_bias", "is not supported by this model's engine; leave it out");
   }
-  for (const Message& message : context.request.messages) {
+  for (const Message& message : context.prompt.messages) {
     for (const Part& part : message.parts) {
       if (part.kind == Part::Kind::image && !part.value.text().starts_with("data:")) {
         return invalid_field("messages", "this model's engine fetches no image; send it in base64");

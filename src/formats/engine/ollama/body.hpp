@@ -22,7 +22,7 @@ void add_conversation(JsonObject& body, const LegContext& context, const LegOrde
 std::string prefill(std::string_view thought, std::string_view answer);
 void add_options(JsonObject& body, const LegContext& context, const LegOrder& leg,
                  std::string_view stops = {});
-void add_format(JsonObject& body, const Request& request);
+void add_format(JsonObject& body, const Prompt& prompt);
 
 std::optional<Error> unsupported(const LegContext& context);
 

@@ -21,14 +21,27 @@ class OpenAiLeg final : public ChatLeg {
   HttpCall write_call() override {
     JsonObject body = generation_body(context());
     body.raw("messages", messages_json(prompt_messages(context(), leg())))
-        .raw("chat_template_kwargs", template_options_json(request(), leg()))
-        .forward("response_format", request().response_format);
-    add_tools(body, request());
-    add_logprobs(body, request());
+        .raw("chat_template_kwargs", template_options_json(context(), leg()))
+        .forward("response_format", prompt().response_format);
+    add_tools(body, prompt());
+    add_logprobs(body, prompt());
     add_max_tokens(body);
     return generate("/v1/chat/completions", body, usual_expectation());
   }
 };
+
+// It may be one of the other kinds behind a proxy, so their words and counts are read too.
+Blame blame_as_any_engine(std::string_view message) {
+  for (const Adapter* other : all_adapters()) {
+    const Blame blame = other == &openai_adapter ? Blame::by_status : other->blame(message);
+    if (blame != Blame::by_status) return blame;
+  }
+  return Blame::by_status;
+}
+
+Chunk read_any_chunk(const Json& event) {
+  return llama_cpp_adapter.chunks.read(event);
+}
 
 constexpr Fixes openai_fixes = {
     .reasoning = "Turn on the engine's reasoning parser, which is often --reasoning-parser.",
@@ -41,8 +54,10 @@ constexpr Fixes openai_fixes = {
 }  // namespace
 
 const Adapter openai_adapter = {
-    .fixes = openai_fixes,
+    .kind = EngineKind::openai,
     .default_slots = 4,
+    .chunks = {read_any_chunk},
+    .blame = blame_as_any_engine,
     .probe = [](const std::string&) -> std::unique_ptr<Probe> {
       return std::make_unique<NoProbe>();
     },
@@ -51,6 +66,7 @@ const Adapter openai_adapter = {
           return LegCapabilities{.context_size = context.context_size};
         },
     .leg = make_leg<OpenAiLeg>,
+    .fixes = openai_fixes,
 };
 
 }  // namespace tazuna

@@ -1,13 +1,11 @@
-// vLLM's chat route cannot resume an open thought: it closes it, doubles the tag or loses it. So a
-// continued leg renders the prompt, appends the transcript, and goes on over the raw route. Only
-// tools, JSON formats and images need the chat route again, once the thought is closed.
+// vLLM. Its chat route cannot resume an open thought: it closes it, doubles the marker or loses it.
+// So a continued leg goes over /v1/completions. Tools, JSON formats and images need the chat route
+// again once the thought is closed.
 
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "formats/engine/chat_body.hpp"
-#include "formats/engine/chat_leg.hpp"
 #include "formats/engine/engine_error.hpp"
 #include "formats/engine/raw_continuation.hpp"
 #include "formats/engine/vllm/prompt.hpp"
@@ -21,46 +19,38 @@ using Halt = Expectation::Halt;
 // An answer that is labelled as thought can be told for one only if it reaches its own end.
 constexpr Tokens mislabelled_answer_allowance = 2048;
 
-bool answer_needs_chat(const Request& request) {
-  return !request.tools.empty() || request.has_output_format() || request.has_images();
+bool answer_needs_chat(const Prompt& prompt) {
+  return !prompt.tools.empty() || prompt.has_output_format() || prompt.has_images();
 }
 
 LegCapabilities vllm_capabilities(const LegContext& context) {
-  return capabilities_with_raw_route(context, answer_needs_chat(context.request));
+  return capabilities_with_raw_route(context, answer_needs_chat(context.prompt));
 }
 
-class VllmLeg final : public ChatLeg {
+// 0.10.2 reports the death of its engine inside a stream with code 400.
+Blame vllm_blame(std::string_view message) {
+  return message.contains("EngineCore") ? Blame::engine : Blame::by_status;
+}
+
+class VllmLeg final : public RawContinuation {
  public:
-  VllmLeg(const LegContext& for_context, LegOrder order) : ChatLeg(for_context, std::move(order)) {
-    const bool raw_answer = leg().goal == Goal::answer && !answer_needs_chat(request());
-    if (leg().goal == Goal::continue_thought || raw_answer) begin_rendering();
-  }
+  VllmLeg(const LegContext& for_context, LegOrder order)
+      : RawContinuation(for_context, std::move(order),
+                        {.chat_route = answer_needs_chat(for_context.prompt), .own_call = false}) {}
 
   void on_reply(const HttpReply& reply) override {
     if (reply.status == 400 && give_up_refused_field(reply.body)) return;
-    if (stage_ == Stage::chat || stage_ == Stage::raw || reply.status >= 500) {
+    if (reply.status >= 500) {
       ChatLeg::on_reply(reply);
-    } else if (stage_ == Stage::render) {
-      on_rendering(reply);
-    } else {
+    } else if (is_counting_) {
       on_count(Json::parse_or_absent(reply.body));
+    } else {
+      RawContinuation::on_reply(reply);
     }
   }
 
  private:
-  enum class Stage : std::uint8_t { chat, render, count, raw };
-
   std::optional<Error> unsupported() const override { return std::nullopt; }
-
-  HttpCall write_call() override {
-    switch (stage_) {
-      case Stage::chat: return chat_call();
-      case Stage::render: return *rendering_->next_call();
-      case Stage::count: return vllm::tokenize_text(context().upstream, raw_prompt_);
-      case Stage::raw: return raw_call();
-    }
-    std::unreachable();
-  }
 
   JsonObject body_with_scheduling() const {
     JsonObject body = generation_body(context());
@@ -70,27 +60,33 @@ class VllmLeg final : public ChatLeg {
     return body;
   }
 
-  // Most builds ignore these two where they are not set up for them. Some refuse.
+  // Most builds ignore a priority or a cache salt that they are not set up for. Some refuse it.
   bool give_up_refused_field(const std::string& refusal) {
     const std::string words = lowercase(message_of(Json::parse_or_absent(refusal)));
-    return (words.contains("priority scheduling") && std::exchange(sends_priority_, false)) ||
-           (words.contains("'cache_salt' is not supported") && std::exchange(sends_salt_, false));
+    if (sends_priority_ && words.contains("priority scheduling")) {
+      sends_priority_ = false;
+    } else if (sends_salt_ && words.contains("'cache_salt' is not supported")) {
+      sends_salt_ = false;
+    } else {
+      return false;
+    }
+    return true;
   }
 
-  HttpCall chat_call() {
+  HttpCall chat_call() override {
     // The streaming tool parser of 0.10.2 damages a call whose tokens arrive several at a time.
     const bool only_answers = leg().goal == Goal::answer || !leg().thinks;
-    streamed_ = !leg().redo || !only_answers || request().tools.empty();
+    streamed_ = !leg().redo || !only_answers || prompt().tools.empty();
 
     JsonObject body = body_with_scheduling();
     Expectation expectation = usual_expectation();
     std::string final_message;
     if (prefills_answer()) {
-      expectation.seam = trailing_blanks(leg().answer);
+      expectation.answer_overlap = trailing_blanks(leg().answer);
       // The deepseek_r1 parser does not look at the prompt.
       expectation.labels_may_lie = streamed_;
       if (streamed_ && leg().max_tokens) *leg().max_tokens += mislabelled_answer_allowance;
-      final_message = vllm::prefill(context().probed.form, leg(), context().probed.blanks);
+      final_message = vllm::prefill(context().probed.form, leg(), context().probed);
       vllm::add_continuation(body);
     } else if (labels_lie_) {
       expectation.start = Start::open_thought;
@@ -98,16 +94,16 @@ class VllmLeg final : public ChatLeg {
       expectation.halt = Halt::at_answer_without_thought;
     }
     body.raw("messages", messages_json(prompt_messages(context(), leg()), final_message))
-        .raw("chat_template_kwargs", template_options_json(request(), leg()))
-        .forward("response_format", request().response_format);
-    add_tools(body, request());
-    if (request().lost_all_tools) body.text("tool_choice", "none");
+        .raw("chat_template_kwargs", template_options_json(context(), leg()))
+        .forward("response_format", prompt().response_format);
+    add_tools(body, prompt());
+    if (prompt().lost_all_tools) body.text("tool_choice", "none");
     // Each version reads one of the two spellings.
-    if (const auto& form = request().constraint) {
+    if (const auto& form = prompt().constraint) {
       body.forward("guided_" + form->kind, form->value)
           .raw("structured_outputs", JsonObject().forward(form->kind, form->value).close());
     }
-    add_logprobs(body, request());
+    add_logprobs(body, prompt());
     add_max_tokens(body);
     return generate("/v1/chat/completions", body, std::move(expectation), streamed_);
   }
@@ -117,26 +113,24 @@ class VllmLeg final : public ChatLeg {
     const ProbedCapabilities& can = context().probed;
     if (!leg().thinks) return can.opens_thought_when_off;
     const bool inlines_thoughts =
-        can.history.thoughts == HistoryForm::inline_text && request().is_tool_round();
-    return can.opens_thought || (can.continues_thought && !request().tools.empty() &&
-                                 (inlines_thoughts || request().mentions(think_close)));
+        can.history.thoughts == HistoryForm::inline_text && prompt().is_tool_round();
+    return can.opens_thought || (can.continues_thought && !prompt().tools.empty() &&
+                                 (inlines_thoughts || prompt().mentions(format().close)));
   }
 
-  void begin_rendering() {
-    rendering_.emplace(context().upstream, rendering_body(context(), leg()));
-    stage_ = Stage::render;
+  HttpCall rendering_call() override {
+    if (!rendering_) rendering_.emplace(context().upstream, rendering_body(context(), leg()));
+    return *rendering_->next_call();
   }
 
-  void on_rendering(const HttpReply& reply) {
+  void on_rendering(const HttpReply& reply) override {
     rendering_->on_reply(reply);
     if (rendering_->next_call()) return;
-    if (!rendering_->prompt()) {
+    if (rendering_->prompt()) {
+      set_rendered(*rendering_->prompt());
+    } else {
       end(read_engine_error(400, Json::parse_or_absent(reply.body), context(), false));
-      return;
     }
-    raw_prompt_ = raw_prompt(*rendering_->prompt(), leg(), context().probed.blanks);
-    in_thought_ = !leg().thought.empty() || opens_thought(raw_prompt_);
-    stage_ = Stage::count;
   }
 
   // The raw route stops at 16 tokens unless given a limit, and refuses one that does not fit.
@@ -149,21 +143,18 @@ class VllmLeg final : public ChatLeg {
       end(prompt_too_long(context_size));
     } else {
       room_ = *context_size - *count;
-      stage_ = Stage::raw;
+      is_counting_ = false;
     }
   }
 
-  HttpCall raw_call() {
-    Expectation expectation = usual_expectation();
-    if (leg().goal != Goal::answer) {
-      expectation.start = in_thought_ ? Start::open_thought : Start::anywhere;
-      if (answer_needs_chat(request())) expectation.halt = Halt::at_answer;
-    }
+  HttpCall raw_call(const std::string& text, Expectation expectation) override {
+    is_counting_ = room_ == 0;
+    if (is_counting_) return vllm::tokenize_text(context().upstream, text);
     JsonObject body = body_with_scheduling();
-    body.text("prompt", raw_prompt_)
+    body.text("prompt", text)
         .boolean("add_special_tokens", false)
         .number("max_tokens", std::min(room_, leg().max_tokens.value_or(room_)));
-    if (request().top_logprobs) body.number("logprobs", *request().top_logprobs);
+    if (prompt().top_logprobs) body.number("logprobs", *prompt().top_logprobs);
     return generate("/v1/completions", body, std::move(expectation));
   }
 
@@ -172,11 +163,10 @@ class VllmLeg final : public ChatLeg {
       leg().redo = false;  // Unless it streams, the deepseek_r1 parser takes a call for thought.
     } else if (!reader.halted()) {
       end(checked(reader));
-    } else if (stage_ == Stage::raw) {
-      turn_to_answer(vllm_capabilities(context()));
-      stage_ = Stage::chat;
+    } else if (is_on_raw_route()) {
+      RawContinuation::on_output_end(reader);
     } else if (vllm_capabilities(context()).continues_thought) {
-      begin_rendering();  // Start over on the raw route, where the tags can be seen.
+      start_over_on_raw_route();  // The markers can be seen there.
     } else {
       labels_lie_ = true;
     }
@@ -188,16 +178,14 @@ class VllmLeg final : public ChatLeg {
     Ending ending = reader.ending();
     const bool suspect = context().probed.form != PrefillForm::fields &&
                          reader.finished_inside_call() &&
-                         request().tool_choice.kind == ToolChoice::Kind::automatic;
+                         prompt().tool_choice.kind == ToolChoice::Kind::automatic;
     if (streamed_ && suspect && !ending.calls.empty()) ending.calls.back().arguments.clear();
     return ending;
   }
 
-  Stage stage_ = Stage::chat;
   std::optional<vllm::Rendering> rendering_;
-  std::string raw_prompt_;
-  Tokens room_ = 0;
-  bool in_thought_ = false;
+  Tokens room_ = 0;  // in the context, once the raw prompt has been counted
+  bool is_counting_ = false;
   bool labels_lie_ = false;
   bool streamed_ = true;
   bool sends_priority_ = context().priority != Priority::normal;
@@ -222,27 +210,36 @@ class VllmCounting final : public Counting {
 constexpr Fixes vllm_fixes = {
     .reasoning =
         "Start vLLM with the model's --reasoning-parser, such as qwen3, or deepseek_r1 "
-        "if its template writes <think> itself.",
+        "if its template opens the thought itself.",
     .continuation =
         "Let the gateway reach /tokenize, /detokenize and /v1/completions. The model "
-        "must use <think>.",
+        "must mark its thought as Qwen does.",
     .tools =
         "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser, such "
         "as hermes.",
     .context = "Raise vLLM's --max-model-len.",
     .key = "Start vLLM with --api-key and --host 127.0.0.1, or with --uds.",
-    .own_template = "Give vLLM a --chat-template"};
+    .own_template = "Give vLLM a --chat-template",
+    .keyless_chat =
+        "Start vLLM with --uds, or with --host 127.0.0.1 on a machine that users cannot log in to, "
+        "or let the firewall admit only the gateway."};
 
 }  // namespace
 
 const Adapter vllm_adapter = {
-    .fixes = vllm_fixes,
+    .kind = EngineKind::vllm,
+    .recognition = {.owner = "vllm"},
+    .health = {.path = "/health"},  // It lists its models even when its engine is dead.
     .default_slots = 16,
+    .chunks = {read_openai_chunk},
+    .blame = vllm_blame,
     .probe = vllm::probe,
     .capabilities = vllm_capabilities,
     .leg = make_leg<VllmLeg>,
-    .count = make_counting<VllmCounting>,
+    .count_prompt = make_counting<VllmCounting>,
     .takes_cache_salt = true,
+    .keyless_chat_path = "/invocations",
+    .fixes = vllm_fixes,
 };
 
 }  // namespace tazuna

@@ -7,8 +7,6 @@
 
 #include "base/util/text.hpp"
 #include "formats/engine/chat_body.hpp"
-#include "formats/engine/raw_continuation.hpp"
-#include "formats/reasoning/thought_splitter.hpp"
 
 namespace tazuna::vllm {
 namespace {
@@ -19,12 +17,12 @@ class VllmProbe final : public Probe {
 
   std::optional<HttpCall> next_call() override {
     if (question_ == Question::none_left) return std::nullopt;
-    return rendering_ ? rendering_->next_call() : tokenize_text(upstream_, think_close);
+    return rendering_ ? rendering_->next_call() : tokenize_text(upstream_, found.format.close);
   }
 
   void learn(const HttpReply& reply) override {
     if (!rendering_) {
-      has_think_tags_ = Json::parse_or_absent(reply.body)["count"].integer() == 1;
+      has_marker_tokens_ = Json::parse_or_absent(reply.body)["count"].integer() == 1;
       ask(Question::thinking_on, true, "");
       return;
     }
@@ -48,18 +46,18 @@ class VllmProbe final : public Probe {
   bool may_be_refused() const override { return question_ == Question::history; }
 
   void ask_about_history() {
-    if (!history_) history_.emplace(has_think_tags_);
+    if (!history_) history_.emplace(found.format, has_marker_tokens_);
     JsonObject body;
     body.raw("messages", messages_json(history_->conversation()))
         .raw("tools", HistoryProbe::tools_json)
-        .raw("chat_template_kwargs", template_options_json({}, {.thinks = true}));
+        .raw("chat_template_kwargs", template_options_json(found.format, true));
     question_ = Question::history;
     rendering_.emplace(upstream_, std::move(body));
   }
 
   void ask_about_prefill(Question question, PrefillForm form) {
     const LegOrder leg{.thought = std::string(thought), .thought_lead = "\n"};
-    ask(question, true, prefill(form, leg, found.blanks));
+    ask(question, true, prefill(form, leg, found));
   }
 
   void ask(Question question, bool thinks, std::string_view final_message) {
@@ -71,7 +69,7 @@ class VllmProbe final : public Probe {
       add_continuation(body);
     }
     body.raw("messages", messages.close())
-        .raw("chat_template_kwargs", template_options_json({}, {.thinks = thinks}));
+        .raw("chat_template_kwargs", template_options_json(found.format, thinks));
     question_ = question;
     rendering_.emplace(upstream_, std::move(body));
   }
@@ -81,22 +79,22 @@ class VllmProbe final : public Probe {
       case Question::thinking_on:
         if (prompt.empty()) return;
         found.continues_answer = true;
-        found.continues_thought = has_think_tags_;
-        found.opens_thought = opens_thought(prompt);
+        found.continues_thought = has_marker_tokens_;
+        found.opens_thought = found.format.is_opened_by(prompt);
         if (found.opens_thought) found.blanks.after_open = trailing_blanks(prompt);
-        if (has_think_tags_) {
+        if (has_marker_tokens_) {
           ask(Question::thinking_off, false, "");
         } else {
           ask_about_history();
         }
         return;
       case Question::thinking_off:
-        found.opens_thought_when_off = opens_thought(prompt);
-        found.blanks.learn_empty_thought(prompt);
+        found.opens_thought_when_off = found.format.is_opened_by(prompt);
+        found.blanks.learn_empty_thought(found.format, prompt);
         ask_about_prefill(Question::fields, PrefillForm::fields);
         return;
       case Question::fields:
-        if (ends_in_closed_thought(prompt, thought)) {
+        if (found.format.ends_in_closed_thought(prompt, thought)) {
           found.form = PrefillForm::fields;
           ask_about_history();
         } else {
@@ -104,7 +102,8 @@ class VllmProbe final : public Probe {
         }
         return;
       case Question::inline_tags:
-        if (ends_in_closed_thought(prompt, thought)) found.form = PrefillForm::inline_tags;
+        if (found.format.ends_in_closed_thought(prompt, thought))
+          found.form = PrefillForm::inline_tags;
         ask_about_history();
         return;
       default:
@@ -121,7 +120,7 @@ class VllmProbe final : public Probe {
   Question question_ = Question::tags;
   std::optional<Rendering> rendering_;
   std::optional<HistoryProbe> history_;
-  bool has_think_tags_ = false;
+  bool has_marker_tokens_ = false;
 };
 
 }  // namespace
@@ -153,15 +152,16 @@ HttpCall tokenize_text(std::string_view upstream, std::string_view text) {
                            .close()};
 }
 
-std::string prefill(PrefillForm form, const LegOrder& leg, const ThoughtBlanks& blanks) {
+std::string prefill(PrefillForm form, const LegOrder& leg, const ProbedCapabilities& probed) {
   if (form != PrefillForm::inline_tags || leg.thought.empty()) {
     return prefill_in_fields(trim(leg.thought, "\n"), trim_end(leg.answer));
   }
   // With no answer yet it ends right at the tag: vLLM 0.10.2 keeps the first chunk from its tool
   // parser, and this way that chunk is the blank line.
-  const std::string answer = answer_text(leg, blanks);
-  return prefill_in_fields("", fmt::format("{}{}{}{}", think_open, closed_thought_text(leg, blanks),
-                                           think_close, trim_end(answer)));
+  const std::string answer = answer_text(leg, probed.blanks);
+  return prefill_in_fields(
+      "", fmt::format("{}{}{}{}", probed.format.open, closed_thought_text(leg, probed.blanks),
+                      probed.format.close, trim_end(answer)));
 }
 
 void add_continuation(JsonObject& body) {

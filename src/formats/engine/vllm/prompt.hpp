@@ -32,7 +32,7 @@ HttpCall tokenize_text(std::string_view upstream, std::string_view text);
 
 // A final assistant message with a closed thought, and the fields that make the model go on from
 // it.
-std::string prefill(PrefillForm form, const LegOrder& leg, const ThoughtBlanks& blanks);
+std::string prefill(PrefillForm form, const LegOrder& leg, const ProbedCapabilities& probed);
 void add_continuation(JsonObject& body);
 
 std::unique_ptr<Probe> probe(const std::string& upstream);

@@ -1,0 +1,53 @@
+#include "base/chat/prompt.hpp"
+
+#include <algorithm>
+
+namespace tazuna {
+
+Tokens Prompt::estimated_tokens() const {
+  std::size_t bytes = prefill.size() + completion_prompt.text().size();
+  for (const Json& input : inputs) bytes += input.raw().size();
+  for (const Tool& tool : tools) bytes += tool.declaration.raw().size();
+  for (const Message& message : messages) {
+    for (const Part& part : message.parts) {
+      if (part.kind == Part::Kind::text) bytes += part.value.text().size();
+    }
+    for (const PastCall& call : message.calls) bytes += call.arguments.text().size();
+  }
+  return estimate_tokens(bytes);
+}
+
+std::size_t Prompt::bytes() const {
+  std::size_t total = std::max(body.raw().size(), body.index_bytes());
+  for (const Message& message : messages) {
+    total += message.recalled.raw().size();
+    for (const Part& part : message.parts)
+      total += message.from_history ? part.value.raw().size() : 0;
+  }
+  return total;
+}
+
+bool Prompt::is_tool_round() const {
+  const auto last = std::find_if(messages.rbegin(), messages.rend(),
+                                 [](const Message& it) { return it.role != Role::system; });
+  return last != messages.rend() && last->role == Role::tool;
+}
+
+bool Prompt::has_images() const {
+  return std::ranges::any_of(messages, [](const Message& message) {
+    return std::ranges::count(message.parts, Part::Kind::image, &Part::kind) > 0;
+  });
+}
+
+bool Prompt::mentions(std::string_view text) const {
+  const auto in = [&](const Json& value) { return value.text().contains(text); };
+  const auto in_message = [&](const Message& message) {
+    return in(message.recalled) || std::ranges::any_of(message.parts, in, &Part::value) ||
+           std::ranges::any_of(message.calls, in, &PastCall::arguments);
+  };
+  return std::ranges::any_of(messages, in_message) ||
+         std::ranges::any_of(
+             tools, [&](const Tool& tool) { return tool.declaration.raw().contains(text); });
+}
+
+}  // namespace tazuna

@@ -1,0 +1,32 @@
+#include "core/turn/document_turn.hpp"
+
+#include <utility>
+
+namespace tazuna {
+
+DocumentTurn::DocumentTurn(Plan plan, const Prompt& prompt, Age age)
+    : Turn(std::move(plan), prompt.estimated_tokens(), std::move(age)) {}
+
+std::optional<LegOrder> DocumentTurn::begin_leg(const LegPlace& place) {
+  choose_model(place.model);
+  open_leg(place.engine);
+  return LegOrder();
+}
+
+void DocumentTurn::take_ending(Ending ending) {
+  switch (ending.kind) {
+    case Ending::Kind::finished:
+      document_ = std::move(ending.document);
+      answer(LegEnd::finished, Finish::stop);
+      break;
+    case Ending::Kind::failed: on_engine_failure(std::move(ending.error), ending.ran_alone); break;
+    case Ending::Kind::too_long: give_up(LegEnd::context_full, std::move(ending.error)); break;
+    default: give_up(LegEnd::refused, std::move(ending.error));
+  }
+}
+
+Output DocumentTurn::take_output(std::size_t /*max_bytes*/) {
+  return {.document = std::exchange(document_, {})};
+}
+
+}  // namespace tazuna

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/chat/guards.hpp"
+#include "base/chat/ledger.hpp"
+#include "base/chat/prompt.hpp"
+#include "core/guard/objection.hpp"
+#include "core/turn/answer.hpp"
+#include "core/turn/client_output.hpp"
+
+namespace tazuna {
+
+// What a whole answer must pass before its held parts reach the client.
+class OutputChecks {
+ public:
+  struct Verdict {
+    Finish finish;
+    std::optional<Objection> objection = {};
+    bool is_left_empty = false;  // all of it was a call that a limit cut short
+  };
+
+  explicit OutputChecks(const Prompt& prompt);
+
+  // Calls that were written as text become real ones, and what passes goes to `output`.
+  Verdict check(const Guards& guards, Finish finish, Answer& answer, ClientOutput& output) const;
+  // JSON, or another form that only a whole answer can be checked against.
+  bool has_format() const { return has_format_; }
+
+ private:
+  void take_calls_from_text(std::vector<TextCall> text_calls, Answer& answer) const;
+
+  bool has_format_;
+  Json schema_;
+  std::optional<Constraint> constraint_;
+  bool takes_one_call_;
+};
+
+}  // namespace tazuna

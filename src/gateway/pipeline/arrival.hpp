@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/chat/error.hpp"
+#include "base/chat/request.hpp"
+#include "core/policy/keyring.hpp"
+#include "core/session/session.hpp"
+#include "formats/config/settings.hpp"
+#include "gateway/fleet/cancel_token.hpp"
+
+namespace tazuna {
+
+// A request that has passed authentication, with nothing of HTTP left in it.
+struct Arrival {
+  std::string id;
+  User user;
+  SharedSettings settings;  // The turn keeps these over any reload.
+  std::string path;
+  Duration at;
+  std::int64_t unix_ms;
+  std::string trace_id = {};
+  std::string trace_headers = {};  // whole lines, for an engine
+
+  // At most one of these two. There is neither if the client left before it had sent its request.
+  std::optional<Request> request = {};
+  std::optional<Error> refusal = {};
+  SessionIds session = {};
+  CancelToken cancel = {};
+
+  const Profile& profile() const { return settings->profiles.at(user.profile); }
+};
+
+}  // namespace tazuna
