@@ -1,6 +1,7 @@
 """Holds the includes to the order of the layers and rooms in docs/architecture.md."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -53,9 +54,17 @@ def test_turns_take_their_time_from_the_loops_clock():
 
 def test_only_the_reasoning_room_spells_a_marker_or_a_switch():
     spelled = re.compile(r'^[^/\n]*"[^"\n]*(</?think>|enable_thinking)', re.MULTILINE)
-    assert {room_of(file) for file in FILES if spelled.search(file.read_text())} == {
-        "formats/reasoning"
-    }
+    # That list of request fields has the engines' names, whatever the model.
+    others = [file for file in FILES if file != SOURCE / "base/chat/fields.cpp"]
+    assert {room_of(it) for it in others if spelled.search(it.read_text())} == {"formats/reasoning"}
+
+
+def test_no_two_headers_define_a_type_of_one_name():
+    """The linker would quietly use one's destructor for the other."""
+    headers = [file.read_text() for file in FILES if file.suffix == ".hpp"]
+    pattern = re.compile(r"^(?:struct|class|enum class) (\w+)[^;\n]*\{", re.MULTILINE)
+    names = Counter(name for text in headers for name in pattern.findall(text))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_beast_is_in_no_header():

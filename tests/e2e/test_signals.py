@@ -83,6 +83,26 @@ def test_a_waiting_turn_goes_where_its_model_is_served_now(serve, fake, stopping
     assert fake.bodies[0]["model"] == "big"
 
 
+def test_a_reload_can_add_an_engine_resize_another_and_name_an_intent_model(serve, fake, stopping):
+    gateway = serve(fake.url, engine={"slots": 1})
+    assert gateway.post().status == 200
+    gateway.config["engines"]["gpu"]["slots"] = 2
+    gateway.config["engines"]["added"] = {"url": stopping(FakeEngine()).url}
+    gateway.config["models"]["small"] = {"engines": ["gpu", "added"]}
+    gateway.config["intent"] = {"model": "small"}
+    assert gateway.reload()
+    eventually(lambda: "the intent model" in gateway.log)
+    assert gateway.post().status == 200
+
+
+def test_a_reload_refuses_a_socket_path_that_is_too_long_with_its_folder(serve, fake):
+    gateway = serve(fake.url)
+    gateway.config["engines"]["added"] = {"url": "unix:" + "s" * 100}
+    assert not gateway.reload()
+    assert "engines.added.url: is over 107 bytes once joined" in gateway.log
+    assert gateway.post().status == 200
+
+
 def test_a_bad_file_is_reported_and_the_old_one_stays(serve, fake):
     gateway = serve(fake.url)
     assert not gateway.reload(json.dumps(gateway.config | {"lisen": 1}))

@@ -20,7 +20,7 @@ std::expected<std::string, std::string> read_file(const std::string& path, std::
 // The error is every mistake, each as FILE:LINE: key.path: problem.
 std::expected<Settings, std::vector<std::string>> load_config_file(const std::string& path,
                                                                    Keys keys = Keys::read);
-// The same, with the mistakes printed to standard error.
+// Loads the file, and prints any mistakes to standard error.
 std::optional<Settings> read_config_file(const std::string& path, Keys keys = Keys::read);
 
 }  // namespace tazuna

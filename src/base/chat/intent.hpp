@@ -31,7 +31,8 @@ struct Intent {
   IntentSource source = IntentSource::rules;
 };
 
-// That, and the switches that came with it. It holds for the message's whole tool loop.
+// A message's intent, and the switches that came with it. It holds for the message's whole tool
+// loop.
 struct Consent {
   Intent intent;
   ToolClasses switched = {};

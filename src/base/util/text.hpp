@@ -52,7 +52,7 @@ std::string percent_decode(std::string_view text);
 
 // Each byte that is no part of a character becomes U+FFFD.
 std::string as_utf8(std::string_view bytes);
-// The same for each control character, which a terminal would obey.
+// As as_utf8(), and it also replaces control characters, which a terminal would obey.
 std::string printable(std::string_view bytes);
 
 // As in 2026-12-25T09:30:00.000Z.

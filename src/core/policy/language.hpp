@@ -7,7 +7,7 @@
 
 namespace tazuna {
 
-// Those that their script gives away. Any other, and any case of doubt, is `other`.
+// The languages that their script gives away. Any other, and any case of doubt, is `other`.
 enum class Language : std::uint8_t { other, japanese, chinese, korean, russian };
 
 // The language that the user expects an answer in. Their latest messages count first, and then the

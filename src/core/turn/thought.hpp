@@ -54,7 +54,7 @@ class Thought {
   bool is_at_ceiling() const { return tokens_ >= grant_.ceiling(); }
   bool was_shortened() const { return shortenings_ > 0; }
   ThoughtEnd end() const { return is_open() ? ThoughtEnd::unfinished : end_; }
-  // Its part of where the turn stands.
+  // Without `redo` and `correction`, which Retries holds.
   TurnProgress progress() const;
 
  private:

@@ -13,7 +13,7 @@ Result<Request> parse_completion(std::string body);
 Result<Request> parse_embedding(std::string body);
 Result<Request> parse_rerank(std::string body);
 
-// These take the engine's whole reply as the output's answer.
+// Writers for embeddings and rerank, whose output is the engine's whole document.
 std::unique_ptr<ReplyWriter> embedding_writer(const ReplyHead& head);
 std::unique_ptr<ReplyWriter> rerank_writer(const ReplyHead& head);
 

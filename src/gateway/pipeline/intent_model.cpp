@@ -28,9 +28,8 @@ net::Task<IntentModel::Reply> IntentModel::ask(SharedSettings settings, std::str
   const auto verdict = reply ? read_verdict(*reply) : std::nullopt;
   const Intent intent =
       verdict.value_or(Intent{.source = asking.was_late() ? IntentSource::late : why_not(reply)});
-  if (!owner.cancel.is_cancelled()) {
-    asking.complete(record, verdict ? "answered" : intent_source_names.of(intent.source));
-  }
+  const std::string_view outcome = verdict ? "answered" : intent_source_names.of(intent.source);
+  asking.complete(record, owner.cancel.is_cancelled() ? "cancelled" : outcome);
   if (asking.was_late()) {
     LogLine("the intent model was late; if that is usual, raise intent.timeout")
         .with("late_verdicts", ++late_verdicts_)

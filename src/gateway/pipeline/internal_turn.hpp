@@ -20,7 +20,7 @@ class InternalTurn {
   net::Task<Result<std::string>> run(const Settings& settings, Duration timeout);
   bool was_late() const { return was_late_; }
 
-  // For the owner's ledger row. A record reads "cancelled" until it is completed.
+  // For the owner's ledger row.
   InternalRecord new_record(std::string purpose) const;
   void complete(InternalRecord& record, std::string_view outcome) const;
 

@@ -28,6 +28,9 @@ net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
       fleet, live.owner, TurnKind::internal, turn.plan().priority,
       judges_question(judge, live.prompt, live.prompt.prefill + turn.shown_answer()));
   InternalRecord& record = live.judgements.emplace_back(asking.new_record("judge"));
+  // At once, since the turn's ledger row can be made before this coroutine goes on.
+  const auto record_cancel =
+      live.owner.cancel.on_cancel([&] { asking.complete(record, "cancelled"); });
   const Result<std::string> reply = co_await asking.run(settings, judge.timeout);
   if (turn.is_over()) co_return;
 

@@ -13,7 +13,7 @@ class RunningTurns {
   explicit RunningTurns(Fleet& fleet) : fleet_(fleet) {}
 
   void start(std::shared_ptr<LiveTurn> live, SharedSettings settings);
-  // Those that wait or run, by id, and so the oldest first.
+  // The turns that wait or run, by id, and so the oldest first.
   const ByName<LiveTurn*>& all() const { return all_; }
   void cancel_all(const Error& error) const;
 

@@ -18,8 +18,8 @@ struct UserNews {
   std::optional<PeerUsage> peer_usage = {};
 };
 
-Stored<UserNews> news_for(Database& database, const Admission& admission, std::int64_t revision,
-                          bool has_limits) {
+Stored<UserNews> news_for(Database& database, const CountedRequest& admission,
+                          std::int64_t revision, bool has_limits) {
   auto memories = memories_after(database, admission.user, revision);
   if (!memories) return std::unexpected(memories.error());
   const auto has = has_transcript(database, admission.user);
@@ -69,8 +69,8 @@ net::Task<> ClusterSync::look_up(Work work, Apply apply) {
 
 net::Task<bool> ClusterSync::catch_up(std::string user, std::string turn_id, Limits limits) {
   if (overdue_ > 0) co_return false;
-  const Admission admission{state_.gateway, user, std::move(turn_id), limits.requests_per_minute,
-                            loop_.clock().unix_ms()};
+  const CountedRequest admission{state_.gateway, user, std::move(turn_id),
+                                 limits.requests_per_minute, loop_.clock().unix_ms()};
   const std::int64_t revision = state_.sessions.revision(user);
   const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
   const auto has_transcript = std::make_shared<bool>(false);

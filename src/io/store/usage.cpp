@@ -6,7 +6,7 @@
 namespace tazuna {
 namespace {
 
-Stored<> count_request(Database& database, const Admission& it, PeerUsage& peer_usage) {
+Stored<> count_request(Database& database, const CountedRequest& it, PeerUsage& peer_usage) {
   if (const auto turn = database.next_revision(counter_of(it.user)); !turn) {
     return std::unexpected(turn.error());
   }
@@ -43,7 +43,7 @@ Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms
   return {};
 }
 
-Stored<PeerUsage> count_admission(Database& database, const Admission& admission) {
+Stored<PeerUsage> count_admission(Database& database, const CountedRequest& admission) {
   const std::int64_t today = admission.now_unix_ms / spans.day.count();
   const auto rows = database.query(
       "SELECT sum(tokens) FROM usage WHERE username = ? AND unix_day = ? AND gateway <> ?",

@@ -18,7 +18,7 @@ Stored<> save_usage(Database& database, std::string_view gateway, std::string_vi
 // A gateway has a new name at each start, so its earlier runs count as others'.
 Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms);
 
-struct Admission {
+struct CountedRequest {
   std::string gateway;
   std::string user;
   std::string turn_id;
@@ -27,7 +27,7 @@ struct Admission {
 };
 
 // What other gateways have counted. It counts the request too, if the user has a rate left.
-Stored<PeerUsage> count_admission(Database& database, const Admission& admission);
+Stored<PeerUsage> count_admission(Database& database, const CountedRequest& admission);
 Stored<> refund_admission(Database& database, std::string_view user, std::string_view turn_id);
 Stored<> prune_usage(Database& database, std::int64_t now_unix_ms);
 

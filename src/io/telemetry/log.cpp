@@ -13,6 +13,7 @@ namespace tazuna {
 namespace {
 
 bool writes_json = false;  // set once, before any other thread starts
+std::atomic<bool> is_silent = false;
 std::atomic<std::int64_t> dropped_lines = 0;
 
 bool needs_quotes(std::string_view text) {
@@ -24,6 +25,10 @@ bool needs_quotes(std::string_view text) {
 
 void set_log_format(LogFormat format) {
   writes_json = format == LogFormat::json;
+}
+
+void silence_log() {
+  is_silent = true;
 }
 
 LogLine::LogLine(std::string_view message)
@@ -51,6 +56,7 @@ std::string& LogLine::begin_field(std::string_view name) {
 }
 
 void LogLine::write(std::string_view level) {
+  if (is_silent) return;
   const std::int64_t dropped = dropped_lines.exchange(0);
   if (dropped > 0) with("dropped_lines", dropped);
   const std::string time =

@@ -9,6 +9,8 @@
 namespace tazuna {
 
 void set_log_format(LogFormat format);
+// For simulations, whose faults would fill a screen.
+void silence_log();
 
 // A message and its fields. Whatever they hold, it stays one line, and no field can forge another.
 class LogLine {

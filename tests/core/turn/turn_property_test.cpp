@@ -34,9 +34,9 @@ class Simulation {
 
   void run(bool with_failures) {
     while (!turn_.is_over()) {
-      const LegOrder leg = turn_.begin_leg({"e", "m", capabilities_, think_tags()}).value();
-      if (turn_.is_over()) break;
-      recite(leg, with_failures);
+      const auto leg = turn_.begin_leg({"e", "m", capabilities_, think_tags()});
+      if (!leg) break;
+      recite(*leg, with_failures);
       RC_ASSERT(turn_.next() != NextAction::read_engine);
     }
     while (read()) {
