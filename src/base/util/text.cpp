@@ -1,5 +1,6 @@
 #include "base/util/text.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <simdjson.h>
 #include <unicode/utf8.h>
@@ -189,12 +190,8 @@ std::string printable(std::string_view bytes) {
 
 std::string utc_time(std::int64_t unix_ms) {
   const std::chrono::milliseconds time(unix_ms);
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::year_month_day date{std::chrono::sys_days(day)};
-  const std::chrono::hh_mm_ss clock(time - day);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()},
-                     unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(seconds.count()), (time - seconds).count());
 }
 
 }  // namespace tazuna

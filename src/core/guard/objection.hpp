@@ -17,10 +17,10 @@ struct Objection {
   std::string correction;     // for the model
 };
 
-// The second lock. Editors run a call with broken arguments as if it had none.
+// Objects to a forbidden call, and to a malformed one, which editors would run with no arguments.
 std::optional<Objection> check_call(const Guards& guards, const ToolCall& call);
 
-// To a JSON answer, as the model wrote it and as the filters left it.
+// Checks a JSON answer, both as the model wrote it and as the filters left it.
 std::optional<Objection> check_json_answer(const Guards& guards, const Json& schema,
                                            const std::string& written, const std::string& filtered);
 

@@ -18,8 +18,7 @@ std::vector<DeclaredTool> declared_tools(const Settings& settings, const Prompt&
 ToolClasses switched_classes(const Prompt& prompt, const std::vector<DeclaredTool>& declared,
                              const std::vector<std::string>& attached);
 
-// The first lock: takes out of the request each tool that is not granted. The guards that it
-// returns are the second.
+// Takes the withheld tools out of the prompt. The guards that it returns reject calls to them.
 Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
                               const Consent& consent, const std::vector<DeclaredTool>& declared,
                               Prompt& prompt);

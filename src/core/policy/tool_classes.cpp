@@ -89,7 +89,7 @@ ToolClass class_of(const Settings& settings, std::string_view name, std::string_
   if (const auto found = find_in(settings.tool_classes, name)) return *found;
   const auto [clients, common] = known_class(name);
   if (clients) return *clients;
-  if (common && *common <= ToolClass::shell) return *common;
+  if (common == ToolClass::network || common == ToolClass::shell) return *common;
   if (url_parameter.found_in(parameters)) return ToolClass::network;
   return agent_parameter.found_in(parameters) ? ToolClass::shell
                                               : common.value_or(ToolClass::other);

@@ -88,7 +88,8 @@ std::optional<TurnId> Scheduler::victim_for(const Entry& turn, Time now) const {
             (now < leg.protected_until || leg.preemption_cost != PreemptionCost::nothing));
   };
   const auto cost = [&](const Entry& leg) {
-    return std::tuple(-std::to_underlying(leg.priority), leg.preemption_cost,
+    return std::tuple(leg.priority != Priority::batch,
+                      leg.preemption_cost != PreemptionCost::nothing,
                       leg.engine != turn.slot_request.preferred, leg.context_tokens);
   };
 

@@ -26,7 +26,7 @@ class WaitingRoom {
 
   explicit WaitingRoom(Load limit) : limit_(limit) {}
 
-  // A lower limit puts out nobody who is here.
+  // Lowering the limit refuses no turn that already waits.
   void set_limit(Load limit);
 
   void enter(TurnId id, const std::string& user, Priority priority, std::size_t bytes);

@@ -27,7 +27,7 @@ class Consents {
   std::optional<Intent> verdict(const Words& words, std::int64_t now_unix_ms) const;
   void keep_verdict(const Words& words, const Intent& verdict, std::int64_t now_unix_ms);
 
-  // For the round that answers that turn's tool calls.
+  // The consent of the turn whose tool calls this prompt answers.
   std::optional<Consent> of_loop(const Words& words, const Prompt& prompt,
                                  std::int64_t now_unix_ms) const;
   void keep_for_loop(const Words& words, std::string_view turn_id, Consent consent,

@@ -47,7 +47,8 @@ class Session {
 
   bool keeps_history() const { return settings_.keep_history && ids_.is_own_header; }
   bool has_own_id() const { return !ids_.id.empty() && !ids_.may_be_shared; }
-  // There the thought is text in the user's message, so the user can have the model quote it.
+  // A thought that is carried past a user's message is text in that message. The model could
+  // quote it, so a hidden one is carried only if the operator allows it.
   bool carries_across_messages() const {
     return shows_thought_ || (settings_.carry_hidden_thinking && !ids_.id.empty());
   }

@@ -19,7 +19,7 @@ struct IntentReading {
   RuleVerdict by_rules = {};
   Consent consent = {};
 
-  // The words, tools and switches. One of the next two then gives the intent.
+  // Reads the words, tools and switches. Then call go_on_from() or apply_rules().
   static IntentReading of(const Settings& settings, const Prompt& prompt);
   // In a tool loop, the first round's consent holds.
   void go_on_from(const Consent& earlier);

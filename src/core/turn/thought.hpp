@@ -36,7 +36,7 @@ class Thought {
   void finish() { came_late_ = false; }
   // For a prompt that is too long. Returns whether there was anything left to take out.
   bool shorten();
-  // Forgets tokens that never became text and, if nothing follows them, the blank lines too.
+  // If it has no text, forgets its tokens and, unless `keeps_lead`, its blank lines.
   void drop_if_empty(bool keeps_lead);
   // For an engine that cannot continue it.
   void start_again();

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/url/authority_view.hpp>
 #include <optional>
 
 #include "base/util/text.hpp"
@@ -12,18 +11,22 @@
 namespace tazuna {
 namespace {
 
+// Boost.URL 1.81 refuses a name that begins like an IPv4 address, such as 10.0.0.5.example.com.
 std::optional<HostPort> parse_host_port(std::string_view text,
                                         std::optional<std::int64_t> default_port) {
-  // A URL allows more in a host than any resolver does.
-  static const Pattern plain_host(R"(\A(?:[\w.-]+|\[[\w.:]+\])\z)");
-  const auto authority = boost::urls::parse_authority({text.data(), text.size()});
-  if (!authority || authority->has_userinfo()) return std::nullopt;
-  const auto port =
-      authority->has_port() ? parse_integer(std::string(authority->port())) : default_port;
-  if (!plain_host.found_in(std::string(authority->encoded_host())) || !port || *port > UINT16_MAX) {
-    return std::nullopt;
+  std::optional<std::int64_t> port = default_port;
+  if (const auto colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
+    port = parse_integer(text.substr(colon + 1));
+    text = text.substr(0, colon);
   }
-  return HostPort{authority->host_address(), static_cast<std::uint16_t>(*port)};
+  const bool bracketed = text.starts_with('[') && text.ends_with(']');
+  if (bracketed) text = text.substr(1, text.size() - 2);
+  const bool host_valid = !text.empty() && std::ranges::all_of(lowercase(text), [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '_' ||
+           (bracketed && c == ':');
+  });
+  if (!host_valid || !port || *port < 0 || *port > UINT16_MAX) return std::nullopt;
+  return HostPort{std::string(text), static_cast<std::uint16_t>(*port)};
 }
 
 std::string_view without_v1(std::string_view path) {

@@ -23,9 +23,9 @@ std::string_view describe(Json::Kind kind) {
 
 void Field::refuse(std::string_view problem) const {
   if (*mistake_) return;
-  const std::string path = (way_.empty() ? value_ : ancestor_).path();
+  const std::string path = (path_.empty() ? value_ : ancestor_).path();
   *mistake_ =
-      invalid_field(path.empty() || way_.empty() ? path + way_ : path + '.' + way_, problem);
+      invalid_field(path.empty() || path_.empty() ? path + path_ : path + '.' + path_, problem);
 }
 
 const Field& Field::required() const {
@@ -36,8 +36,8 @@ const Field& Field::required() const {
 Field Field::operator[](std::string_view key) const {
   Field field(object()[key], *mistake_);
   if (!field.is(Json::Kind::absent)) return field;
-  field.ancestor_ = way_.empty() ? value_ : ancestor_;
-  field.way_ = way_.empty() ? std::string(key) : (way_ + '.').append(key);
+  field.ancestor_ = path_.empty() ? value_ : ancestor_;
+  field.path_ = path_.empty() ? std::string(key) : (path_ + '.').append(key);
   return field;
 }
 

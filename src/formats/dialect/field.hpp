@@ -36,9 +36,9 @@ class Field {
 
  private:
   Json value_;
-  // Of an absent value: the nearest that is there, and the way on from it.
+  // If the value is absent: its nearest ancestor that exists, and the path from there.
   Json ancestor_;
-  std::string way_;
+  std::string path_;
   std::optional<Error>* mistake_;
 };
 

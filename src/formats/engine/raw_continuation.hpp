@@ -19,7 +19,7 @@ class RawContinuation : public ChatLeg {
  protected:
   struct AnswerNeeds {
     bool chat_route;  // for its tool parser, or for anything else that the raw route lacks
-    bool own_call;    // since what it is sent with must not apply to the thought
+    bool own_call;    // because the answer's options must not constrain the thought
   };
   RawContinuation(LegContext for_context, LegOrder order, AnswerNeeds needs);
 

@@ -33,7 +33,7 @@ class LeftoverGuard {
   std::vector<Delta> feed(Delta delta);
   // The model has finished its answer.
   std::vector<Delta> finish();
-  // The answer is cut short, so nobody will know.
+  // Releases the held text of an answer that was cut short. It gives no outcome.
   std::vector<Delta> release();
 
   std::string_view held_text() const { return mode_ == Mode::hold ? std::string_view(text_) : ""; }

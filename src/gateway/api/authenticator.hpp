@@ -13,7 +13,7 @@
 
 namespace tazuna {
 
-// The store's keys, as of a notice.
+// The stored keys, and the last notice that they reflect.
 struct StoredKeys {
   static Stored<StoredKeys> load(Database& database);
 

@@ -12,7 +12,7 @@ class BodyBudget {
  public:
   static constexpr std::size_t max_bytes = std::size_t{512} << 20;
   static constexpr std::size_t max_bytes_per_user = max_bytes / 2;
-  // Up to this, the limit on connections is enough.
+  // Bodies up to this size are not counted, since the limit on connections bounds them.
   static constexpr std::size_t uncounted_bytes = std::size_t{64} << 10;
 
   class Share {

@@ -80,10 +80,8 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
   Arrival arrival{std::move(id),       std::move(user),        settings_, std::string(dialect.path),
                   loop_.clock().now(), loop_.clock().unix_ms()};
   co_await take_in(loop_, exchange, dialect, body_budget_, arrival);
-  if (arrival.request) exchange.watch([cancel = arrival.cancel] { cancel.cancel(); });
   HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
   co_await serve_turn(services_, arrival, sink);
-  exchange.unwatch();
   if (--open_requests_ == 0) changed_.notify();
 }
 
@@ -158,6 +156,7 @@ void Gateway::warm_if_it_came_up(const Engine& engine) {
 
 void Gateway::stop() {
   stopped_ = true;
+  changed_.notify();
   intent_model_.stop();
   authenticator_.stop();
   sync_->stop();
@@ -167,7 +166,7 @@ void Gateway::stop() {
 }
 
 net::Task<> Gateway::until_an_engine_was_checked() {
-  while (!engine_checked_) co_await changed_.wait();
+  while (!engine_checked_ && !stopped_) co_await changed_.wait();
 }
 
 net::Task<> Gateway::until_quiet() {

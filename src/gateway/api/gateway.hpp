@@ -37,12 +37,13 @@ class Gateway {
   AuthFailures& auth_failures() { return auth_failures_; }
   // Until no request is being read or served.
   net::Task<> until_quiet();
+  // Or until stop().
   net::Task<> until_an_engine_was_checked();
   // Once the turns are over. It ends all that would keep the loop running.
   void stop();
 
  private:
-  // The paths that are no turn.
+  // Answers /v1/models, /healthz and /readyz. Any other path gets a 404.
   Result<std::string> answer_query(net::Exchange& exchange) const;
   net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, User user);
   net::Task<> follow_engines();

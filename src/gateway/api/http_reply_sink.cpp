@@ -28,7 +28,7 @@ void name_in_header(net::Exchange& exchange, std::string_view header,
 
 HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
                              const Arrival& arrival, bool end_may_be_late)
-    : loop_(loop), exchange_(exchange), end_may_be_late_(end_may_be_late) {
+    : loop_(loop), exchange_(exchange), cancel_(arrival.cancel), end_may_be_late_(end_may_be_late) {
   if (!arrival.request) return;
   writer_ = dialect.writer(
       head_.emplace(ReplyHead{*arrival.request, arrival.id, arrival.unix_ms / 1000}));
@@ -37,6 +37,8 @@ HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dia
 void HttpReplySink::on_admission(const Admission& admission) {
   report_allowance(exchange_, "requests", admission.requests);
   report_allowance(exchange_, "tokens", admission.tokens);
+  // Not sooner, since a client that has closed only its sending side can still read a refusal.
+  if (!admission.refusal) exchange_.watch([cancel = cancel_] { cancel.cancel(); });
 }
 
 void HttpReplySink::on_plan(const Plan& plan) {

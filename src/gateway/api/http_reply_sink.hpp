@@ -17,6 +17,11 @@ class HttpReplySink final : public ReplySink {
   HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
                 const Arrival& arrival, bool end_may_be_late);
 
+  HttpReplySink(const HttpReplySink&) = delete;
+  HttpReplySink& operator=(const HttpReplySink&) = delete;
+  ~HttpReplySink() override { exchange_.unwatch(); }
+
+  // From then on, a client that leaves cancels the turn.
   void on_admission(const Admission& admission) override;
   void on_plan(const Plan& plan) override;
   net::Task<> refuse(const Error& error) override;
@@ -29,6 +34,7 @@ class HttpReplySink final : public ReplySink {
 
   net::Loop& loop_;
   net::Exchange& exchange_;
+  CancelToken cancel_;
   bool end_may_be_late_;
   std::optional<ReplyHead> head_;  // These two are missing if there is no request.
   std::unique_ptr<ReplyWriter> writer_;

@@ -46,7 +46,7 @@ class Engine {
   bool was_ever_up() const { return was_ever_up_; }
   // Why turns should not count on it. Before its first check there is no reason.
   std::optional<Error> outage() const;
-  // Why it does not work, whatever the operator wants of it.
+  // Why the engine is failing. Unlike outage(), it ignores draining.
   std::optional<Error> trouble() const;
   int capacity() const { return facts_ && !drained_ ? facts_->slots : 0; }
   int slots() const;

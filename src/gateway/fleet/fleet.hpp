@@ -56,7 +56,7 @@ class Fleet {
 
   void stop();
 
-  // By any settings that a turn may hold.
+  // Whether any settings that are still in use name this engine.
   bool is_wanted(const std::string& name) const;
 
  private:

@@ -14,7 +14,7 @@ class LeaseRenewer {
   LeaseRenewer(Fleet& fleet, Store& store, std::string gateway);
   void start() { net::spawn(fleet_.loop(), run()); }
 
-  // It has no slot, and no way to get one.
+  // Whether this gateway holds no slot, and has not reached the store lately.
   bool is_stranded() const;
   // Once no leg runs. It gives its slots back.
   void stop();

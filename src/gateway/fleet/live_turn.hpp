@@ -55,7 +55,7 @@ class LiveTurn {
   std::vector<InternalRecord> judgements;
   const Engine* running_on = nullptr;
   const Engine* failed_on = nullptr;
-  const Engine* cached_on = nullptr;  // of its last leg, or else of its conversation's
+  const Engine* cached_on = nullptr;  // the likeliest to have this prompt in its cache
   net::Stopwatch waiting;             // for a slot
   net::Stopwatch outage;              // with no engine up, since it last got further
 

@@ -126,15 +126,11 @@ Result<Planned> plan(const Services& services, const Arrival& arrival, Prompt pr
   return planned;
 }
 
-net::Task<Recalled> recall(const Services& services, const Arrival& arrival,
-                           const Admission& admission, Session& session, const Planned& planned) {
+Recalled recall(const Services& services, const Arrival& arrival, Session& session,
+                const Planned& planned) {
   Fleet& fleet = services.fleet;
   GatewayState& state = services.state;
   const SavedTranscripts::Sender sender{arrival.user.name, session.state()};
-  if (admission.may_resume_from_store) {
-    co_await services.sync.fetch_transcript(SavedTranscripts::key_of(sender, planned.prompt));
-  }
-
   const std::int64_t now = services.clock.unix_ms();
   Prompt prompt = planned.prompt;
   if (planned.plan.thinks) {
@@ -143,15 +139,15 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival,
   }
   auto live = std::make_shared<LiveTurn>(fleet.loop(), owner_of(services, arrival),
                                          TurnKind::client, std::move(prompt), planned.plan);
-  if (TextTurn* text = live->text(); text && !text->is_over()) {
+  if (TextTurn* text = live->text()) {
     if (const auto saved = state.transcripts.claim(sender, live->prompt, now)) text->resume(*saved);
   }
-  if (fleet.size() == 1) co_return Recalled{std::move(live), std::nullopt};
+  if (fleet.size() == 1) return {std::move(live), std::nullopt};
   CacheKey prefix = Prefixes::key_of(arrival.user.name, arrival.session.id, live->prompt);
   if (const auto name = state.prefixes.holder(prefix, live->prompt, now)) {
     live->cached_on = &fleet[fleet.id_of(*name)];
   }
-  co_return Recalled{std::move(live), std::move(prefix)};
+  return {std::move(live), std::move(prefix)};
 }
 
 net::Task<> commit(const Services& services, const Arrival& arrival, Session& session,

@@ -29,6 +29,10 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
     outcome.intent = found.reading.consent.intent;
     outcome.intent_call = found.model_call;
   }
+  if (admission.may_resume_from_store && !arrival.cancel.is_cancelled()) {
+    co_await services.sync.fetch_transcript(
+        SavedTranscripts::key_of({arrival.user.name, session.state()}, prompt));
+  }
   if (arrival.cancel.is_cancelled()) co_return arrival.cancel.error();
 
   Result<Planned> planned = plan(services, arrival, std::move(prompt), found.reading);
@@ -46,7 +50,7 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
     co_return std::nullopt;
   }
 
-  const Recalled recalled = co_await recall(services, arrival, admission, session, *planned);
+  const Recalled recalled = recall(services, arrival, session, *planned);
   outcome.live = recalled.live;
 
   // The legs run beside the reply, so that a slow reader never holds a slot.

@@ -27,7 +27,7 @@ class StateSync {
   // saved a transcript of theirs.
   virtual net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits);
   virtual void refund(const std::string& /*user*/, const std::string& /*turn_id*/) {}
-  // Moves it to this gateway's saved transcripts.
+  // Moves a transcript from the shared store to this gateway.
   virtual net::Task<> fetch_transcript(CacheKey key);
   // Before a reply's last event, so that the client's next request finds it at any gateway.
   virtual net::Task<> publish(std::optional<Saved> saved);

@@ -157,6 +157,7 @@ TEST(Config, AFallbackIsAnotherModel) {
 TEST(Address, ReadsEachScheme) {
   EXPECT_EQ(parse_engine_url("https://[::1]/llm/v1/")->server, (HostPort{"::1", 443}));
   EXPECT_EQ(parse_engine_url("https://[::1]/llm/v1/")->prefix, "/llm");
+  EXPECT_EQ(parse_engine_url("http://10.0.0.5.example.com")->server.host, "10.0.0.5.example.com");
   EXPECT_EQ(parse_engine_url("unix:///run/v.sock")->socket_path, "/run/v.sock");
   EXPECT_EQ(parse_engine_url("unix:/run/v.sock/v1")->socket_path, "/run/v.sock");
   for (const char* wrong : {"gpu:8000", "http://", "http://h:0", "http://h:99999", "unix:"}) {

@@ -54,8 +54,8 @@ class VllmLeg final : public RawContinuation {
 
   JsonObject body_with_scheduling() const {
     JsonObject body = generation_body(context());
-    // The lowest goes first, and 0 is what requests past the gateway have.
-    if (sends_priority_) body.number("priority", std::to_underlying(context().priority) - 1);
+    // The lowest goes first. Normal is 0, as for requests past the gateway, and so is not sent.
+    if (sends_priority_) body.number("priority", context().priority == Priority::batch ? 1 : -1);
     if (sends_salt_) body.text("cache_salt", context().cache_salt);
     return body;
   }
