@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/util/ensure.hpp"
+
 namespace tazuna {
 namespace {
 
@@ -104,7 +106,8 @@ Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starv
   }
 
   turn.engine = engine_id;
-  lane.running.insert(id);
+  const bool is_new = lane.running.insert(id).second;
+  ensure(is_new, "a turn holds one slot at most");
   ++engine.busy;
   count_running(turn.user, 1);
   return {id, engine_id};
@@ -119,6 +122,7 @@ void Scheduler::leave(TurnId id) {
 
   EngineState& engine = engines_[*std::exchange(turn.engine, {})];
   engine.lanes[turn.priority].running.erase(id);
+  ensure(engine.busy > 0, "only a slot that was taken is given back");
   --engine.busy;
   count_running(turn.user, -1);
   turn.preemption_cost = PreemptionCost::nothing;

@@ -78,7 +78,8 @@ void Answer::add_logprobs(std::vector<Logprob> logprobs, std::size_t added_bytes
 }
 
 void Answer::replace_end(std::size_t kept_bytes, std::string_view rest) {
-  written_.text.replace(kept_bytes, std::string::npos, rest);
+  written_.text.resize(kept_bytes);
+  written_.text += rest;
   std::erase_if(logprobs_, [&](const Logprob& it) { return it.end > kept_bytes; });
 }
 

@@ -84,12 +84,12 @@ class TextTurn final : public Turn {
   void on_engine_limit();
   void on_max_tokens(bool had_second_thought);
   void on_overthought();
-  void on_too_long(Error error);
-  void on_refused(Error error);
+  void on_too_long(Error cause);
+  void on_refused(Error cause);
   void on_answer_end(Answer::Added cause);
-  void cut_answer(LegEnd end, Finish finish, Error if_empty);
-  void end_answer(LegEnd end, Finish finish, Error if_empty);
-  void check_answer(LegEnd end, Finish finish);
+  void cut_answer(LegEnd end, Finish how, Error if_empty);
+  void end_answer(LegEnd end, Finish how, Error if_empty);
+  void check_answer(LegEnd end, Finish how);
   void reject(const Objection& objection);
   void try_again(LegEnd end);
 

@@ -30,6 +30,8 @@ class RawContinuation : public ChatLeg {
   virtual HttpCall raw_call(const std::string& text, Expectation expectation) = 0;
 
   void on_output_end(const StreamReader& reader) override;
+  // Ends the leg with the error, whichever of its calls got it.
+  void on_error_reply(const HttpReply& reply) { ChatLeg::on_reply(reply); }
   void set_rendered(std::string rendered) { rendered_ = std::move(rendered); }
   bool is_on_raw_route() const { return is_on_raw_route_; }
   void start_over_on_raw_route() { is_on_raw_route_ = true; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/util/ensure.hpp"
 #include "base/util/text.hpp"
 #include "core/session/session.hpp"
 #include "gateway/fleet/placement.hpp"
@@ -32,6 +33,7 @@ class LegRun {
         kind_(engine.facts()->kind),
         adapter_(adapter_for(kind_)),
         pass_(engine.breaker().begin_leg()) {
+    ensure(!live.client, "a turn runs one leg at a time");
     live.client = engine.pool().client(engine.settings().stall_timeout, live.owner.trace_headers);
     live.running_on = &engine;
   }

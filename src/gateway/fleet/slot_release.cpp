@@ -11,7 +11,7 @@ constexpr Duration release_poll_period = std::chrono::milliseconds(10);
 }  // namespace
 
 net::Task<> until_slot_is_released(net::Loop& loop, LiveTurn& live, Engine& engine,
-                                   std::string upstream) {
+                                   const std::string& upstream) {
   if (!engine.facts()) co_return;
   const auto count_busy_slots = adapter_for(engine.facts()->kind).count_busy_slots;
   if (!count_busy_slots) co_return;

@@ -11,6 +11,6 @@ namespace tazuna {
 // slot, whose cache does not hold the thought, and reads it all again. So between two legs this
 // waits a moment for the first one's slot. On other engines it returns at once.
 net::Task<> until_slot_is_released(net::Loop& loop, LiveTurn& live, Engine& engine,
-                                   std::string upstream);
+                                   const std::string& upstream);
 
 }  // namespace tazuna

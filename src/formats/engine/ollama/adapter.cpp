@@ -67,7 +67,7 @@ class OllamaLeg final : public RawContinuation {
 
   void on_rendering(const HttpReply& reply) override {
     if (reply.status != 200) {
-      ChatLeg::on_reply(reply);
+      on_error_reply(reply);
     } else if (std::string rendered = ollama::rendered_prompt(reply); !rendered.empty()) {
       set_rendered(std::move(rendered));
     } else {

@@ -41,7 +41,7 @@ class VllmLeg final : public RawContinuation {
   void on_reply(const HttpReply& reply) override {
     if (reply.status == 400 && give_up_refused_field(reply.body)) return;
     if (reply.status >= 500) {
-      ChatLeg::on_reply(reply);
+      on_error_reply(reply);
     } else if (is_counting_) {
       on_count(Json::parse_or_absent(reply.body));
     } else {
