@@ -109,7 +109,7 @@ INSTANTIATE_TEST_SUITE_P(Engine, Probes,
                                          EngineKind::ollama));
 
 // As in "vllm, 16 slots", or the error's code.
-std::string surveyed(const ByName<HttpReply>& replies, EngineSettings engine = {},
+std::string surveyed(const ByName<HttpReply>& replies, const EngineSettings& engine = {},
                      std::optional<EngineKind> before = {}) {
   Survey survey(engine, before);
   play(survey, [&](const SentCall& call) {
