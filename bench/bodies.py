@@ -38,7 +38,8 @@ def tool(number: int) -> dict[str, object]:
 
 def agent(size: int) -> bytes:
     """30 tools, and a tool loop that has read this project's source, 4 KB at a time."""
-    code = "".join(file.read_text() for file in sorted(SOURCE.glob("gateway/*.cpp")))
+    code = "".join(file.read_text() for file in sorted(SOURCE.glob("gateway/**/*.cpp")))
+    assert len(code) > 4000, "the source has moved"
     messages: list[dict[str, Any]] = [{"role": "system", "content": PROSE * 50}, question(20, 0)]
     tools = [tool(number) for number in range(30)]
     length = len(body(messages, tools=tools))

@@ -126,19 +126,18 @@ Result<Planned> plan(const Services& services, const Arrival& arrival, Prompt pr
   return planned;
 }
 
-Recalled recall(const Services& services, const Arrival& arrival, Session& session,
-                const Planned& planned) {
+Recalled recall(const Services& services, const Arrival& arrival, Session& session, Prompt prompt,
+                const Plan& plan) {
   Fleet& fleet = services.fleet;
   GatewayState& state = services.state;
   const SavedTranscripts::Sender sender{arrival.user.name, session.state()};
   const std::int64_t now = services.clock.unix_ms();
-  Prompt prompt = planned.prompt;
-  if (planned.plan.thinks) {
-    const ModelSettings& model = arrival.settings->models.at(planned.plan.models[0].name);
+  if (plan.thinks) {
+    const ModelSettings& model = arrival.settings->models.at(plan.models[0].name);
     session.add_thoughts(prompt, fleet.context_of(model), now);
   }
   auto live = std::make_shared<LiveTurn>(fleet.loop(), owner_of(services, arrival),
-                                         TurnKind::client, std::move(prompt), planned.plan);
+                                         TurnKind::client, std::move(prompt), plan);
   if (TextTurn* text = live->text()) {
     if (const auto saved = state.transcripts.claim(sender, live->prompt, now)) text->resume(*saved);
   }

@@ -44,8 +44,8 @@ struct Recalled {
 };
 
 // Makes the turn, with what earlier ones left: thoughts, a saved transcript, a warm cache.
-Recalled recall(const Services& services, const Arrival& arrival, Session& session,
-                const Planned& planned);
+Recalled recall(const Services& services, const Arrival& arrival, Session& session, Prompt prompt,
+                const Plan& plan);
 
 // What the earlier phases found.
 struct Findings {

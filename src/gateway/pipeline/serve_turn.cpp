@@ -50,7 +50,8 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
     co_return std::nullopt;
   }
 
-  const Recalled recalled = recall(services, arrival, session, *planned);
+  const Recalled recalled =
+      recall(services, arrival, session, std::move(planned->prompt), planned->plan);
   outcome.live = recalled.live;
 
   // The legs run beside the reply, so that a slow reader never holds a slot.
