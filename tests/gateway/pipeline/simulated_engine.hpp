@@ -43,12 +43,11 @@ struct Recital {
 inline constexpr std::string_view open_tool = "read_file";
 inline constexpr std::string_view withheld_tool = "fetch_url_content";
 
-// An engine of one kind, spoken to in that kind's HTTP bodies. Its model goes on from whatever the
-// prompt holds, and at random its streams are cut, break or fall silent.
+// An engine that answers the calls of llama.cpp, vLLM and the generic kind. Its model goes on from
+// whatever the prompt holds, and at random its streams are cut, break or fall silent.
 struct SimulatedEngine {
   net::Loop& loop;
   Dice& dice;
-  EngineKind kind;
   ByName<Tokens>& generated_by_tag;
   int slots = 0;  // as the gateway has been told
   bool is_up = true;

@@ -113,9 +113,8 @@ class SimulatedTurn final : public ReplySink {
 class GatewaySimulation {
  public:
   explicit GatewaySimulation(std::uint32_t seed) : dice_(seed) {
-    for (const EngineKind kind : {EngineKind::llama_cpp, EngineKind::vllm, EngineKind::openai}) {
-      engines_.emplace(engine_hosts.at(engines_.size()),
-                       SimulatedEngine{loop_, dice_, kind, generated_by_tag_});
+    for (const std::string_view host : engine_hosts) {
+      engines_.emplace(host, SimulatedEngine{loop_, dice_, generated_by_tag_});
     }
     services_.observers = {
         [this](const LedgerRow& row, const Settings&) { turns_.at(row.id).rows.push_back(row); }};
