@@ -30,7 +30,8 @@ class Store {
   // Writes what is left.
   ~Store();
 
-  // Writes go in batches, and one that fails is tried again. Past max_unwritten they are dropped.
+  // Writes go in batches, and one that fails is tried again. Past max_unwritten they are dropped,
+  // and so is one that keeps failing while others work.
   void write(Write work);
   void record(LedgerRow row);
   // Runs on the store's thread, once, after the writes that came before it unless it is behind.
@@ -42,7 +43,7 @@ class Store {
  private:
   struct Batch {
     std::deque<LedgerRow> rows;
-    std::vector<Write> writes;
+    std::deque<Write> writes;
 
     std::size_t size() const { return rows.size() + writes.size(); }
   };
@@ -51,6 +52,7 @@ class Store {
   void run();
   // Writes the backlog's start, and returns whether that worked.
   bool flush(Batch& backlog);
+  void write_one_by_one(Batch& backlog);
 
   Database database_;
   std::mutex mutex_;
@@ -63,6 +65,7 @@ class Store {
   std::atomic<bool> failing_ = false;
   std::atomic<std::int64_t> failures_ = 0;
   std::atomic<std::int64_t> all_dropped_ = 0;
+  int failures_in_a_row_ = 0;
   std::chrono::steady_clock::time_point retry_at_;
   std::thread thread_;
 };

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <future>
+#include <stdexcept>
 
 #include "io/store/search.hpp"
 #include "support/stores.hpp"
@@ -62,6 +63,18 @@ TEST_F(StoreTest, ABacklogOfSeveralTransactionsIsWrittenWhole) {
     }
   }
   EXPECT_EQ(open_store(path())->query("SELECT count(*) FROM ledger").value(), (Rows{{"2500"}}));
+}
+
+TEST_F(StoreTest, AWriteThatAlwaysFailsHoldsUpNoOtherForGood) {
+  std::promise<void> written;
+  Store store(open_store(path()).value());
+  store.write([](Database&) -> Stored<> { throw std::runtime_error("a bug"); });
+  store.write([&](Database&) -> Stored<> {
+    written.set_value();
+    return {};
+  });
+  written.get_future().get();
+  EXPECT_EQ(store.dropped(), 1);
 }
 
 }  // namespace
