@@ -17,6 +17,13 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using Socket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 
+struct LookUp {
+  tcp::resolver resolver;
+  Signal over;
+  ClientSocket::ErrorCode error = asio::error::operation_aborted;
+  tcp::resolver::results_type entries = {};
+};
+
 }  // namespace
 
 Destination::Destination(EngineUrl engine_url) : url(std::move(engine_url)) {
@@ -40,11 +47,18 @@ struct ClientSocket::State {
     if (const auto address = asio::ip::make_address(server.host, error); !error) {
       co_return co_await connect(tcp::endpoint(address, server.port));
     }
-    tcp::resolver resolver(socket.get_executor());
-    tcp::resolver::results_type entries;
-    std::tie(error, entries) =
-        co_await resolver.async_resolve(server.host, std::to_string(server.port), as_result);
-    for (const auto& entry : entries) {
+    // A look-up cannot be cancelled, so after close() it goes on with nobody waiting for it.
+    look_up = std::make_shared<LookUp>(tcp::resolver(loop), Signal(loop));
+    look_up->resolver.async_resolve(
+        server.host, std::to_string(server.port),
+        [it = look_up](ErrorCode failure, tcp::resolver::results_type entries) {
+          it->error = failure;
+          it->entries = std::move(entries);
+          it->over.notify();
+        });
+    co_await look_up->over.wait();
+    error = look_up->error;
+    for (const auto& entry : look_up->entries) {
       error = co_await connect(entry.endpoint());
       if (!error) break;
     }
@@ -58,12 +72,14 @@ struct ClientSocket::State {
     co_return std::get<0>(co_await tls->async_handshake(asio::ssl::stream_base::client, as_result));
   }
 
+  Loop& loop;
   Socket socket;
+  std::shared_ptr<LookUp> look_up = {};
   std::optional<asio::ssl::stream<Socket&>> tls = {};
   bool closed = false;
 };
 
-ClientSocket::ClientSocket(Loop& loop) : state_(std::make_unique<State>(Socket(loop))) {}
+ClientSocket::ClientSocket(Loop& loop) : state_(std::make_unique<State>(loop, Socket(loop))) {}
 
 ClientSocket::~ClientSocket() = default;
 
@@ -100,6 +116,7 @@ Task<std::tuple<ClientSocket::ErrorCode, std::size_t>> ClientSocket::read_some(
 
 void ClientSocket::close() {
   state_->closed = true;
+  if (state_->look_up) state_->look_up->over.notify();
   ErrorCode ignored;
   std::ignore = state_->socket.close(ignored);
 }
