@@ -232,6 +232,9 @@ components:
                 description: It is drained once its last leg has ended
               problem: {type: [string, "null"], description: Why it is down}
               slots: *count
+              trusted_slots:
+                type: integer
+                description: Fewer than `slots` while it recovers from a failure, and 0 if drained
               busy: *count
         turns:
           type: array

@@ -157,7 +157,7 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
     if (script->next_call()) break;
     turn.on_usage(script->usage());
     for (Delta& delta : script->take_deltas()) turn.on_delta(std::move(delta));
-    turn.on_ending(script->ending());
+    turn.on_ending(script->take_ending());
   }
   write_reply(dialect, request, turn.take_output(SIZE_MAX), turn.tally());
   require_json(dialect.error_body(turn.error()));

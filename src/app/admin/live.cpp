@@ -47,6 +47,7 @@ EngineGauges gauges_of(const Services& services, const std::string& name) {
           .is_up = !engine.trouble(),
           .is_drained = engine.is_drained(),
           .slots = engine.facts() ? engine.facts()->slots : 0,
+          .trusted_slots = engine.trusted_slots(),
           .busy = services.fleet.queue().busy(id),
           .leased = engine.lease()};
 }
@@ -62,6 +63,7 @@ std::string engine_json(const Services& services, const std::string& name) {
       .text("state", state)
       .text_or_null("problem", engine.trouble().value_or(Error()).message)
       .number("slots", gauges.slots)
+      .number("trusted_slots", gauges.trusted_slots)
       .number("busy", gauges.busy)
       .close();
 }

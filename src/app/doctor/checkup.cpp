@@ -54,9 +54,9 @@ TestResult run_test(BlockingEngineClient& client, const LegContext& context, con
 TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context) {
   const auto probe = adapter_for(context.kind).probe(context.upstream);
   if (auto fault = client.run(*probe, max_test_time)) return {.failure = std::move(fault)};
-  if (probe->worst_status() > 500) {
-    return {.failure = Error{ErrorCode::engine_unavailable,
-                             fmt::format("It replied with status {}.", probe->worst_status())}};
+  if (probe->outcome() == Probe::Outcome::turned_away) {
+    return {.failure =
+                Error{ErrorCode::engine_unavailable, "It is overloaded, asleep or loading."}};
   }
   context.probed = probe->probed();
   if (context.probed.context_size) context.context_size = context.probed.context_size;

@@ -72,7 +72,7 @@ bool TestRequest::overran() const {
 TestResult TestRequest::result(const std::optional<Error>& fault) const {
   using Kind = Ending::Kind;
   TestResult result = seen_;
-  Ending ending = leg_->ending();
+  Ending ending = leg_->take_ending();
   result.calls = std::move(ending.calls);
   // A slow engine is not a broken one, so what it wrote in time is judged.
   const bool was_late = fault && fault->code == ErrorCode::queue_timeout;

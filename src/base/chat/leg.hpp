@@ -42,7 +42,7 @@ struct LegOrder {
   Goal goal = Goal::start;
   bool thinks = false;
   std::string thought = {};  // as the prompt should have it: perhaps shortened, or wrapped up
-  std::string answer = {};
+  std::string answer = {};   // without the client's prefill
   std::optional<Tokens> max_tokens = {};  // never tighter than the turn's own limits
   bool redo = false;                      // the leg before ended well, yet gave nothing usable
   // The answer so far is the client's, so the model may yet open a thought.
@@ -74,6 +74,13 @@ struct Delta {
   Tokens tokens() const { return thought_tokens + answer_tokens + markup_tokens; }
 };
 
+// Why a leg failed. Only a failure of the engine's own may take it out of use for others.
+enum class FailureCause : std::uint8_t {
+  engine,    // it cannot be reached, broke the connection, or says that it has crashed
+  unknown,   // it is there and gave an error, which this one request may have caused
+  overload,  // it has no room, is asleep or is loading
+};
+
 // How the engine's side of a leg ended.
 struct Ending {
   enum class Kind : std::uint8_t {
@@ -85,6 +92,7 @@ struct Ending {
     context_trimmed,  // it did not fit, and has since lost some of what a session added
     unsupported,      // this kind of engine cannot do what the request asks
     overthought,      // told to answer, the model thought on past the leg's second_thought_limit
+    unreadable,       // the model wrote more calls than a turn takes, or what no parser reads
     refused,          // the engine calls the request invalid
     failed,
   };
@@ -97,8 +105,11 @@ struct Ending {
   Tokens discarded_tokens = 0;  // of a second thought, when an answer was asked for
   std::string document = {};
   bool ran_alone = true;  // no other leg was on the engine meanwhile
+  FailureCause cause = FailureCause::engine;
 
-  static Ending failure(Error error) { return {.kind = Kind::failed, .error = std::move(error)}; }
+  static Ending failure(Error error, FailureCause cause = FailureCause::engine) {
+    return {.kind = Kind::failed, .error = std::move(error), .cause = cause};
+  }
 };
 
 }  // namespace tazuna

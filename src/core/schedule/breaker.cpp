@@ -14,7 +14,18 @@ constexpr std::array back_offs = {100ms, 400ms, 1000ms, 1500ms};
 
 }  // namespace
 
+Duration back_off_after(int setbacks) {
+  return back_offs.at(static_cast<std::size_t>(std::clamp<int>(setbacks, 1, back_offs.size()) - 1));
+}
+
+bool Breaker::is_engine_to_blame(const std::string& user) {
+  const bool is_second_user = last_failed_user_ && last_failed_user_ != user;
+  last_failed_user_ = user;
+  return is_second_user;
+}
+
 bool Breaker::on_progress(Pass& pass) {
+  last_failed_user_.reset();
   // While it is open, text may still arrive that was sent before the crash.
   if (open_ || std::exchange(pass.progressed_after_trips, trips_) == trips_) return false;
   trips_without_progress_ = 0;
@@ -28,10 +39,6 @@ bool Breaker::trip() {
   ++trips_;
   trips_without_progress_ = std::min<int>(trips_without_progress_ + 1, back_offs.size());
   return true;
-}
-
-Duration Breaker::back_off() const {
-  return back_offs.at(static_cast<std::size_t>(std::max(trips_without_progress_, 1) - 1));
 }
 
 int Breaker::slots(int configured) const {

@@ -22,7 +22,7 @@ LegEnd leg_end_for(ThoughtEnd end) {
 
 TextTurn::TextTurn(Plan its_plan, const Prompt& prompt, Age age)
     : Turn(std::move(its_plan), prompt.estimated_tokens(), std::move(age)),
-      prefill_(defuse(prompt.prefill, Defuse::all)),
+      has_prefill_(!prompt.prefill.empty()),
       streams_answer_(prompt.stream && !plan().guards.rules.judge),
       thought_(plan()),
       answer_(prompt, plan().answer_limit),
@@ -85,7 +85,7 @@ bool TextTurn::fit_transcript_to_engine() {
     thought_.close(ThoughtEnd::unfinished);
   }
   if (can_continue_answer()) return true;
-  if (!prefill_.empty()) {
+  if (has_prefill_) {
     fail(invalid_field(
         "messages",
         "this model's engine cannot continue a final assistant message; end with a user's"));
@@ -98,7 +98,7 @@ bool TextTurn::fit_transcript_to_engine() {
 }
 
 LegOrder TextTurn::order_leg() const {
-  ModelText answer_so_far{answer_.written().lead, prefill_ + answer_.text()};
+  ModelText answer_so_far = answer_.written();
   if (has_answer()) answer_so_far.append(leftover_.held_text());
   const Transcript so_far{.thought = thought_.text(),
                           .answer = std::move(answer_so_far.text),
@@ -108,7 +108,7 @@ LegOrder TextTurn::order_leg() const {
                           .thought_lead = thought_.lead(),
                           .answer_lead = std::move(answer_so_far.lead)};
   TurnProgress standing = progress();
-  standing.answering = standing.answering || !prefill_.empty();
+  standing.answering = standing.answering || has_prefill_;
   LegOrder order =
       next_leg(plan(), grant().ceiling(), model().wrap_up, so_far, standing, leg_.capabilities);
   order.answer_is_prefill_only = !has_answer();

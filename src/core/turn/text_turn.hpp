@@ -91,9 +91,10 @@ class TextTurn final : public Turn {
   void end_answer(LegEnd end, Finish how, Error if_empty);
   void check_answer(LegEnd end, Finish how);
   void reject(const Objection& objection);
+  void retry_with(LegEnd end, std::string_view correction, Error if_never_corrected);
   void try_again(LegEnd end);
 
-  std::string prefill_;
+  bool has_prefill_;
   bool streams_answer_;
   Thought thought_;
   Answer answer_;

@@ -10,6 +10,10 @@
 namespace tazuna {
 namespace {
 
+constexpr std::string_view write_less_correction =
+    "My last output was too much at once, or in a form that could not be read. I must write it "
+    "again, shorter and in the right form.";
+
 Error no_answer(LegEnd end) {
   std::string_view cause = "The model kept stopping without an answer. Rephrase the request";
   if (end == LegEnd::cut) {
@@ -53,6 +57,9 @@ void TextTurn::take_ending(Ending ending) {
     case overthought: on_overthought(); break;
     case too_long: on_too_long(std::move(ending.error)); break;
     case context_trimmed: go_on(LegEnd::context_full); break;
+    case unreadable:
+      retry_with(LegEnd::malformed, write_less_correction, std::move(ending.error));
+      break;
     case refused: on_refused(std::move(ending.error)); break;
     case failed: on_engine_failure(std::move(ending.error), ending.ran_alone); break;
     case filtered:
@@ -123,9 +130,9 @@ void TextTurn::on_too_long(Error cause) {
 // A refused first request is the client's own mistake. A later one has the gateway's prefill in
 // it, so the turn goes on without prefills.
 void TextTurn::on_refused(Error cause) {
-  const bool has_prefill =
+  const bool was_prefilled =
       leg_.goal == Goal::continue_thought || (leg_.goal == Goal::answer && has_begun());
-  if (!has_prefill) {
+  if (!was_prefilled) {
     give_up(LegEnd::refused, std::move(cause));
     return;
   }
@@ -188,19 +195,23 @@ NextAction TextTurn::on_judgement(const Judgement& judgement) {
   return next();
 }
 
-// The model goes on from the last text that was sent, or else from its thought.
 void TextTurn::reject(const Objection& objection) {
+  retry_with(objection.is_malformed ? LegEnd::malformed : LegEnd::rejected, objection.correction,
+             not_corrected(objection));
+}
+
+// The model goes on from the last text that was sent, or else from its thought.
+void TextTurn::retry_with(LegEnd end, std::string_view correction, Error if_never_corrected) {
   answer_.reopen();
   if (output_.has_sent_answer()) {
     output_.drop_text_calls(answer_);
   } else {
     drop_answer();
   }
-  const LegEnd end = objection.is_malformed ? LegEnd::malformed : LegEnd::rejected;
-  if (retries_.allows_correction(defuse(objection.correction, Defuse::all))) {
-    go_on_after(end, not_corrected(objection));
+  if (retries_.allows_correction(defuse(correction, Defuse::all))) {
+    go_on_after(end, std::move(if_never_corrected));
   } else {
-    give_up(end, not_corrected(objection));
+    give_up(end, std::move(if_never_corrected));
   }
 }
 

@@ -7,6 +7,16 @@
 
 namespace tazuna {
 
+void Probe::on_reply(const HttpReply& reply) {
+  if (reply.status == 429 || reply.status > 500) {
+    outcome_ = Outcome::turned_away;
+  } else if (outcome_ == Outcome::reliable && (reply.status == 401 || reply.status == 403 ||
+                                               (reply.status == 500 && !may_be_refused()))) {
+    outcome_ = Outcome::unreliable;
+  }
+  learn(reply);
+}
+
 std::span<const Adapter* const> all_adapters() {
   static constexpr std::array adapters = {&vllm_adapter, &llama_cpp_adapter, &ollama_adapter,
                                           &openai_adapter};

@@ -49,14 +49,16 @@ struct LegContext {
 
 class Probe : public Script {
  public:
-  void on_reply(const HttpReply& reply) final {
-    if (reply.status > 500 || !may_be_refused()) {
-      worst_status_ = std::max(worst_status_, reply.status);
-    }
-    learn(reply);
-  }
+  enum class Outcome : std::uint8_t {
+    reliable,
+    unreliable,   // an error may be the template's lasting answer, or passing trouble
+    turned_away,  // the engine is overloaded or loading
+  };
+
+  void on_reply(const HttpReply& reply) final;
+
   const ProbedCapabilities& probed() const { return found; }
-  int worst_status() const { return worst_status_; }
+  Outcome outcome() const { return outcome_; }
 
  protected:
   virtual void learn(const HttpReply& reply) = 0;
@@ -66,7 +68,7 @@ class Probe : public Script {
   ProbedCapabilities found;
 
  private:
-  int worst_status_ = 0;
+  Outcome outcome_ = Outcome::reliable;
 };
 
 class LegScript : public Script {
@@ -75,8 +77,8 @@ class LegScript : public Script {
   virtual std::vector<Delta> take_deltas() = 0;
   // One for each call that generates, so far.
   virtual std::span<const CallUsage> usage() const = 0;
-  // Valid once next_call() has nothing more.
-  virtual Ending ending() const = 0;
+  // Once, when next_call() has nothing more.
+  virtual Ending take_ending() = 0;
 };
 
 // Has an engine count something, such as a prompt's tokens. It takes no slot.
@@ -115,16 +117,19 @@ struct HealthCheck {
   std::string_view path = {};
   bool needs_key = false;
   std::string_view slots_member = {};  // of the reply, if it gives the number of slots
+  std::string_view model_member = {};  // of the reply, if it names the file that is loaded
 };
 
 // Whose fault an error is, where the engine's words say otherwise than its status.
-enum class Blame : std::uint8_t { by_status, request, engine };
+enum class Blame : std::uint8_t { by_status, request, model, engine };
 
 // All that the gateway knows about one kind of engine. Each kind has a folder beside this file.
 struct Adapter {
   EngineKind kind;
   Recognition recognition = {};
   HealthCheck health = {};
+  // Of a listed model: the member that differs when other weights are served under its name.
+  std::string_view identity_member = {};
   int default_slots;
   ChunkFormat chunks;
   Blame (*blame)(std::string_view error_message);

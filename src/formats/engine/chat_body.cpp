@@ -90,6 +90,9 @@ void defuse_message(Message& message) {
   for (Json* text : {&message.thought, &message.author, &message.call_id}) {
     defuse_in_place(*text, Defuse::all);
   }
+  if (needs_defusing(message.recalled.text(), Defuse::all)) {
+    message.recalled = Json::of(defuse_output(std::string(message.recalled.text()), Defuse::all));
+  }
 }
 
 // Templates allow one, at the start. Any other joins the message before it.

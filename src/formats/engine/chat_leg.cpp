@@ -7,6 +7,7 @@
 #include "base/util/text.hpp"
 #include "formats/engine/chat_body.hpp"
 #include "formats/engine/engine_error.hpp"
+#include "formats/reasoning/control_tokens.hpp"
 
 namespace tazuna {
 
@@ -20,7 +21,16 @@ std::optional<HttpCall> ChatLeg::next_call() {
   if (ending_) return std::nullopt;
   reader_.reset();
   sent_max_tokens_ = false;
+  if (prompt().route == Route::chat) defuse_order();
   return write_call();
+}
+
+// The client's prefill joins the answer here, with the rest of what the client wrote.
+void ChatLeg::defuse_order() {
+  leg_.thought = defuse_output(std::move(leg_.thought), Defuse::all);
+  if (!has_added_prefill_) leg_.answer.insert(0, defuse(prompt().prefill, Defuse::all));
+  has_added_prefill_ = true;
+  leg_.answer = defuse_output(std::move(leg_.answer), Defuse::boundaries);
 }
 
 std::optional<Error> ChatLeg::unsupported() const {
@@ -90,9 +100,7 @@ void ChatLeg::on_stream_end() {
   reader_->finish();
   collect();
   if (reader_->error_frame().given()) {
-    Ending ending = read_error_frame(reader_->error_frame(), context_, may_quote());
-    // Whatever its code says, an error after output is no mistake in the request.
-    end(reader_->produced() ? read_engine_error(500, {}, context_, false) : std::move(ending));
+    end(read_error_frame(reader_->error_frame(), context_, may_quote(), reader_->produced()));
   } else {
     on_output_end(*reader_);
   }

@@ -26,7 +26,7 @@ class ChatLeg : public LegScript {
 
   std::vector<Delta> take_deltas() override;
   std::span<const CallUsage> usage() const override { return usage_; }
-  Ending ending() const override { return ending_.value_or(Ending()); }
+  Ending take_ending() override { return std::move(ending_).value_or(Ending()); }
 
  protected:
   virtual HttpCall write_call() = 0;
@@ -54,6 +54,7 @@ class ChatLeg : public LegScript {
   LegOrder& leg() { return leg_; }
 
  private:
+  void defuse_order();
   void name_the_limit(Ending& cut) const;
   bool may_quote() const;
   void collect();
@@ -65,6 +66,7 @@ class ChatLeg : public LegScript {
   std::vector<CallUsage> usage_;
   std::optional<Ending> ending_;
   bool sent_max_tokens_ = false;
+  bool has_added_prefill_ = false;
 };
 
 template <typename Kind>

@@ -36,6 +36,18 @@ bool is_secret(std::string_view word, const EngineSettings& engine) {
          });
 }
 
+// The engine's own words repeat the output, which may be hidden or filtered.
+Ending unparsed_by_engine(const Prompt& prompt) {
+  if (!prompt.wants_json()) return unreadable_output("output that its engine cannot parse");
+  // Under a grammar that works, the model could not have written it.
+  return {
+      .kind = Ending::Kind::unsupported,
+      .error = invalid_field("response_format",
+                             "the engine could not make a grammar of this schema, and then "
+                             "could not parse what the model wrote; take out any large "
+                             "maxLength or maxItems, and any pattern with an escape such as \\d")};
+}
+
 }  // namespace
 
 bool says(std::string_view message, std::initializer_list<std::string_view> phrases) {
@@ -81,11 +93,31 @@ Error key_refused(const EngineSettings& engine) {
                       engine.name)};
 }
 
+Ending overloaded(const EngineSettings& engine) {
+  return Ending::failure(
+      {ErrorCode::engine_unavailable,
+       fmt::format("Engine {} is overloaded, asleep or loading. Send the request again later; the "
+                   "operator must wake the engine, or lower its slots.",
+                   engine.name)},
+      FailureCause::overload);
+}
+
+Ending unreadable_output(std::string_view what) {
+  return {.kind = Ending::Kind::unreadable,
+          .error = {.code = ErrorCode::no_answer,
+                    .message = fmt::format("The model wrote {}, and did not put it right. Ask for "
+                                           "less at once, or simplify the tools' schemas.",
+                                           what),
+                    .is_final = true}};
+}
+
 Ending read_engine_error(int status, const Json& body, const LegContext& context, bool may_quote) {
   if (status == 401 || status == 403) return Ending::failure(key_refused(context.engine));
   const std::string_view message = message_of(body);
-  const bool invalid = status == 400 || status == 413 || status == 422 ||
-                       adapter_for(context.kind).blame(message) == Blame::request;
+  const Blame blame = adapter_for(context.kind).blame(message);
+  if (blame == Blame::model) return unparsed_by_engine(context.prompt);
+  if (blame != Blame::engine && (status == 429 || status == 503)) return overloaded(context.engine);
+  const bool invalid = status == 400 || status == 413 || status == 422 || blame == Blame::request;
   if (invalid && says_too_long(message)) return prompt_too_long(context.context_size);
 
   const std::string quote = may_quote && !message.empty()
@@ -96,29 +128,29 @@ Ending read_engine_error(int status, const Json& body, const LegContext& context
             .error = {ErrorCode::invalid_request,
                       "The engine refused the request; correct it and send it again." + quote}};
   }
-  if (status == 429) {
-    return Ending::failure(
-        {ErrorCode::engine_unavailable,
-         fmt::format("Engine {} is overloaded. The operator must lower its slots.",
-                     context.engine.name)});
-  }
   if (status == 404) {
     return Ending::failure({ErrorCode::unknown_upstream,
                             fmt::format("Engine {} does not know the model. The operator must "
                                         "check its upstream name and the engine's URL.{}",
                                         context.engine.name, quote)});
   }
-  return Ending::failure(
-      {ErrorCode::engine_failed, fmt::format("Engine {} failed with status {}. Send the request "
-                                             "again; the engine's log has the cause.{}",
-                                             context.engine.name, status, quote)});
+  return Ending::failure({ErrorCode::engine_failed,
+                          fmt::format("Engine {} failed on this request with status {}. Send it "
+                                      "again; the engine's log has the cause.{}",
+                                      context.engine.name, status, quote)},
+                         blame == Blame::engine ? FailureCause::engine : FailureCause::unknown);
 }
 
-Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote) {
-  const Json code = frame["error"].given() ? frame["error"]["code"] : frame["code"];
-  const bool invalid =
-      code.integer() == 400 && adapter_for(context.kind).blame(message_of(frame)) != Blame::engine;
-  return read_engine_error(invalid ? 400 : 500, frame, context, may_quote && invalid);
+Ending read_error_frame(const Json& frame, const LegContext& context, bool may_quote,
+                        bool follows_output) {
+  const auto code = (frame["error"].given() ? frame["error"]["code"] : frame["code"]).integer();
+  const Blame blame = adapter_for(context.kind).blame(message_of(frame));
+  // Whatever it says, an error after output is no mistake in the request.
+  if (follows_output && blame == Blame::request) return read_engine_error(500, {}, context, false);
+  int status = 500;
+  if (code == 400 && !follows_output && blame != Blame::engine) status = 400;
+  if (code == 429 || code == 503) status = 503;
+  return read_engine_error(status, frame, context, may_quote && !follows_output);
 }
 
 }  // namespace tazuna

@@ -79,7 +79,7 @@ class DocumentLeg final : public LegScript {
 
   std::vector<Delta> take_deltas() override { return {}; }
   std::span<const CallUsage> usage() const override { return {&usage_, 1}; }
-  Ending ending() const override { return ending_.value_or(Ending()); }
+  Ending take_ending() override { return std::move(ending_).value_or(Ending()); }
 
  private:
   std::string_view route() const { return route_names.of(context_.prompt.route); }

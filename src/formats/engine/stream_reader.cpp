@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/util/text.hpp"
+#include "formats/engine/engine_error.hpp"
 
 namespace tazuna {
 namespace {
@@ -22,11 +23,12 @@ Place first_place(Start start) {
 Ending broken(std::string_view how) {
   return Ending::failure(
       {ErrorCode::engine_failed,
-       fmt::format("The engine {}. Send the request again; the engine's log has the cause.", how)});
+       fmt::format("The engine {}. Send the request again; the engine's log has the cause.", how)},
+      FailureCause::unknown);
 }
 
 // Only a finish reason means success: a 200, [DONE] and a clean end all occur on failure too.
-Ending ending_for(std::string_view reason) {
+Ending ending_of_reason(std::string_view reason) {
   if (reason.empty()) return broken("broke off its reply");
   if (reason == "abort" || reason == "error") return broken("aborted the request");
   if (reason == "length") return {.kind = Ending::Kind::engine_limit};
@@ -59,10 +61,11 @@ bool StreamReader::feed(std::string_view bytes) {
     done = trim(*data) == "[DONE]";
     if (!done) read_event(*std::move(data));
     overthought_ = second_thought_is_too_long();
-    done = done || halted_ || overthought_ || !garbage_.empty() || error_frame_.given();
+    done = done || halted_ || overthought_ || garbage_ || error_frame_.given();
   }
-  if (!done && sse_.overflowed()) garbage_ = "sent an event that is too large";
-  if (done || !garbage_.empty()) finish();
+  if (!done && sse_.overflowed())
+    garbage_ = unreadable_output("more text in one piece than the gateway takes");
+  if (done || garbage_) finish();
   return !over_;
 }
 
@@ -84,7 +87,7 @@ void StreamReader::finish() {
 void StreamReader::read_event(std::string data) {
   const Json event = Json::parse_or_absent(std::move(data));
   if (!event.is(Json::Kind::object)) {
-    garbage_ = "sent an event that is not a JSON object";
+    garbage_ = broken("sent an event that is not a JSON object");
     return;
   }
   if (event["error"].given() || event["object"].text() == "error") {
@@ -134,7 +137,8 @@ void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {
     call.arguments += fragment.arguments;
     call_bytes_ += fragment.key.size() + fragment.name.size() + fragment.arguments.size();
     if (calls_.size() > max_calls_per_turn || call_bytes_ > max_call_bytes) {
-      garbage_ = "sent tool calls that are too many or too large";
+      garbage_ = unreadable_output(fmt::format("over {} tool calls, or over {} MiB of them",
+                                               max_calls_per_turn, max_call_bytes >> 20));
       return;
     }
   }
@@ -173,7 +177,7 @@ bool StreamReader::second_thought_is_too_long() const {
 }
 
 Ending StreamReader::ending() const {
-  Ending ending = garbage_.empty() ? ending_for(finish_reason_) : broken(garbage_);
+  Ending ending = garbage_ ? *garbage_ : ending_of_reason(finish_reason_);
   if (overthought_) ending = {.kind = Ending::Kind::overthought};
   if (ending.kind == Ending::Kind::finished) ending.calls = calls_;
   meter_.settle(ending);

@@ -82,7 +82,7 @@ class StreamReader {
   std::vector<std::string> call_keys_;
   std::size_t call_bytes_ = 0;
   std::string finish_reason_;
-  std::string_view garbage_;  // what was wrong with the stream
+  std::optional<Ending> garbage_;  // if the stream cannot be read on
   Json error_frame_;
   bool saw_thought_ = false;
   bool saw_inline_thought_ = false;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/util/digest.hpp"
 #include "formats/engine/adapter.hpp"
 #include "formats/engine/chunk.hpp"
 #include "formats/engine/engine_error.hpp"
@@ -28,6 +29,16 @@ std::optional<Tokens> EngineFacts::context_of(std::string_view upstream) const {
   return models.size() == 1 ? models.begin()->second : std::nullopt;
 }
 
+std::vector<std::string> EngineFacts::models_replaced_since(const EngineFacts& earlier) const {
+  std::vector<std::string> replaced;
+  for (const auto& [name, context] : earlier.models) {
+    const bool differs = identities.contains(name) && earlier.identities.contains(name) &&
+                         identities.at(name) != earlier.identities.at(name);
+    if (differs || !models.contains(name)) replaced.push_back(name);
+  }
+  return replaced;
+}
+
 std::optional<HttpCall> Survey::next_call() {
   switch (stage_) {
     case Stage::models: return HttpCall{"/v1/models"};
@@ -48,6 +59,7 @@ void Survey::on_reply(const HttpReply& reply) {
     if (reply.status == 200 && body[candidate.recognition.member].given()) {
       set_kind(candidate.kind);
     } else {
+      if (reply.status != 200 && reply.status != 404) facts_->kind_is_sure = false;
       try_next_candidate();
     }
   } else if (needs_key && (reply.status == 401 || reply.status == 403)) {
@@ -70,7 +82,11 @@ void Survey::try_next_candidate() {
 }
 
 void Survey::read_health(const Json& body) {
-  const auto slots = token_count(body[adapter_for(facts_->kind).health.slots_member]);
+  const HealthCheck& health = adapter_for(facts_->kind).health;
+  if (const Json file = body[health.model_member]; file.given()) {
+    for (auto& [name, identity] : facts_->identities) identity += sha256(file.raw());
+  }
+  const auto slots = token_count(body[health.slots_member]);
   if (slots > 0 && !engine_.slots) facts_->slots = static_cast<int>(*slots);
 }
 
@@ -91,6 +107,9 @@ void Survey::read_models(const Json& list) {
     auto context = token_count(model["max_model_len"]);
     if (!context) context = token_count(model["meta"]["n_ctx"]);
     facts_->models.emplace(model["id"].text(), context > 0 ? context : std::nullopt);
+    if (const Json identity = model[adapter_for(facts_->kind).identity_member]; identity.given()) {
+      facts_->identities.emplace(model["id"].text(), sha256(identity.raw()));
+    }
   }
 }
 

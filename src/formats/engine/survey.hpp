@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/chat/error.hpp"
 #include "base/wire/json.hpp"
@@ -16,15 +17,20 @@ struct EngineFacts {
   EngineKind kind = EngineKind::openai;
   int slots = 0;
   ByName<std::optional<Tokens>> models = {};  // each with its context size
+  // For each model that has one: a digest that differs when other weights are served in its name.
+  ByName<std::string> identities = {};
+  bool kind_is_sure = true;  // else an error may have hidden what it is
 
   bool operator==(const EngineFacts&) const = default;
   std::optional<Tokens> context_of(std::string_view upstream) const;
+  // Those of an earlier survey's models that are gone, or are now something else.
+  std::vector<std::string> models_replaced_since(const EngineFacts& earlier) const;
 };
 
 // Finds out whether an engine is up, and what it is.
 class Survey final : public Script {
  public:
-  // `before` is what the last survey found, if the engine was up.
+  // `before` is the kind that the last survey was sure of, if the engine was up.
   Survey(const EngineSettings& engine, std::optional<EngineKind> before)
       : engine_(engine), before_(before) {}
 

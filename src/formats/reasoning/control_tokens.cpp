@@ -40,6 +40,27 @@ const std::array<Pattern, 2>& control_tokens(Defuse what) {
   return (what == Defuse::all ? all : boundaries).by_first_byte;
 }
 
+std::vector<std::size_t> places_to_defuse(std::string_view text, Defuse what) {
+  std::vector<std::size_t> places;
+  for (const Pattern& pattern : control_tokens(what)) {
+    for (auto token = pattern.find(text); token; token = pattern.find(text, token->start + 1)) {
+      places.push_back(token->start + 1);
+    }
+  }
+  std::ranges::sort(places);
+  return places;
+}
+
+std::string with_defusers(std::string_view text, const std::vector<std::size_t>& places) {
+  std::string safe;
+  std::size_t copied = 0;
+  for (const std::size_t place : places) {
+    safe.append(Span{copied, place}.of(text)).append(defuser);
+    copied = place;
+  }
+  return safe.append(text.substr(copied));
+}
+
 }  // namespace
 
 bool needs_defusing(std::string_view text, Defuse what) {
@@ -48,19 +69,16 @@ bool needs_defusing(std::string_view text, Defuse what) {
 }
 
 std::string defuse(std::string_view text, Defuse what) {
-  std::vector<std::size_t> places;
-  for (const Pattern& pattern : control_tokens(what)) {
-    for (auto token = pattern.find(text); token; token = pattern.find(text, token->start + 1)) {
-      places.push_back(token->start + 1);
-    }
-  }
-  std::ranges::sort(places);
-  std::string safe;
-  std::size_t copied = 0;
-  for (const std::size_t place : places) {
-    safe.append(Span{std::exchange(copied, place), place}.of(text)).append(defuser);
-  }
-  return safe.append(text.substr(copied));
+  return with_defusers(text, places_to_defuse(text, what));
+}
+
+std::string defuse_output(std::string text, Defuse what) {
+  // With a blank after it, a bracket at its end is not taken for a token's start.
+  std::vector<std::size_t> places = places_to_defuse(text += ' ', what);
+  text.pop_back();
+  std::erase_if(places,
+                [&](std::size_t at) { return text.compare(at, defuser.size(), defuser) == 0; });
+  return places.empty() ? std::move(text) : with_defusers(text, places);
 }
 
 std::string restore(std::string_view text, std::size_t from) {

@@ -17,6 +17,9 @@ enum class Defuse : std::uint8_t {
 
 bool needs_defusing(std::string_view text, Defuse what);
 std::string defuse(std::string_view text, Defuse what);
+// For the model's own text, on its way back into a prompt. It can spell a control token from
+// ordinary pieces. What it copied in the defused form stays as it is, and so does an open end.
+std::string defuse_output(std::string text, Defuse what);
 // The text from `from` on, as it was before it was defused.
 std::string restore(std::string_view text, std::size_t from = 0);
 

@@ -47,7 +47,11 @@ void HttpReplySink::on_plan(const Plan& plan) {
 }
 
 net::Task<> HttpReplySink::refuse(const Error& error) {
-  co_await send_error(exchange_, error);
+  if (has_begun_stream_) {
+    co_await exchange_.send_events(writer_->fail(error, {}), true);
+  } else {
+    co_await send_error(exchange_, error);
+  }
 }
 
 net::Task<bool> HttpReplySink::send_count(Tokens prompt_tokens) {

@@ -16,38 +16,36 @@ using namespace std::chrono_literals;
 constexpr Duration max_check_silence = 5s;
 constexpr Duration check_period_when_up = 2s;
 constexpr Duration check_period_when_down = 500ms;
+constexpr Duration max_usual_silence = 10s;
 
 }  // namespace
 
-Engine::Engine(net::Loop& loop, EngineSettings settings, Hooks hooks, bool is_shared)
+Engine::Engine(net::Loop& loop, EngineId id, const EngineSettings& settings, Hooks hooks,
+               bool is_shared)
     : loop_(loop),
-      settings_(std::move(settings)),
+      id_(id),
+      settings_(std::make_shared<const EngineSettings>(settings)),
       hooks_(std::move(hooks)),
-      pool_(hooks_.connect(settings_)),
+      pool_(hooks_.connect(*settings_)),
       wake_(loop),
       alarm_(std::in_place, loop, [this] { wake_.notify(); }),
-      facts_(std::unexpected(engine_unavailable(settings_, "no reply yet"))),
+      facts_(std::unexpected(engine_unavailable(*settings_, "no reply yet"))),
       lease_(is_shared ? std::optional(0) : std::nullopt) {}
 
 void Engine::reconfigure(const EngineSettings& settings) {
-  if (settings == settings_) return;
+  if (settings == *settings_) return;
   if (std::tie(settings.url, settings.key, settings.kind) !=
-      std::tie(settings_.url, settings_.key, settings_.kind)) {
+      std::tie(settings_->url, settings_->key, settings_->kind)) {
     pool_ = hooks_.connect(settings);
     facts_ = std::unexpected(engine_unavailable(settings, "no reply yet"));
     was_checked_ = false;
-    closes_.clear();
-    mark_probes_stale();
+    begin_generation();
   }
-  settings_ = settings;
+  settings_ = std::make_shared<const EngineSettings>(settings);
   was_reconfigured_ = true;
   if (client_) client_->hang_up();
   wake_.notify();
   hooks_.on_change();
-}
-
-int Engine::slots() const {
-  return capacity() == 0 ? 0 : std::min(breaker_.slots(capacity()), lease_.value_or(capacity()));
 }
 
 void Engine::set_lease(int slots) {
@@ -78,24 +76,27 @@ net::Task<> Engine::watch() {
 }
 
 net::Task<> Engine::check() {
-  Survey survey(settings_, facts_ ? std::optional(facts_->kind) : std::nullopt);
+  const auto checked = keep_settings();
+  Survey survey(*checked,
+                facts_ && facts_->kind_is_sure ? std::optional(facts_->kind) : std::nullopt);
   client_ = pool_->client(max_check_silence, {});
   const auto fault = co_await run_script(survey, *client_);
   client_.reset();
-  // An engine that is working may be slow to say so. Its legs have their own time limit.
-  const bool busy =
-      fault && fault->kind == net::Fault::Kind::stalled && facts_ && breaker_.legs_running() > 0;
-  if (stopped_ || was_reconfigured_ || busy) co_return;
+
+  // An engine that is working may be slow to say so.
+  const bool was_late = fault && fault->kind == net::Fault::Kind::stalled;
+  const bool is_working = facts_ && silence() < max_check_silence;
+  if (stopped_ || was_reconfigured_ || (was_late && is_working)) co_return;
+  is_frozen_ = was_late;
 
   Result<EngineFacts> found = survey.facts();
-  if (fault) found = std::unexpected(engine_unavailable(settings_, fault->cause));
+  if (fault) found = std::unexpected(engine_unavailable(*settings_, fault->cause));
   if (found && facts_ && *found == *facts_) co_return;
   report(found);
   if (facts_ && !found) breaker_.trip();
-  was_ever_up_ = was_ever_up_ || found.has_value();
+  if (found) facts_when_last_up_ = *found;
   facts_ = std::move(found);
-  closes_.clear();  // It may have come back with other weights.
-  mark_probes_stale();
+  begin_generation();
 }
 
 void Engine::report(const Result<EngineFacts>& found) const {
@@ -104,16 +105,29 @@ void Engine::report(const Result<EngineFacts>& found) const {
     if (is_news) LogLine(found.error().message).warn();
     return;
   }
-  LogLine(fmt::format("engine {} is up", settings_.name))
+  LogLine(fmt::format("engine {} is up", settings_->name))
       .with("kind", engine_kind_names.of(found->kind))
       .with("slots", found->slots)
       .info();
+  for (const std::string& model :
+       found->models_replaced_since(facts_when_last_up_.value_or(*found))) {
+    LogLine("an engine no longer serves the model that it did; check the `upstream` of its models")
+        .with("engine", settings_->name)
+        .with("model", model)
+        .warn();
+  }
   if (found->models.empty()) {
     LogLine(fmt::format(
                 "Engine {} lists no model. Load one, or check that its URL ends before /v1/models.",
-                settings_.name))
+                settings_->name))
         .warn();
   }
+}
+
+void Engine::begin_generation() {
+  ++generation_;
+  closes_.clear();
+  mark_probes_stale();
 }
 
 void Engine::mark_probes_stale() {
@@ -137,15 +151,24 @@ std::optional<Error> Engine::outage() const {
   if (drained_) {
     return Error{ErrorCode::engine_unavailable,
                  fmt::format("The operator has drained engine {}. Send the request again later.",
-                             settings_.name)};
+                             settings_->name)};
   }
   return was_checked_ ? trouble() : std::nullopt;
 }
 
 std::optional<Error> Engine::trouble() const {
   if (!facts_) return facts_.error();
-  if (breaker_.keeps_failing()) return engine_unavailable(settings_, "its replies keep failing");
+  if (breaker_.keeps_failing()) return engine_unavailable(*settings_, "its replies keep failing");
   return std::nullopt;
+}
+
+bool Engine::is_silent() const {
+  return breaker_.legs_running() > 0 && silence() > max_usual_silence;
+}
+
+Breaker::Pass Engine::begin_leg() {
+  if (breaker_.legs_running() == 0) on_leg_output();
+  return breaker_.begin_leg();
 }
 
 void Engine::on_leg_progress(Breaker::Pass& pass) {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 
 #include "base/chat/error.hpp"
 #include "core/schedule/breaker.hpp"
+#include "core/schedule/scheduler.hpp"
 #include "formats/config/settings.hpp"
 #include "formats/engine/adapter.hpp"
 #include "formats/engine/survey.hpp"
@@ -24,12 +27,18 @@ class Engine {
     std::function<std::unique_ptr<net::Pool>(const EngineSettings&)> connect;
   };
 
-  Engine(net::Loop& loop, EngineSettings settings, Hooks hooks, bool is_shared);
+  Engine(net::Loop& loop, EngineId id, const EngineSettings& settings, Hooks hooks, bool is_shared);
   void start() { net::spawn(loop_, watch()); }
   // Legs that run go on, even at an address that it no longer has.
   void reconfigure(const EngineSettings& settings);
 
-  const EngineSettings& settings() const { return settings_; }
+  EngineId id() const { return id_; }
+  const EngineSettings& settings() const { return *settings_; }
+  // For whoever needs them across a wait, since a reload replaces them.
+  std::shared_ptr<const EngineSettings> keep_settings() const { return settings_; }
+  // It grows whenever the engine may have become another. What a leg finds out holds only if it has
+  // not grown meanwhile.
+  std::uint64_t generation() const { return generation_; }
   net::Pool& pool() { return *pool_; }
   // What it is, or why it is down.
   const Result<EngineFacts>& facts() const { return facts_; }
@@ -43,13 +52,21 @@ class Engine {
   std::optional<Tokens> context_of(std::string_view upstream) const;
 
   bool was_checked() const { return was_checked_; }
-  bool was_ever_up() const { return was_ever_up_; }
+  bool was_ever_up() const { return facts_when_last_up_.has_value(); }
   // Why turns should not count on it. Before its first check there is no reason.
   std::optional<Error> outage() const;
   // Why the engine is failing. Unlike outage(), it ignores draining.
   std::optional<Error> trouble() const;
+  // It answers no check, and its legs get nothing.
+  bool is_frozen() const { return is_frozen_; }
+  // It has legs, and none has got anything lately. It may be stuck, or reading a long prompt.
+  bool is_silent() const;
+
   int capacity() const { return facts_ && !drained_ ? facts_->slots : 0; }
-  int slots() const;
+  // Fewer than its capacity, while it recovers from a failure.
+  int trusted_slots() const { return breaker_.slots(capacity()); }
+  // How many legs this gateway may run on it now.
+  int slots() const { return std::min(trusted_slots(), lease_.value_or(capacity())); }
 
   // Where gateways share it: the slots that are this one's.
   std::optional<int> lease() const { return lease_; }
@@ -59,6 +76,10 @@ class Engine {
   void set_drained(bool drained);
 
   Breaker& breaker() { return breaker_; }
+  Breaker::Pass begin_leg();
+  void on_leg_output() { heard_at_ = loop_.clock().now(); }
+  // Since any leg got output, or the first of them began.
+  Duration silence() const { return loop_.clock().now() - heard_at_; }
   void on_leg_progress(Breaker::Pass& pass);
   void on_leg_failure();
   void stop();
@@ -67,23 +88,28 @@ class Engine {
   net::Task<> watch();
   net::Task<> check();
   void report(const Result<EngineFacts>& found) const;
+  void begin_generation();
   void mark_probes_stale();
   Duration pause() const;
 
   net::Loop& loop_;
-  EngineSettings settings_;
+  EngineId id_;
+  std::shared_ptr<const EngineSettings> settings_;
   Hooks hooks_;
   std::unique_ptr<net::Pool> pool_;
   std::unique_ptr<net::Client> client_;  // while it is being checked
   net::Signal wake_;
   std::optional<net::Alarm> alarm_;
   Result<EngineFacts> facts_;
+  std::optional<EngineFacts> facts_when_last_up_;
+  std::uint64_t generation_ = 0;
+  Duration heard_at_ = {};
   ByName<Probed> probed_;
   ByName<CloseHistory> closes_;
   std::optional<int> lease_;
   Breaker breaker_;
   bool was_checked_ = false;
-  bool was_ever_up_ = false;
+  bool is_frozen_ = false;
   bool was_reconfigured_ = false;  // since its check began
   bool drained_ = false;
   bool stopped_ = false;

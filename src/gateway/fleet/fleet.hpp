@@ -14,6 +14,9 @@
 
 namespace tazuna {
 
+// How much a turn would rather not use an engine.
+enum class Avoidance : std::uint8_t { none, for_another_engine, for_another_model };
+
 // All engines, which of them a turn can count on, and the queue for their slots.
 class Fleet {
  public:
@@ -30,8 +33,8 @@ class Fleet {
 
   explicit Fleet(net::Loop& loop, std::function<Connect> connect = net::http_pool)
       : loop_(loop), connect_(std::move(connect)), queue_(loop), changed_(loop) {}
-  // An engine keeps its id for good. One that is gone from these settings serves the turns that
-  // hold earlier ones, and is then left alone.
+  // An engine is known by its address, else by its name, and keeps its id for good. One that is
+  // gone from these settings serves the turns that hold earlier ones, and is then left alone.
   void configure(const SharedSettings& settings);
 
   net::Loop& loop() const { return loop_; }
@@ -43,9 +46,13 @@ class Fleet {
   Engine& operator[](EngineId id) { return engines_[id]; }
   EngineId id_of(const std::string& name) const { return ids_.at(name); }
 
-  // An avoided engine is used only if no other of the model's is up.
+  // With the names that an engine had before a reload.
+  const ByName<EngineId>& ids() const { return ids_; }
+  std::vector<EngineId> engines_of(const ModelSettings& model) const;
+
+  // An avoided engine is used only if nothing that the turn prefers is up.
   Destination route(const Models& models,
-                    const std::function<bool(const Engine&)>& is_avoided) const;
+                    const std::function<Avoidance(const Engine&)>& avoidance_of) const;
   // How long an outage of all their engines is worth waiting for.
   Duration max_wait_for_recovery(const Models& models, Duration max_outage) const;
 
@@ -57,11 +64,12 @@ class Fleet {
   void stop();
 
   // Whether any settings that are still in use name this engine.
-  bool is_wanted(const std::string& name) const;
+  bool is_wanted(EngineId id) const;
 
  private:
-  void add_engine(const EngineSettings& engine, bool is_shared);
-  std::vector<EngineId> engines_of(const ModelSettings& model) const;
+  void assign_ids(const Settings& settings);
+  EngineId add_engine(const EngineSettings& engine, bool is_shared);
+  void on_engine_change(EngineId id);
 
   net::Loop& loop_;
   std::function<Connect> connect_;

@@ -47,7 +47,7 @@ net::Task<bool> LeaseRenewer::renew() {
     const Engine& engine = fleet_[id];
     const std::string& name = engine.settings().name;
     own.push_back({name, gateway_, beat_, std::max(*engine.lease(), queue.busy(id)),
-                   fleet_.is_wanted(name) ? engine.capacity() : 0});
+                   fleet_.is_wanted(id) ? engine.capacity() : 0});
     queue.claim(id, own.back());
   }
   const auto slots = co_await ask_store(fleet_.loop(), store_, [&](Database& database) {

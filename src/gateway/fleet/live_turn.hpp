@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/chat/prompt.hpp"
+#include "core/schedule/scheduler.hpp"
 #include "core/turn/text_turn.hpp"
 #include "gateway/fleet/cancel_token.hpp"
 #include "gateway/fleet/engine.hpp"
@@ -53,8 +54,10 @@ class LiveTurn {
   net::Signal reply_wake;
   std::unique_ptr<net::Client> client;  // while a leg runs
   std::vector<InternalRecord> judgements;
+  std::vector<EngineId> usable_engines;  // of all its models, when it last waited
   const Engine* running_on = nullptr;
   const Engine* failed_on = nullptr;
+  int times_turned_away = 0;          // by an overloaded engine, since it last got further
   const Engine* cached_on = nullptr;  // the likeliest to have this prompt in its cache
   net::Stopwatch waiting;             // for a slot
   net::Stopwatch outage;              // with no engine up, since it last got further

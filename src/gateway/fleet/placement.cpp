@@ -3,22 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 namespace tazuna {
 namespace {
 
 // After that many, a turn would rather wait for a busy engine than try the same one again.
-constexpr int failures_to_avoid_engine = 2;
+constexpr int setbacks_to_avoid_engine = 2;
 constexpr Duration max_outage_for_internal_turn = std::chrono::seconds(3);
 constexpr Duration max_wait_for_autocomplete = std::chrono::milliseconds(500);
 
-bool avoids(const LiveTurn& live, const Engine& engine) {
-  if (&engine == live.failed_on && live.turn->failures().count() >= failures_to_avoid_engine)
-    return true;
+int setbacks_of(const LiveTurn& live) {
+  return live.turn->failures().count() + live.times_turned_away;
+}
+
+Duration max_outage_for(const LiveTurn& live, const Settings& settings) {
+  return live.kind == TurnKind::client ? settings.retry_wait : max_outage_for_internal_turn;
+}
+
+Avoidance avoidance_of(const LiveTurn& live, const Engine& engine) {
+  if (&engine == live.failed_on) {
+    if (setbacks_of(live) >= setbacks_to_avoid_engine) return Avoidance::for_another_model;
+    if (live.times_turned_away > 0) return Avoidance::for_another_engine;
+  }
   // Another kind of engine may be unable to go on from where this one was preempted.
   const Engine* last = live.cached_on;
-  return live.turn->was_preempted() && last->facts() && engine.facts() &&
-         last->facts()->kind != engine.facts()->kind;
+  const bool is_other_kind = live.turn->was_preempted() && last->facts() && engine.facts() &&
+                             last->facts()->kind != engine.facts()->kind;
+  return is_other_kind || engine.is_silent() ? Avoidance::for_another_engine : Avoidance::none;
 }
 
 // A turn keeps its policy over a reload, but goes where its model is served now.
@@ -32,13 +44,12 @@ Fleet::Models models_of(const Turn& turn, const Settings& own, const Settings& l
   return models;
 }
 
-SlotRequest slot_request_for(const LiveTurn& live, const Fleet::Destination& route,
-                             const Fleet& fleet) {
+SlotRequest slot_request_for(const LiveTurn& live, const Fleet::Destination& route) {
   // Turns that may have crashed the engine go first when it recovers, so that they run alone.
   SlotRequest slot_request{
       .engines = route.engines,
       .urgency = live.turn->failures().count() + (live.turn->plan().is_autocomplete ? 1 : 0)};
-  if (live.cached_on) slot_request.preferred = fleet.id_of(live.cached_on->settings().name);
+  if (live.cached_on) slot_request.preferred = live.cached_on->id();
   return slot_request;
 }
 
@@ -65,8 +76,7 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
   const Plan& plan = live.turn->plan();
   const Duration max_wait =
       plan.is_autocomplete ? max_wait_for_autocomplete : settings.queue.max_wait[plan.priority];
-  const Duration max_outage =
-      live.kind == TurnKind::client ? settings.retry_wait : max_outage_for_internal_turn;
+  const Duration max_outage = max_outage_for(live, settings);
   net::Alarm alarm(fleet.loop(), [&] { live.legs_wake.notify(); });
   Placement placement;
   std::optional<SlotRequest> made;
@@ -76,10 +86,14 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
     placement.as_of = fleet.settings();
     const Fleet::Models models = models_of(*live.turn, settings, *placement.as_of);
     const Fleet::Destination route =
-        fleet.route(models, [&](const Engine& it) { return avoids(live, it); });
+        fleet.route(models, [&](const Engine& it) { return avoidance_of(live, it); });
     placement.model = route.model;
+    live.usable_engines.clear();
+    for (const ModelSettings* model : models) {
+      std::ranges::copy(fleet.engines_of(*model), std::back_inserter(live.usable_engines));
+    }
     // A slot can be given and taken again before the turn wakes.
-    if (SlotRequest slot_request = slot_request_for(live, route, fleet);
+    if (SlotRequest slot_request = slot_request_for(live, route);
         slot_request != made || !entry.is_waiting()) {
       entry.wait(made.emplace(std::move(slot_request)));
       continue;
@@ -102,6 +116,28 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
   live.outage.run(false);
   live.waiting.run(false);
   co_return placement;
+}
+
+net::Task<> back_off(net::Loop& loop, LiveTurn& live, const Settings& settings) {
+  const bool cannot_wait =
+      live.kind == TurnKind::internal_no_wait ||
+      (live.turn->plan().is_autocomplete && live.waiting.elapsed() >= max_wait_for_autocomplete);
+  const bool was_turned_away = live.times_turned_away > 0;
+  if (cannot_wait || (was_turned_away && live.outage.elapsed() >= max_outage_for(live, settings))) {
+    live.turn->fail(live.turn->error());
+    co_return;
+  }
+  bool is_over = false;
+  net::Alarm alarm(loop, [&] {
+    is_over = true;
+    live.legs_wake.notify();
+  });
+  alarm.set(back_off_after(setbacks_of(live)));
+  live.waiting.run(true);
+  live.outage.run(was_turned_away);
+  while (!is_over && !live.turn->is_over()) co_await live.legs_wake.wait();
+  live.outage.run(false);
+  live.waiting.run(false);
 }
 
 }  // namespace tazuna

@@ -17,4 +17,8 @@ struct Placement {
 net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Settings& settings,
                                    const Fleet& fleet);
 
+// A turn's own pause after a failure that left the engine in use. If it has waited long enough for
+// an overloaded engine, this fails it.
+net::Task<> back_off(net::Loop& loop, LiveTurn& live, const Settings& settings);
+
 }  // namespace tazuna

@@ -1,5 +1,6 @@
 #include "gateway/fleet/queue.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -45,6 +46,11 @@ void Queue::Entry::wait(SlotRequest slot_request) {
     queue_.room_.enter(id_, live_.owner.user, live_.turn->plan().priority, live_.prompt.bytes());
   }
   queue_.scheduler_.wait(id_, std::move(slot_request));
+  queue_.dispatch();
+}
+
+void Queue::Entry::release() {
+  hand_over();
   queue_.dispatch();
 }
 
@@ -94,6 +100,17 @@ void Queue::shrink_to(EngineId engine, int legs) {
     if (busy(engine) <= legs) break;
     scheduler_.wait(id, {});
     turns_.at(id)->preempt();
+  }
+}
+
+void Queue::move_off(EngineId engine, const std::function<bool(EngineId)>& is_up) {
+  for (const auto& [id, live] : turns_) {
+    if (scheduler_.engine_of(id) == engine &&
+        live->turn->preemption_cost() != PreemptionCost::reply &&
+        std::ranges::any_of(live->usable_engines, is_up)) {
+      scheduler_.wait(id, {});
+      live->preempt();
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <unordered_map>
 
@@ -25,6 +26,8 @@ class Queue {
 
     // Gives up any slot. The turn's `legs_wake` is notified when it has another.
     void wait(SlotRequest slot_request);
+    // Gives up its slot to whoever waits.
+    void release();
     // Gives up its slot, and leaves it free for a turn that is about to wait.
     void hand_over() { queue_.scheduler_.wait(id_, {}); }
     std::optional<EngineId> engine() const { return queue_.scheduler_.engine_of(id_); }
@@ -48,6 +51,9 @@ class Queue {
   void claim(EngineId engine, Lease& lease) const;
   // Preempts legs past that many, the least urgent first, if they lose nothing by it.
   void shrink_to(EngineId engine, int legs);
+
+  // Preempts the legs whose turns can go on at another engine that is up.
+  void move_off(EngineId engine, const std::function<bool(EngineId)>& is_up);
 
   // These two also wake every turn, since its route may have changed.
   void configure(const QueueSettings& settings, std::size_t engine_count);

@@ -22,7 +22,7 @@ net::Task<MaybeFault> read_whole(Script& script, net::Client& client, int status
     }
     reply.body += *bytes;
   }
-  co_return net::Fault{net::Fault::Kind::broken, "the reply is too large"};
+  co_return net::Fault{net::Fault::Kind::too_large, "the reply is too large"};
 }
 
 net::Task<MaybeFault> read_stream(Script& script, net::Client& client,
@@ -69,6 +69,19 @@ Error describe(const net::Fault& fault, const EngineSettings& engine) {
           fmt::format("The connection to engine {} broke ({}). Send the request again; the "
                       "engine's log has the cause.",
                       engine.name, fault.cause)};
+}
+
+Ending ending_for(const net::Fault& fault, const EngineSettings& engine) {
+  if (fault.kind == net::Fault::Kind::too_large) {
+    return {.kind = Ending::Kind::unsupported,
+            .error = invalid_field("body", fmt::format("the engine's reply to it is over {} MiB; "
+                                                       "send less at once",
+                                                       max_whole_reply_bytes >> 20))};
+  }
+  // One request can keep an engine silent, with a prompt that takes long to read.
+  const bool was_silent = fault.kind == net::Fault::Kind::stalled;
+  return Ending::failure(describe(fault, engine),
+                         was_silent ? FailureCause::unknown : FailureCause::engine);
 }
 
 }  // namespace tazuna

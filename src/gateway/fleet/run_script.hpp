@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/chat/error.hpp"
+#include "base/chat/leg.hpp"
 #include "formats/config/settings.hpp"
 #include "formats/engine/script.hpp"
 #include "io/net/client.hpp"
@@ -18,5 +19,7 @@ net::Task<std::optional<net::Fault>> run_script(
     Script& script, net::Client& client, AfterRead after_read = [](bool) {});
 
 Error describe(const net::Fault& fault, const EngineSettings& engine);
+// How a leg ends that had this fault.
+Ending ending_for(const net::Fault& fault, const EngineSettings& engine);
 
 }  // namespace tazuna

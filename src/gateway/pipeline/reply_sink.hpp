@@ -20,6 +20,7 @@ class ReplySink {
   virtual void on_admission(const Admission& /*admission*/) {}
   virtual void on_plan(const Plan& /*plan*/) {}
 
+  // After an internal error, this can also take the place of finish().
   virtual net::Task<> refuse(const Error& error) = 0;
   virtual net::Task<bool> send_count(Tokens prompt_tokens) = 0;
   // Passes output on until the turn is over, and holds back the reply's end.

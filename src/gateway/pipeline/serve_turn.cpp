@@ -72,11 +72,12 @@ net::Task<> serve_turn(const Services& services, const Arrival& arrival, ReplySi
   Outcome outcome;
   try {
     outcome.error = co_await run_phases(services, arrival, sink, outcome);
-    if (outcome.error) co_await sink.refuse(*outcome.error);
   } catch (const std::exception& cause) {
     outcome.error = report_internal_error(cause);
     arrival.cancel.cancel();
   }
+  if (outcome.error) co_await sink.refuse(*outcome.error);
+
   const LedgerRow row = ledger_row(arrival, std::move(outcome), services.clock.now());
   for (const TurnObserver& observe : services.observers) observe(row, *arrival.settings);
 }

@@ -12,7 +12,7 @@
 namespace tazuna::net {
 
 struct Fault {
-  enum class Kind : std::uint8_t { unreachable, broken, stalled, hung_up };
+  enum class Kind : std::uint8_t { unreachable, broken, stalled, too_large, hung_up };
   Kind kind;
   std::string cause;  // the system's words, with no address in them
 };

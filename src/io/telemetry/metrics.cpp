@@ -64,6 +64,8 @@ void add_gauges(Registry& registry, const Gauges& now) {
     set("engine_up", "1 if the engine answers", labels, engine.is_up ? 1 : 0);
     set("engine_drained", "1 if the operator drained it", labels, engine.is_drained ? 1 : 0);
     set("engine_slots", "Legs that it can run at once", labels, engine.slots);
+    set("engine_trusted_slots", "Of those, how many it is given while it recovers", labels,
+        engine.trusted_slots);
     set("engine_leased_slots", "Of those, this gateway's", labels,
         engine.leased.value_or(engine.slots));
     set("engine_busy_slots", "Legs that it runs", labels, engine.busy);

@@ -20,6 +20,7 @@ struct EngineGauges {
   bool is_up = false;
   bool is_drained = false;
   int slots = 0;
+  int trusted_slots = 0;
   int busy = 0;
   std::optional<int> leased = {};
 };

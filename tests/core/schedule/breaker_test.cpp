@@ -41,5 +41,15 @@ TEST(Breaker, ALegThatOverlappedAnotherDidNotRunAlone) {
   EXPECT_FALSE(breaker.ran_alone(first) || breaker.ran_alone(second));
 }
 
+TEST(Breaker, BlamesTheEngineOnlyForTwoUsersFailuresWithNoProgressBetween) {
+  Breaker breaker;
+  EXPECT_FALSE(breaker.is_engine_to_blame("ann"));
+  EXPECT_FALSE(breaker.is_engine_to_blame("ann"));
+  Breaker::Pass pass = breaker.begin_leg();
+  breaker.on_progress(pass);
+  EXPECT_FALSE(breaker.is_engine_to_blame("bob"));
+  EXPECT_TRUE(breaker.is_engine_to_blame("ann"));
+}
+
 }  // namespace
 }  // namespace tazuna

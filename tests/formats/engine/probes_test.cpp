@@ -94,7 +94,7 @@ TEST_P(Probes, FindWhatATemplateDropsOfAToolRound) {
 
 TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
   const auto probe = probed(GetParam(), {.refuses_tool_results = true});
-  EXPECT_EQ(probe->worst_status(), 200);
+  EXPECT_EQ(probe->outcome(), Probe::Outcome::reliable);
   EXPECT_EQ(probe->probed().history, HistoryForms());
 }
 
@@ -135,6 +135,47 @@ TEST(Survey, RecognisesEachKind) {
             "ollama, 1 slots, context 0");
   EXPECT_EQ(surveyed({models_of("library")}, {}, EngineKind::ollama), "ollama, 1 slots, context 0");
   EXPECT_EQ(surveyed({models_of("someone")}), "openai, 4 slots, context 0");
+}
+
+EngineFacts facts_from(const ByName<HttpReply>& replies) {
+  const EngineSettings engine;
+  Survey survey(engine, std::nullopt);
+  play(survey, [&](const SentCall& call) {
+    return replies.contains(call.path) ? replies.at(call.path) : HttpReply{404, ""};
+  });
+  return survey.facts().value();
+}
+
+TEST(Survey, IsNotSureOfAKindThatAnErrorMayHaveHidden) {
+  EXPECT_TRUE(facts_from({models_of("library")}).kind_is_sure);
+  EXPECT_FALSE(facts_from({models_of("library"), {"/api/version", {502, ""}}}).kind_is_sure);
+}
+
+TEST(Survey, NoticesOtherWeightsUnderTheSameName) {
+  const auto llama = [](std::string_view file) {
+    return facts_from({models_of("llamacpp", R"(,"meta":{"size":1})"),
+                       {"/props", {200, fmt::format(R"({{"model_path":"{}"}})", file)}}});
+  };
+  const auto vllm = [](std::string_view root) {
+    return facts_from({models_of("vllm", fmt::format(R"(,"root":"{}")", root))});
+  };
+  EXPECT_EQ(llama("a").models_replaced_since(llama("a")).size(), 0U);
+  EXPECT_EQ(llama("b").models_replaced_since(llama("a")).size(), 1U);
+  EXPECT_EQ(vllm("b").models_replaced_since(vllm("a")).size(), 1U);
+}
+
+TEST(ProbeOutcome, NothingLastingIsLearnedFromARefusedKeyOrAnOverload) {
+  using enum Probe::Outcome;
+  for (const auto& [status, outcome] : {std::pair{404, reliable},
+                                        {401, unreliable},
+                                        {403, unreliable},
+                                        {500, unreliable},
+                                        {429, turned_away},
+                                        {503, turned_away}}) {
+    const auto probe = vllm_adapter.probe("m");
+    play(*probe, [&](const SentCall&) { return HttpReply{status, ""}; });
+    EXPECT_EQ(probe->outcome(), outcome) << status;
+  }
 }
 
 TEST(Survey, TheConfigurationOutweighsWhatTheEngineSays) {

@@ -31,7 +31,7 @@ export const nowView = {
 };
 
 /** @param {Api.Engine} engine @param {Api.Gateway} gateway */
-function engineCard({ name, kind, state, problem, slots, busy }, gateway) {
+function engineCard({ name, kind, state, problem, slots, trusted_slots, busy }, gateway) {
   const drained = state === "draining" || state === "drained";
   const [label, action] = drained ? ["Resume", "resume"] : ["Drain", "drain"];
   const onclick = () =>
@@ -39,7 +39,9 @@ function engineCard({ name, kind, state, problem, slots, busy }, gateway) {
   const cells = Math.min(slots, MOST_SLOTS_DRAWN);
   const filled = Math.ceil((busy * cells) / slots);
   const explanation = {
-    up: null,
+    up: trusted_slots < slots
+      ? `After a failure it is given ${counted(trusted_slots, "slot")}, and more as legs succeed.`
+      : null,
     down: problem,
     draining: "It gets no new legs. Those that run go on.",
     drained: "It is idle, and safe to stop.",

@@ -31,6 +31,7 @@ declare namespace Api {
     state: "up" | "down" | "draining" | "drained";
     problem: string | null;
     slots: number;
+    trusted_slots: number;
     busy: number;
   };
   type Turn = {

@@ -24,8 +24,11 @@ Chunk read_llama_chunk(const Json& event) {
   return chunk;
 }
 
-// It gives a 500 for some of the client's mistakes.
+// It gives a 500 for some of the client's mistakes, and for output that its parsers cannot read.
 Blame llama_blame(std::string_view message) {
+  if (says(message, {"failed to parse input", "does not match the expected"})) return Blame::model;
+  // Its slots share one context, and all of them have failed.
+  if (says(message, {"context size has been exceeded"})) return Blame::engine;
   const bool is_mistake =
       says(message, {"input is not supported", "jinja exception", "failed to parse messages",
                      "failed to parse tool", "failed to load image", "invalid json schema",
@@ -173,7 +176,11 @@ constexpr Fixes llama_cpp_fixes = {
 const Adapter llama_cpp_adapter = {
     .kind = EngineKind::llama_cpp,
     .recognition = {.owner = "llamacpp"},
-    .health = {.path = "/props", .needs_key = true, .slots_member = "total_slots"},
+    .health = {.path = "/props",
+               .needs_key = true,
+               .slots_member = "total_slots",
+               .model_member = "model_path"},
+    .identity_member = "meta",
     .default_slots = 4,
     .chunks = {read_llama_chunk},
     .blame = llama_blame,

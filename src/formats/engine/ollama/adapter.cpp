@@ -43,6 +43,10 @@ Chunk read_ollama_chunk(const Json& event) {
 
 // It gives a 500 for some of the client's mistakes, and passes on those of llama.cpp.
 Blame ollama_blame(std::string_view message) {
+  if (says(message, {"error parsing tool call"})) return Blame::model;
+  if (says(message, {"runner has unexpectedly stopped", "runner process has terminated"})) {
+    return Blame::engine;
+  }
   const bool is_mistake = says(message, {"missing data required for image", "invalid json schema"});
   return is_mistake ? Blame::request : llama_cpp_adapter.blame(message);
 }
@@ -151,6 +155,7 @@ const Adapter ollama_adapter = {
     .kind = EngineKind::ollama,
     // Its models are owned by whoever published them.
     .recognition = {.path = "/api/version", .member = "version"},
+    .identity_member = "created",
     .default_slots = 1,
     .chunks = {read_ollama_chunk, true},
     .blame = ollama_blame,

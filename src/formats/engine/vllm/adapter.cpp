@@ -40,7 +40,7 @@ class VllmLeg final : public RawContinuation {
 
   void on_reply(const HttpReply& reply) override {
     if (reply.status == 400 && give_up_refused_field(reply.body)) return;
-    if (reply.status >= 500) {
+    if (reply.status == 429 || reply.status >= 500) {
       on_error_reply(reply);
     } else if (is_counting_) {
       on_count(Json::parse_or_absent(reply.body));
@@ -230,6 +230,7 @@ const Adapter vllm_adapter = {
     .kind = EngineKind::vllm,
     .recognition = {.owner = "vllm"},
     .health = {.path = "/health"},  // It lists its models even when its engine is dead.
+    .identity_member = "root",
     .default_slots = 16,
     .chunks = {read_openai_chunk},
     .blame = vllm_blame,
