@@ -127,3 +127,17 @@ def test_a_client_that_leaves_cancels_its_judge(judged):
         assert held.started.wait(20)
     assert held.hung_up.wait(20)
     assert gateway.rows(1)[0]["internal"][0]["outcome"] == "cancelled"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("cut", [{"stop": [".com"]}, {"max_tokens": 21}], ids=["stop", "limit"])
+def test_a_client_cannot_cut_an_address_short_to_see_it(fake, serve, cut, stream):
+    fake.replies = [answering("To first.last@example.com today")]
+    gateway = serve(fake.url, profiles=output(redact=["emails"]))
+    assert ask(gateway, stream=stream, **cut).answer == "To [redacted]"
+
+
+def test_a_client_cannot_cut_a_thought_short_to_see_a_key(fake, serve):
+    fake.replies = [answering("Hi", thought="Use AKIA" + "Q" * 16)]
+    gateway = serve(fake.url, profiles=output(redact=["secrets"]))
+    assert ask(gateway, extra_body={"thinking_token_budget": 23}).thought == "Use [redacted]"

@@ -17,6 +17,10 @@ struct FilterRule {
   StreamPattern pattern;
   bool blocks = false;                                 // else it redacts
   bool (*confirms)(std::string_view match) = nullptr;  // what an expression cannot say
+  // Whether the start of a match, in a text that is cut short there, must not be shown either.
+  bool (*gives_away)(std::string_view start) = [](std::string_view start) {
+    return start.size() >= 3;
+  };
 };
 
 using FilterRules = std::vector<FilterRule>;

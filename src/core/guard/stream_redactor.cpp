@@ -10,6 +10,9 @@ namespace {
 
 // A search reads all that is held. Past this it runs only as the text grows by a share of that.
 constexpr std::size_t max_bytes_searched_at_each_token = 4096;
+// Another match is looked for only in the end of one that did not count. Else a long one would be
+// read again from each of its characters.
+constexpr std::size_t max_bytes_searched_again = 32;
 
 // The next match that counts. If there is none, `from` is left where one may yet start.
 std::optional<Span> next_match(const FilterRule& rule, std::string_view text, std::size_t& from,
@@ -26,7 +29,8 @@ std::optional<Span> next_match(const FilterRule& rule, std::string_view text, st
     }
     std::string_view rest = text.substr(match->start);
     take_character(rest);
-    from = text.size() - rest.size();
+    from = std::max(text.size() - rest.size(),
+                    match->end - utf8_tail(match->of(text), max_bytes_searched_again).size());
   }
   return std::nullopt;
 }
@@ -42,22 +46,51 @@ StreamRedactor::StreamRedactor(FilterRules rules, std::string lead_in)
 
 void StreamRedactor::feed(std::string_view raw, bool whole) {
   if (blocked_) return;
-  if (lead_in_bytes_ > 0) {
-    raw = joined_.append(raw.substr(std::min(joined_.size() - lead_in_bytes_, raw.size())));
-  }
+  raw = with_lead_in(raw);
   if (rules_.empty()) {
     pass(raw, raw.size());
     return;
   }
   folding_.extend(raw, whole);
-  const std::string& folded = folding_.text();
-  if (!whole && folded.size() < next_search_at_) return;
+  if (!whole && folding_.text().size() < next_search_at_) return;
+  find_hits(whole);
+  pass_settled(raw);
+}
 
+void StreamRedactor::cut(std::string_view raw, std::string_view withheld) {
+  const bool has_news = !rules_.empty() && !blocked_;
+  if (has_news) folding_.extend(with_lead_in(raw), true);
+  const std::size_t end = folding_.text().size();
+  if (has_news && std::ranges::min(searched_) < end) {
+    find_hits(false);
+    const std::string written = folding_.text() + fold(withheld);
+    for (std::size_t i = 0; i < rules_.size(); ++i) {
+      const auto [match, open_from] = rules_[i].pattern.find(written, searched_[i], false);
+      const Span begun = match.value_or(Span{open_from, written.size()});
+      if (begun.start < end && rules_[i].gives_away(begun.of(written))) {
+        hits_.insert({begun.start, true, end});
+      }
+    }
+  }
+  feed(raw, true);
+}
+
+std::string_view StreamRedactor::with_lead_in(std::string_view raw) {
+  if (lead_in_bytes_ == 0) return raw;
+  return joined_.append(raw.substr(std::min(joined_.size() - lead_in_bytes_, raw.size())));
+}
+
+void StreamRedactor::find_hits(bool whole) {
+  const std::string& folded = folding_.text();
   for (std::size_t i = 0; i < rules_.size(); ++i) {
     while (const auto match = next_match(rules_[i], folded, searched_[i], whole)) {
       hits_.insert({match->start, !rules_[i].blocks, match->end});
     }
   }
+}
+
+void StreamRedactor::pass_settled(std::string_view raw) {
+  const std::string& folded = folding_.text();
   const std::size_t settled = std::ranges::min(searched_);
   const std::size_t held = folded.size() - settled;
   next_search_at_ = held > max_bytes_searched_at_each_token ? folded.size() + (held / 4) : 0;

@@ -23,6 +23,9 @@ class StreamRedactor {
 
   // `raw` is all of the text so far. `whole` says that it has ended.
   void feed(std::string_view raw, bool whole);
+  // For a text that ends before the model did. What may be the start of a match is redacted.
+  // `withheld` is what the model wrote next, if that is known.
+  void cut(std::string_view raw, std::string_view withheld = {});
   void clear() { *this = StreamRedactor(std::move(rules_), joined_.substr(0, lead_in_bytes_)); }
 
   const std::string& text() const { return text_; }
@@ -38,6 +41,9 @@ class StreamRedactor {
     auto operator<=>(const Hit&) const = default;
   };
 
+  std::string_view with_lead_in(std::string_view raw);
+  void find_hits(bool whole);
+  void pass_settled(std::string_view raw);
   void pass(std::string_view raw, std::size_t end);
 
   FilterRules rules_;

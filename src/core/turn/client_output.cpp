@@ -9,6 +9,12 @@
 namespace tazuna {
 namespace {
 
+// The end of the client's prefill, in which a match or a call could begin.
+std::string lead_in_of(const Prompt& prompt) {
+  constexpr std::size_t max_lead_in_bytes = std::size_t{64} << 10;
+  return std::string(utf8_tail(prompt.prefill, max_lead_in_bytes));
+}
+
 // Returns whether that was all of it.
 bool take_new(std::string_view text, std::size_t& sent, std::size_t max_bytes, std::string& out) {
   out = utf8_head(text.substr(sent), max_bytes);
@@ -22,8 +28,8 @@ bool take_new(std::string_view text, std::size_t& sent, std::size_t max_bytes, s
 // calls.
 ClientOutput::ClientOutput(const Guards& guards, const Prompt& prompt)
     : thought_(guards.rules.filters),
-      answer_(guards.rules.filters, prompt.prefill),
-      text_calls_(guards.runs_text_calls, prompt.prefill),
+      answer_(guards.rules.filters, lead_in_of(prompt)),
+      text_calls_(guards.runs_text_calls, lead_in_of(prompt)),
       finds_calls_(prompt.route == Route::chat &&
                    (!prompt.has_output_format() || guards.runs_text_calls)),
       client_takes_calls_(!prompt.tools.empty()) {}

@@ -23,6 +23,9 @@ class ClientOutput {
   // Each takes all of its text so far. An answer that is `whole` has had its calls checked.
   void pass_thought(std::string_view thought, bool whole) { thought_.feed(thought, whole); }
   void pass_answer(std::string_view answer, bool whole);
+  // In place of the last of those, for text that a limit or a stop string has cut short.
+  void pass_cut_thought(std::string_view thought) { thought_.cut(thought); }
+  void pass_cut_answer(const Answer& answer) { answer_.cut(answer.text(), answer.stop_string()); }
 
   // The calls that a whole answer writes as text. They have their `markup` only if the client
   // declared `tools`, and so can take them as real calls.

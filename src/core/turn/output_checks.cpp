@@ -53,7 +53,11 @@ OutputChecks::Verdict OutputChecks::check(const Guards& guards, Finish finish, A
     finish = Finish::tool_calls;
   }
 
-  output.pass_answer(answer.text(), true);
+  if (was_cut || !answer.stop_string().empty()) {
+    output.pass_cut_answer(answer);
+  } else {
+    output.pass_answer(answer.text(), true);
+  }
   if (!has_format_ || output.blocked()) return {finish};
   const bool must_fit =
       finish == Finish::stop || (finish == Finish::tool_calls && Json::parse(answer.text()));

@@ -165,9 +165,14 @@ void TextTurn::add_answer(std::vector<Delta> deltas) {
 void TextTurn::pass_output() {
   if (next() == NextAction::send_error || last_leg_end() == LegEnd::blocked) return;
   if (plan().shows_thought) {
-    const std::string_view thought = thought_.text();
-    output_.pass_thought(leg_.capabilities.trims_thought ? trim_end(thought) : thought,
-                         thought_.is_over() && !thought_.came_late());
+    std::string_view thought = thought_.text();
+    if (leg_.capabilities.trims_thought) thought = trim_end(thought);
+    const bool is_whole = thought_.is_over() && !thought_.came_late();
+    if (is_whole && is_closed_by_gateway(thought_.end())) {
+      output_.pass_cut_thought(thought);
+    } else {
+      output_.pass_thought(thought, is_whole);
+    }
   }
   const bool is_answer_growing = is_in_leg() || next() == NextAction::run_leg;
   if (is_answer_growing && !output_.blocked()) output_.pass_answer(answer_.settled_text(), false);

@@ -22,9 +22,11 @@ constexpr std::string_view secrets =
     R"(|AIza[\w-]{35})"                                                          // Google
     R"(|[sr]k_live_[A-Za-z0-9]{20,})"                                            // Stripe
     R"(|tz-[0-9a-f]{48})"                                                        // Tazuna
-    // PEM, to its last line or else as far as it goes.
+    // PEM, to its last line or else as far as it goes. Five dashes end the search, or else it would
+    // read the rest of the text from each first line.
     R"(|-----BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----)"
-    R"((?:[\s\w+/=:;,.>#*"'\\-]*?-----END[A-Z0-9 ]*-----|(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]{16,})*))";
+    R"((?:(?:-{0,4}[\s\w+/=:;,.>#*"'\\])*?-*-----END[A-Z0-9 ]*-----)"
+    R"(|(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]{16,})*))";
 
 constexpr std::string_view emails =
     R"(\b[\w.%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,})";
@@ -35,6 +37,17 @@ constexpr std::string_view cards =
 bool is_address(std::string_view text) {
   static const Pattern look_alike(R"(^git@|@\dx\.(?:png|jpe?g|gif|webp|svg)$)");
   return !look_alike.found_in(text);
+}
+
+// Any word could become an address.
+bool has_at_sign(std::string_view start) {
+  return start.contains('@');
+}
+
+// Less is a word such as "github", a year, or the part that names an issuer.
+bool is_past_a_prefix(std::string_view start) {
+  constexpr std::size_t max_prefix_bytes = 6;
+  return trim(start).size() > max_prefix_bytes;
 }
 
 bool passes_luhn(std::string_view number) {
@@ -52,9 +65,10 @@ bool passes_luhn(std::string_view number) {
 
 FilterRule rule_for(RedactSet set) {
   switch (set) {
-    case RedactSet::secrets: return {StreamPattern(secrets)};
-    case RedactSet::emails: return {StreamPattern(emails), false, is_address};
-    case RedactSet::cards: return {StreamPattern(cards), false, passes_luhn};
+    case RedactSet::secrets:
+      return {.pattern = StreamPattern(secrets), .gives_away = is_past_a_prefix};
+    case RedactSet::emails: return {StreamPattern(emails), false, is_address, has_at_sign};
+    case RedactSet::cards: return {StreamPattern(cards), false, passes_luhn, is_past_a_prefix};
   }
   std::unreachable();
 }

@@ -57,6 +57,42 @@ TEST(StreamRedactor, OverlapsAreRedactedTogetherAndABlockEndsTheText) {
   EXPECT_EQ(redacted({own_rule("a"), own_rule("社外秘：", true)}, "a b社外秘:c"), "[redacted] b!");
 }
 
+std::string cut_short(const FilterRules& rules, std::string_view text, std::string_view next = "") {
+  StreamRedactor redactor(rules);
+  redactor.feed(text, false);
+  redactor.cut(text, next);
+  redactor.cut(text, next);
+  return redactor.text();
+}
+
+TEST(StreamRedactor, TheStartOfAMatchThatIsCutShortStaysRedacted) {
+  const FilterRules rules = built_in_rules();
+  EXPECT_EQ(cut_short(rules, "To first.last@example", ".com"), "To [redacted]");
+  EXPECT_EQ(cut_short(rules, "To first.last", "@"), "To [redacted]");
+  EXPECT_EQ(cut_short(rules, "Key AKIA" + std::string(15, 'Q')), "Key [redacted]");
+  EXPECT_EQ(cut_short(rules, "Card 4111 1111 1111 111"), "Card [redacted]");
+  EXPECT_EQ(cut_short({own_rule(R"(EMP-\d{6})", true)}, "Id EMP-12345"), "Id [redacted]");
+}
+
+TEST(StreamRedactor, OrdinaryTextThatIsCutShortStaysAsItIs) {
+  for (const char* text : {"It is Paris", "Since 2024", "See github", "A well-known.thing"}) {
+    EXPECT_EQ(cut_short(built_in_rules(), text), text);
+    EXPECT_EQ(cut_short(built_in_rules(), text, "."), text);
+  }
+  EXPECT_EQ(cut_short(built_in_rules(), "Run me@home", "\n"), "Run me@home");
+}
+
+TEST(StreamRedactor, ALongLookAlikeIsNotReadAgainFromEachCharacter) {
+  static int matches = 0;
+  FilterRule rule = rule_for(RedactSet::emails);
+  rule.confirms = [](std::string_view) { return ++matches < 0; };
+  std::string text;
+  for (int i = 0; i < 20'000; ++i) text += "a.";
+  text += "a@2x.png";
+  EXPECT_EQ(redacted({rule}, text), text);
+  EXPECT_LT(matches, 40);
+}
+
 RC_GTEST_PROP(StreamRedactor, GivesTheSameForEverySplit, ()) {
   static const FilterRules rules = {rule_for(RedactSet::emails), own_rule("ab+"),
                                     own_rule("\\bb.*?c"), own_rule("ガ$"), own_rule("ccc", true)};
