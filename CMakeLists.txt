@@ -37,6 +37,7 @@ find_package(fmt 9 REQUIRED)
 find_package(ICU 72 REQUIRED uc)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 find_package(OpenSSL 3 REQUIRED)
@@ -70,8 +71,10 @@ endfunction()
 # Plain values: no sockets, clock or disk.
 add_layers(tazuna_core base formats core)
 target_link_libraries(tazuna_core PUBLIC fmt::fmt
-  PRIVATE Boost::url simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 ZLIB::ZLIB
+  PRIVATE Boost::url simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 PkgConfig::PCRE2
+          ZLIB::ZLIB
           $<TARGET_NAME_IF_EXISTS:yaml-cpp::yaml-cpp> $<TARGET_NAME_IF_EXISTS:yaml-cpp>)
+target_compile_definitions(tazuna_core PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 
 # The intent rules are data, built in as one string literal for each file.
 file(GLOB rule_files CONFIGURE_DEPENDS src/core/intent/rules/*.rules)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/util/text.hpp"
+#include "base/wire/client_pattern.hpp"
 #include "core/guard/schema.hpp"
 #include "core/guard/stream_redactor.hpp"
 #include "formats/reasoning/control_tokens.hpp"
@@ -125,10 +126,9 @@ std::optional<Objection> check_constrained_answer(const Constraint& form, std::s
     fits = std::ranges::any_of(form.value.children(),
                                [&](const Json& it) { return trim(it.text()) == trim(answer); });
   } else if (form.kind == "regex") {
-    const auto pattern = Pattern::compile(fmt::format(R"(\A\s*(?:{})\z)", form.value.text()));
-    // Its classes are ASCII, where the engine's may not be.
-    fits = !pattern || pattern->found_in(answer) ||
-           std::ranges::any_of(answer, [](char c) { return (c & 0x80) != 0; });
+    std::int64_t work_left = max_check_work;
+    const ClientPattern pattern(fmt::format(R"(\A\s*(?:{})\z)", form.value.text()));
+    fits = pattern.found_in(answer, work_left) != false;
   }
   if (fits) return std::nullopt;
   return malformed("an answer", fmt::format("it must fit the {} {}", form.kind, form.value.raw()));

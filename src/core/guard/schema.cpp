@@ -6,265 +6,320 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <map>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "base/util/text.hpp"
+#include "base/wire/client_pattern.hpp"
 #include "base/wire/pattern.hpp"
+#include "core/guard/schema_values.hpp"
 
 namespace tazuna {
 namespace {
 
 using Kind = Json::Kind;
-using Breach = std::optional<std::string>;
 
-// The schema is the client's, and it is checked on the event loop.
 constexpr int max_schema_depth = 200;
-constexpr std::int64_t max_schema_work = 20'000'000;  // about the bytes looked at
 constexpr std::int64_t work_of_a_step = 100;
-constexpr std::int64_t work_of_compiling = 200'000;
+constexpr std::int64_t work_of_compiling_a_byte = 1000;
 constexpr std::size_t max_quoted_schema_bytes = 200;
 
-bool has_type(const Json& value, std::string_view type) {
-  static const Pattern known("^(?:boolean|string|array|object|number|integer|null)$");
-  if (!known.found_in(type)) return true;
-  switch (value.kind()) {
-    case Kind::boolean: return type == "boolean";
-    case Kind::string: return type == "string";
-    case Kind::array: return type == "array";
-    case Kind::object: return type == "object";
-    case Kind::number:
-      return type == "number" ||
-             (type == "integer" && std::trunc(*value.number()) == *value.number());
-    default: return type == "null";
+// These say nothing about a value, or are read with another keyword.
+constexpr auto inert_keywords = std::to_array<std::string_view>(
+    {"$schema", "$id", "$defs", "$comment", "definitions", "title", "description", "default",
+     "examples", "then", "else", "minContains", "maxContains"});
+constexpr auto bound_keywords = std::to_array<std::string_view>(
+    {"multipleOf", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength",
+     "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"});
+constexpr auto array_keywords = std::to_array<std::string_view>(
+    {"items", "prefixItems", "additionalItems", "contains", "uniqueItems"});
+constexpr auto object_keywords = std::to_array<std::string_view>(
+    {"required", "properties", "patternProperties", "additionalProperties", "propertyNames",
+     "dependencies", "dependentRequired", "dependentSchemas"});
+
+// Yes, no or unknown. Under `not`, `oneOf` and `if`, a yes can make a value fail, so what was not
+// checked must not count as one.
+struct Fit {
+  std::optional<std::string> breach = {};
+  bool is_known = true;
+
+  bool is_yes() const { return !breach && is_known; }
+  // For rules that must all hold. Returns whether they still may.
+  bool add(Fit other) {
+    is_known = is_known && other.is_known;
+    if (!breach) breach = std::move(other.breach);
+    return !breach;
   }
+};
+
+Fit unknown_fit() {
+  return {.is_known = false};
+}
+
+// How many of several tries fit, at least and at most.
+struct FitCount {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+
+  void add(const Fit& fit) {
+    least += fit.is_yes() ? 1 : 0;
+    most += fit.breach ? 0 : 1;
+  }
+  std::optional<bool> is_between(std::int64_t low, std::int64_t high) const {
+    if (most < low || least > high) return false;
+    return least >= low && most <= high ? std::optional(true) : std::nullopt;
+  }
+};
+
+// A value, and where it stands in the answer.
+struct Instance {
+  Json value;
+  std::string path;
+};
+
+Fit fit_if(std::optional<bool> holds, const Json& keyword, const Instance& it) {
+  if (holds != false) return {.is_known = holds.has_value()};
+  return {fmt::format("{} breaks {}: {}", it.path, keyword.key(),
+                      utf8_head(keyword.raw(), max_quoted_schema_bytes))};
 }
 
 std::vector<Json> one_or_list(const Json& json) {
   return json.is(Kind::array) ? json.children() : std::vector{json};
 }
 
-std::size_t characters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
-}
-
-// NOLINTBEGIN(misc-no-recursion): bounded by max_json_depth and max_schema_depth.
-
-// The same text for equal values.
-std::string canonical(const Json& value) {
-  if (value.is(Kind::number)) return fmt::format("{}", *value.number() + 0.0);
-  if (value.is(Kind::string)) return json_string(value.text());
-  if (!value.is(Kind::array) && !value.is(Kind::object)) return std::string(value.raw());
-  std::vector<std::string> parts;
-  for (const Json& child : value.children()) {
-    parts.push_back(json_string(child.key()) + canonical(child) + ",");
-  }
-  if (value.is(Kind::object)) std::ranges::sort(parts);
-  std::string joined = value.is(Kind::object) ? "{" : "[";
-  for (const std::string& part : parts) joined += part;
-  return joined + ")";
-}
-
+// NOLINTBEGIN(misc-no-recursion): max_schema_depth bounds it.
 class Validator {
  public:
-  explicit Validator(Json root) : root_(std::move(root)) {}
+  explicit Validator(const Json& root)
+      : base_(root), reads_beside_refs_(root["$schema"].text().contains("/draft/20")) {}
 
-  bool gave_up() const { return work_ > max_schema_work; }
+  Fit check(const Json& schema, const Instance& it) {
+    if (schema.boolean() == false) return {it.path + " is not allowed"};
+    if (!schema.is(Kind::object)) return {};
+    if (depth_ == max_schema_depth || !spend(std::ssize(it.path))) return unknown_fit();
+    if (it.value.is(Kind::null) && schema["nullable"].boolean() == true) return unknown_fit();
 
-  Breach check(const Json& schema, const Json& value, const std::string& path) {
-    if (schema.boolean() == false) return path + " is not allowed";
-    if (!schema.is(Kind::object)) return std::nullopt;
-    work_ += depth_ == max_schema_depth ? max_schema_work : work_of_a_step;
-    if (gave_up() || (value.is(Kind::null) && schema["nullable"].boolean() == true)) return {};
-
+    // A schema with an address of its own is where the references inside it start.
+    const Json outer_base = base_;
+    if (const auto id = schema["$id"].text(); !id.empty() && id[0] != '#') base_ = schema;
     ++depth_;
-    Breach breach;
-    for (const Json& rule : schema.children()) {
-      work_ += work_of_a_step;
-      if (gave_up()) break;
-      if (!holds(rule, value)) {
-        breach = fmt::format("{} breaks {}: {}", path, rule.key(),
-                             utf8_head(rule.raw(), max_quoted_schema_bytes));
-      } else {
-        breach = check_parts(schema, rule, value, path);
-      }
-      if (breach) break;
-    }
+    Fit fit = check_keywords(schema, it);
     --depth_;
-    return breach;
+    base_ = outer_base;
+    return fit;
   }
 
  private:
-  bool fits(const Json& schema, const Json& value) { return !check(schema, value, ""); }
+  bool spend(std::int64_t work) {
+    work_left_ -= work_of_a_step + work;
+    return work_left_ >= 0;
+  }
 
-  // The rules that say yes or no about the value as a whole.
-  bool holds(const Json& rule, const Json& value) {
-    const std::string_view name = rule.key();
-    const auto fitting = [&] {
-      return std::ranges::count_if(rule.children(),
-                                   [&](const Json& it) { return fits(it, value); });
-    };
+  Fit check_keywords(const Json& schema, const Instance& it) {
+    // Up to draft 7, what stands beside a $ref is ignored.
+    const bool may_be_ignored = !reads_beside_refs_ && schema["$ref"].is(Kind::string);
+    const std::vector<Json> keywords = schema.children();
+    Fit fit;
+    for (const Json& keyword : keywords) {
+      if (!spend(std::ssize(keywords))) return unknown_fit();
+      Fit own = check_keyword(schema, keyword, it);
+      if (own.breach && may_be_ignored && keyword.key() != "$ref") own = unknown_fit();
+      if (!fit.add(std::move(own))) break;
+    }
+    return fit;
+  }
+
+  Fit check_keyword(const Json& schema, const Json& keyword, const Instance& it) {
+    const std::string_view name = keyword.key();
+    if (contains(inert_keywords, name)) return {};
+    if (contains(array_keywords, name)) {
+      return it.value.is(Kind::array) ? check_array(schema, keyword, it) : Fit();
+    }
+    if (contains(object_keywords, name)) {
+      return it.value.is(Kind::object) ? check_object(schema, keyword, it) : Fit();
+    }
+    if (name == "$ref") {
+      const Json target = resolve(keyword.text());
+      return target.given() ? check(target, it) : unknown_fit();
+    }
+    if (name == "if") {
+      const Fit condition = check(keyword, it);
+      if (!condition.breach && !condition.is_known) return unknown_fit();
+      return check(schema[condition.breach ? "else" : "then"], it);
+    }
+    if (name != "allOf") return fit_if(holds(schema, keyword, it), keyword, it);
+    Fit fit;
+    for (const Json& part : listed(keyword)) {
+      if (!fit.add(check(part, it))) break;
+    }
+    return fit;
+  }
+
+  // The keywords that say yes or no about the value as a whole.
+  std::optional<bool> holds(const Json& schema, const Json& keyword, const Instance& it) {
+    const std::string_view name = keyword.key();
+    FitCount count;
+    if (name == "anyOf" || name == "oneOf" || name == "not") {
+      for (const Json& part : listed(keyword)) {
+        count.add(check(part, it));
+        if (name == "anyOf" && count.least > 0) return true;
+      }
+      return name == "not" ? count.is_between(0, 0) : count.is_between(1, 1);
+    }
     if (name == "type") {
-      return std::ranges::any_of(one_or_list(rule),
-                                 [&](const Json& it) { return has_type(value, it.text()); });
-    }
-    if (name == "const" || name == "enum") {
-      work_ += std::ssize(rule.raw()) + std::ssize(value.raw());
-      const auto allowed = name == "enum" ? one_or_list(rule) : std::vector{rule};
-      return std::ranges::count(allowed, canonical(value), canonical) > 0;
-    }
-    if (name == "anyOf") return fitting() > 0;
-    if (name == "format") ++unchecked_;
-    // These two can fail by a pass, so a pass that was not checked does not count.
-    const int unchecked = unchecked_;
-    if (name == "oneOf") {
-      const auto count = fitting();
-      return count == 1 || (count > 1 && unchecked_ > unchecked);
-    }
-    if (name == "not") return !fits(rule, value) || unchecked_ > unchecked;
-    if (name == "pattern") return !value.is(Kind::string) || matches(rule.text(), value.text());
-    if (name == "uniqueItems" && rule.boolean() == true) return is_unique(value);
-    return !rule.is(Kind::number) || within(name, *rule.number(), value);
-  }
-
-  bool within(std::string_view name, double bound, const Json& value) {
-    if (const auto number = value.number()) {
-      if (name == "multipleOf" && bound > 0) {
-        const double times = *number / bound;
-        return std::abs(std::remainder(times, 1)) <= 1e-13 * std::abs(times);
+      for (const Json& type : listed(keyword)) {
+        const auto fits = has_type(it.value, type.text());
+        if (fits != false) return fits;
       }
-      return (name != "minimum" || *number >= bound) && (name != "maximum" || *number <= bound) &&
-             (name != "exclusiveMinimum" || *number > bound) &&
-             (name != "exclusiveMaximum" || *number < bound);
+      return false;
     }
-    const bool applies = (name.ends_with("Length") && value.is(Kind::string)) ||
-                         (name.ends_with("Items") && value.is(Kind::array)) ||
-                         (name.ends_with("Properties") && value.is(Kind::object));
-    if (!applies) return true;
-    work_ += std::ssize(value.raw());
-    const auto size = static_cast<double>(value.is(Kind::string) ? characters_in(value.text())
-                                                                 : value.children().size());
-    return name.starts_with("min") ? size >= bound : !name.starts_with("max") || size <= bound;
+    if (name == "pattern") {
+      return it.value.is(Kind::string) ? matches(keyword.text(), it.value.text()) : true;
+    }
+    if (name != "const" && name != "enum" && !contains(bound_keywords, name)) return std::nullopt;
+    if (!spend(std::ssize(keyword.raw()) + std::ssize(it.value.raw()))) return std::nullopt;
+    if (name == "const") return canonical(keyword) == canonical(it.value);
+    if (name == "enum")
+      return std::ranges::count(listed(keyword), canonical(it.value), canonical) > 0;
+    return is_within(it.value, keyword, schema);
   }
 
-  bool is_unique(const Json& value) {
-    if (!value.is(Kind::array)) return true;
-    work_ += std::ssize(value.raw());
-    std::set<std::string> seen;
-    return std::ranges::all_of(value.children(),
-                               [&](const Json& it) { return seen.insert(canonical(it)).second; });
-  }
-
-  bool matches(std::string_view source, std::string_view text) {
-    work_ += std::ssize(text) + work_of_a_step;
-    if (gave_up()) return true;
-    auto known = patterns_.find(source);
-    if (known == patterns_.end()) {
-      work_ += work_of_compiling;
-      known = patterns_.emplace(source, Pattern::compile(source)).first;
+  Fit check_array(const Json& schema, const Json& keyword, const Instance& it) {
+    const std::string_view name = keyword.key();
+    const std::vector<Json> items = listed(it.value);
+    if (name == "uniqueItems") {
+      return keyword.boolean() == true ? fit_if(are_unique(items), keyword, it) : Fit();
     }
-    if (!known->second) ++unchecked_;
-    return !known->second || known->second->found_in(text);
-  }
-
-  // The rules that apply further schemas, whose own breach says more.
-  Breach check_parts(const Json& schema, const Json& rule, const Json& value,
-                     const std::string& path) {
-    const std::string_view name = rule.key();
-    if (name == "$ref") return check(resolve(rule.text()), value, path);
-    if (name == "if") return check(schema[fits(rule, value) ? "then" : "else"], value, path);
-    if (name == "allOf") {
-      for (const Json& part : one_or_list(rule)) {
-        if (auto breach = check(part, value, path)) return breach;
-      }
+    if (name == "contains") {
+      FitCount count;
+      for (const Json& item : items) count.add(check(keyword, {item, ""}));
+      return fit_if(count.is_between(schema["minContains"].integer().value_or(1),
+                                     schema["maxContains"].integer().value_or(std::ssize(items))),
+                    keyword, it);
     }
-    if (value.is(Kind::array) && (name == "items" || name == "prefixItems")) {
-      return check_items(schema, rule, value, path);
-    }
-    if (!value.is(Kind::object)) return std::nullopt;
-    if (name == "required" && rule.is(Kind::array)) {
-      for (const Json& key : rule.children()) {
-        if (member(value, key.text()).is(Kind::absent))
-          return path + " lacks " + in_quotes(key.text());
-      }
-    }
-    if (name == "properties" || name == "patternProperties" || name == "additionalProperties") {
-      return check_members(schema, rule, value, path);
-    }
-    return std::nullopt;
-  }
-
-  Breach check_items(const Json& schema, const Json& rule, const Json& value,
-                     const std::string& path) {
-    const bool by_place = rule.is(Kind::array);
-    const std::vector<Json> placed = (by_place ? rule : schema["prefixItems"]).children();
-    const std::vector<Json> items = value.children();
-    work_ += std::ssize(items) + std::ssize(placed);
+    // A list has a schema for each place. One schema is for the items after such a list.
+    const Json before = schema[name == "additionalItems" ? "items" : "prefixItems"];
+    if (name == "additionalItems" && !before.is(Kind::array)) return {};
+    const bool by_place = keyword.is(Kind::array);
+    const std::vector<Json> placed =
+        by_place || before.given() ? listed(by_place ? keyword : before) : std::vector<Json>();
     const std::size_t end = by_place ? std::min(placed.size(), items.size()) : items.size();
-    for (std::size_t i = by_place ? 0 : placed.size(); i < end && !gave_up(); ++i) {
-      auto breach = check(by_place ? placed[i] : rule, items[i], fmt::format("{}[{}]", path, i));
-      if (breach) return breach;
+    Fit fit;
+    for (std::size_t i = by_place ? 0 : placed.size(); i < end && !fit.breach; ++i) {
+      if (!spend(std::ssize(it.path))) return unknown_fit();
+      fit.add(check(by_place ? placed[i] : keyword, {items[i], fmt::format("{}[{}]", it.path, i)}));
     }
-    return std::nullopt;
+    return fit;
   }
 
-  Breach check_members(const Json& schema, const Json& rule, const Json& value,
-                       const std::string& path) {
-    for (const Json& item : value.children()) {
-      if (gave_up()) break;
-      const Json named = member(schema["properties"], item.key());
-      std::vector<Json> by_pattern = schema["patternProperties"].children();
-      std::erase_if(by_pattern, [&](const Json& it) { return !matches(it.key(), item.key()); });
-
-      std::vector<Json> rules;
-      if (rule.key() == "properties") rules = {named};
-      if (rule.key() == "patternProperties") rules = by_pattern;
-      if (rule.key() == "additionalProperties" && !named.given() && by_pattern.empty()) {
-        rules = {rule};
-      }
-      for (const Json& part : rules) {
-        if (auto breach = check(part, item, fmt::format("{}.{}", path, item.key()))) return breach;
-      }
+  std::optional<bool> are_unique(const std::vector<Json>& items) {
+    std::set<std::string> seen;
+    for (const Json& item : items) {
+      if (!spend(std::ssize(item.raw()))) return std::nullopt;
+      if (!seen.insert(canonical(item)).second) return false;
     }
-    return std::nullopt;
+    return true;
   }
 
-  // Finding a member takes time in the object's size.
+  Fit check_object(const Json& schema, const Json& keyword, const Instance& it) {
+    if (keyword.key() == "required") return check_required(keyword, it);
+    Fit fit;
+    for (const Json& item : it.value.children()) {
+      if (!spend(std::ssize(it.path) + std::ssize(item.key()))) return unknown_fit();
+      if (!fit.add(check_member(schema, keyword, item, it))) break;
+    }
+    return fit;
+  }
+
+  Fit check_required(const Json& names, const Instance& it) {
+    if (!names.is(Kind::array)) return unknown_fit();
+    for (const Json& name : names.children()) {
+      if (!spend(0)) return unknown_fit();
+      if (member(it.value, name.text()).is(Kind::absent)) {
+        return {it.path + " lacks " + in_quotes(name.text())};
+      }
+    }
+    return {};
+  }
+
+  Fit check_member(const Json& schema, const Json& keyword, const Json& item,
+                   const Instance& owner) {
+    const std::string_view name = keyword.key();
+    const Instance it{item, fmt::format("{}.{}", owner.path, item.key())};
+    if (name == "properties") return check(member(keyword, item.key()), it);
+    if (name == "propertyNames")
+      return check(keyword, {Json::of(item.key()), "the name " + it.path});
+    if (name.starts_with("depend")) {
+      const Json demand = member(keyword, item.key());
+      return demand.is(Kind::array) ? check_required(demand, owner) : check(demand, owner);
+    }
+    const bool is_additional = name == "additionalProperties";
+    if (is_additional && member(schema["properties"], item.key()).given()) return {};
+    Fit fit;
+    for (const Json& by_pattern : schema["patternProperties"].children()) {
+      const auto applies = matches(by_pattern.key(), item.key());
+      if (!applies) return unknown_fit();
+      if (*applies && is_additional) return {};
+      if (*applies && !fit.add(check(by_pattern, it))) break;
+    }
+    return is_additional ? check(keyword, it) : fit;
+  }
+
+  std::optional<bool> matches(std::string_view source, std::string_view text) {
+    const bool is_new = !patterns_.contains(source);
+    if (!spend(std::ssize(source) * (is_new ? work_of_compiling_a_byte : 1))) return std::nullopt;
+    return patterns_.try_emplace(source, source).first->second.found_in(text, work_left_);
+  }
+
+  // These two take time in the size of the list or the object.
+  std::vector<Json> listed(const Json& json) {
+    std::vector<Json> list = one_or_list(json);
+    spend(std::ssize(list) * work_of_a_step / 4);
+    return list;
+  }
   Json member(const Json& object, std::string_view key) {
-    work_ += 1 + (std::ssize(object.raw()) / work_of_a_step);
-    return gave_up() ? Json() : object[key];
+    spend(std::ssize(object.raw()) / work_of_a_step);
+    return object[key];
   }
 
+  // A JSON pointer in a URL's fragment. Nothing, for any other reference.
   Json resolve(std::string_view reference) {
     static const Pattern step("/[^/]*");
-    if (reference != "#" && !reference.starts_with("#/")) {
-      ++unchecked_;
-      return {};
-    }
-    Json place = root_;
-    for (const Span span : step.find_all(reference)) {
-      place = member(place, span.of(reference).substr(1));
+    static const Pattern slash("~1");
+    static const Pattern tilde("~0");
+    if (reference != "#" && !reference.starts_with("#/")) return {};
+    const std::string pointer = percent_decode(reference);
+    Json place = base_;
+    for (const Span span : step.find_all(pointer)) {
+      if (!spend(std::ssize(span.of(pointer)))) return {};
+      const std::string name =
+          tilde.replace_all(slash.replace_all(std::string(span.of(pointer).substr(1)), "/"), "~");
+      if (!place.is(Kind::array)) {
+        place = member(place, name);
+        continue;
+      }
+      const std::vector<Json> items = listed(place);
+      const auto index = static_cast<std::size_t>(parse_integer(name).value_or(-1));
+      place = index < items.size() ? items[index] : Json();
     }
     return place;
   }
 
-  Json root_;
-  std::map<std::string_view, std::expected<Pattern, std::string>> patterns_;
-  std::int64_t work_ = 0;
-  int unchecked_ = 0;
+  Json base_;
+  bool reads_beside_refs_;
+  std::map<std::string_view, ClientPattern> patterns_;
+  std::int64_t work_left_ = max_check_work;
   int depth_ = 0;
 };
-
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
 std::optional<std::string> breach_of(const Json& schema, const Json& value) {
-  Validator validator(schema);
-  Breach breach = validator.check(schema, value, "$");
-  return validator.gave_up() ? std::nullopt : breach;
+  return Validator(schema).check(schema, {value, "$"}).breach;
 }
 
 }  // namespace tazuna

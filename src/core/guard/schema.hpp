@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -7,8 +8,11 @@
 
 namespace tazuna {
 
+// The schema is the client's, so its check is bounded. A unit is about one byte looked at.
+inline constexpr std::int64_t max_check_work = 20'000'000;
+
 // How a value breaks a JSON schema, as in "$.age breaks minimum: 0". What cannot be checked
-// passes: `format`, a remote $ref, a pattern that RE2 lacks, or a check that takes too long.
+// passes: `format`, a remote $ref, a pattern whose readings differ, or a check that takes too long.
 std::optional<std::string> breach_of(const Json& schema, const Json& value);
 
 }  // namespace tazuna

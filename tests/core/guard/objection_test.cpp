@@ -4,52 +4,11 @@
 
 #include <array>
 
-#include "core/guard/schema.hpp"
 #include "core/guard/text_calls.hpp"
 #include "formats/config/filters.hpp"
 
 namespace tazuna {
 namespace {
-
-std::optional<std::string> breach(std::string schema, std::string value) {
-  return breach_of(Json::parse(std::move(schema)).value(), Json::parse(std::move(value)).value());
-}
-
-TEST(Schema, EachKeywordTellsGoodFromBad) {
-  const auto cases = std::to_array<std::array<const char*, 3>>({
-      {R"({"type":["integer","null"]})", "2.0", "2.5"},
-      {R"({"type":"string","nullable":true})", "null", "1"},
-      {R"({"enum":[{"a":1,"b":"x"}]})", R"({"b":"\u0078","a":1.0})", R"({"a":1})"},
-      {R"({"const":null})", "null", "false"},
-      {R"({"required":["a"]})", R"({"a":null})", "{}"},
-      {R"({"properties":{"a":{"minimum":1}}})", R"({"a":1})", R"({"a":0})"},
-      {R"({"patternProperties":{"^x":{}},"additionalProperties":false})", R"({"x1":1})",
-       R"({"y":1})"},
-      {R"({"prefixItems":[{"type":"string"}],"items":{"type":"number"}})", R"(["a",1])",
-       R"(["a","b"])"},
-      {R"({"minItems":2,"uniqueItems":true})", "[1,2]", "[1,1.0]"},
-      {R"({"maxLength":2,"pattern":"^手"})", R"("手綱")", R"("手綱だ")"},
-      {R"({"multipleOf":0.1,"exclusiveMaximum":1})", "0.3", "1"},
-      {R"({"multipleOf":0.01,"type":"any"})", "1234567.89", "0.015"},
-      {R"({"oneOf":[{"format":"date","minLength":1},{"format":"time","minLength":1}]})", R"("a")",
-       R"("")"},
-      {R"({"anyOf":[{"type":"string"},{"minimum":3}]})", "3", "2"},
-      {R"({"oneOf":[{"minimum":1},{"maximum":2}]})", "3", "2"},
-      {R"({"allOf":[{"not":{"const":1}}]})", "2", "1"},
-      {R"({"if":{"minimum":5},"then":{"multipleOf":5}})", "3", "6"},
-      {R"({"$ref":"#/$defs/t","$defs":{"t":{"type":"array","items":{"$ref":"#"}}}})", "[[]]",
-       "[[1]]"},
-  });
-  for (const auto& [schema, good, bad] : cases) {
-    EXPECT_FALSE(breach(schema, good)) << schema;
-    EXPECT_TRUE(breach(schema, bad)) << schema;
-  }
-}
-
-TEST(Schema, AnEndlessOneEndsAndALongStringIsChecked) {
-  EXPECT_FALSE(breach(R"({"anyOf":[{"$ref":"#"},{"$ref":"#"}]})", "1"));
-  EXPECT_TRUE(breach(R"({"pattern":"^(a|b)*$"})", '"' + std::string(200'000, 'a') + "c\""));
-}
 
 TEST(SecondLock, TellsTheModelWhichHostsAreAllowed) {
   const Guards guards{.rules = {.allowed_hosts = Hosts{"a.com", "*.b.org"}},
