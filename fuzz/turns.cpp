@@ -101,8 +101,9 @@ void fuzz_request(std::string_view path, std::string_view body) {
     reading = IntentReading::of(settings(), asked);
     reading.apply_rules(settings(), profile, asked);
   }
-  auto planned = plan_turn(settings(), profile, "u", asked, reading, {});
+  auto planned = plan_turn(settings(), profile, "u", asked, reading);
   if (!planned) return;
+  complete_plan(*planned, profile, reading.consent.intent, {});
   Prompt& prompt = planned->prompt;
   if (is_chat) {
     Sessions sessions;
@@ -158,6 +159,7 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
     turn.on_usage(script->usage());
     for (Delta& delta : script->take_deltas()) turn.on_delta(std::move(delta));
     turn.on_ending(script->take_ending());
+    turn.check_now();
   }
   write_reply(dialect, request, turn.take_output(SIZE_MAX), turn.tally());
   require_json(dialect.error_body(turn.error()));

@@ -86,8 +86,9 @@ Result<Decisions> decide(const Settings& settings, const Known& known, const std
     reading = IntentReading::of(settings, prompt);
     would_ask_model = reading.apply_rules(settings, profile, prompt);
   }
-  const auto planned = plan_turn(settings, profile, user, prompt, reading, known.learner);
+  auto planned = plan_turn(settings, profile, user, prompt, reading);
   if (!planned) return std::unexpected(planned.error());
+  complete_plan(*planned, profile, reading.consent.intent, known.learner);
   Decisions decisions = planned->decisions;
   if (would_ask_model) decisions[0].reason += "; a real turn would ask the intent model";
   return decisions;

@@ -26,6 +26,13 @@ inline constexpr EnumNames<ThoughtEnd, 6> thought_end_names = {
 inline constexpr EnumNames<CeilingReason, 3> ceiling_reason_names = {
     {"profile", "context", "client"}};
 
+// What a client is told of a kept history that other gateways share.
+enum class HistoryWarning : std::uint8_t {
+  stale,    // the model may not have seen all of it
+  unsaved,  // another gateway may not have this exchange yet
+};
+inline constexpr EnumNames<HistoryWarning, 2> history_warning_names = {{"stale", "unsaved"}};
+
 // As against a thought that the model ended, or never began.
 constexpr bool is_closed_by_gateway(ThoughtEnd end) {
   return end != ThoughtEnd::none && end != ThoughtEnd::natural;
@@ -89,6 +96,7 @@ struct Tally {
   Tokens generated_tokens = 0;               // whether kept or not
   std::optional<Tokens> cached_tokens = {};  // of the first leg's prompt
   std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
+  std::optional<HistoryWarning> history_warning = {};  // for the client only
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
   // for, and less what a preemption or a failure threw away.

@@ -18,11 +18,12 @@ Tokens Prompt::estimated_tokens() const {
 }
 
 std::size_t Prompt::bytes() const {
-  std::size_t total = std::max(body.raw().size(), body.index_bytes());
+  std::size_t total = body_bytes();
   for (const Message& message : messages) {
     total += message.recalled.raw().size();
-    for (const Part& part : message.parts)
-      total += message.from_history ? part.value.raw().size() : 0;
+    if (!message.from_history) continue;
+    for (const PastCall& call : message.calls) total += call.arguments.raw().size();
+    for (const Part& part : message.parts) total += sizeof(Part) + part.value.raw().size();
   }
   return total;
 }

@@ -24,7 +24,7 @@ struct Prompt : RequestFields {
   bool has_images() const;
   bool mentions(std::string_view text) const;
   bool is_tool_round() const;
-  // The memory that it holds: its body or, if larger, the body's index, and what a session added.
+  // The memory that it holds: its body, and what a session added.
   std::size_t bytes() const;
   // Without images and recalled thoughts.
   Tokens estimated_tokens() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -113,6 +114,8 @@ struct RequestFields {
   std::vector<Json> extra_fields;  // reach only an engine that lists them in pass_fields
   std::vector<std::string> dropped;
 
+  // The memory that the body holds: its text or, if larger, its index.
+  std::size_t body_bytes() const { return std::max(body.raw().size(), body.index_bytes()); }
   bool wants_json() const;
   Json answer_schema() const;
   bool has_output_format() const { return wants_json() || constraint; }

@@ -61,8 +61,8 @@ Keyring::Keyring(const Settings& settings, const std::vector<Key>& stored) {
   }
 }
 
-const Key* Keyring::find(std::string_view secret) const {
-  const auto found = keys_.find(hash_key(secret));
+const Key* Keyring::find_by_hash(const KeyHash& hash) const {
+  const auto found = keys_.find(hash);
   return found == keys_.end() ? nullptr : &found->second;
 }
 

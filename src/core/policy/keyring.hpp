@@ -51,7 +51,8 @@ class Keyring {
  public:
   Keyring(const Settings& settings, const std::vector<Key>& stored);
 
-  const Key* find(std::string_view secret) const;
+  const Key* find(std::string_view secret) const { return find_by_hash(hash_key(secret)); }
+  const Key* find_by_hash(const KeyHash& hash) const;
 
  private:
   std::unordered_map<KeyHash, Key> keys_;

@@ -15,24 +15,6 @@ namespace {
 constexpr std::size_t max_compared_name_bytes = 200;
 constexpr Tokens typical_answer_tokens = 400;
 
-void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
-                   Plan& plan) {
-  plan.thinks = true;
-  plan.opens_thought = profile.mode == ThinkingMode::always;
-  plan.shows_thought = profile.show && !wish.hidden;
-  plan.breaks_loops = profile.break_loops;
-  plan.ceiling =
-      std::min(wish.brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
-  plan.first_grant = std::min(grant.tokens, plan.ceiling);
-  plan.concludes_when_busy = profile.concludes_when_busy;
-  plan.expected_tokens += std::min(grant.typical, plan.ceiling);
-  plan.thinking_reason = std::move(grant.reason);
-  if (plan.ceiling < profile.max) {
-    plan.ceiling_reason = CeilingReason::client;
-    plan.thinking_reason += "; the client lowered the ceiling";
-  }
-}
-
 std::vector<ModelChoice> choose_models(const Settings& settings,
                                        const std::vector<std::string>& allowed,
                                        const ModelSettings& model, const Prompt& prompt) {
@@ -152,7 +134,7 @@ bool task_matters(const Settings& settings, const Profile& profile, const Prompt
 }
 
 Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
-               TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant) {
+               TaskType task) {
   const std::vector<std::string> allowed = allowed_models(settings, profile);
   const ModelSettings& model = routed(settings, allowed, prompt.model, task);
   Plan plan{.models = choose_models(settings, allowed, model, prompt),
@@ -170,9 +152,26 @@ Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& p
   } else if (leaves_thinking_to_task(profile, prompt.thinking) && !needs_thought(task)) {
     plan.thinking_reason = fmt::format("off for the task type {}", task_names.of(task));
   } else {
-    plan_thinking(profile.thinking, prompt.thinking, first_grant(model), plan);
+    plan.thinks = true;
   }
   return plan;
+}
+
+void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
+                   Plan& plan) {
+  plan.opens_thought = profile.mode == ThinkingMode::always;
+  plan.shows_thought = profile.show && !wish.hidden;
+  plan.breaks_loops = profile.break_loops;
+  plan.ceiling =
+      std::min(wish.brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
+  plan.first_grant = std::min(grant.tokens, plan.ceiling);
+  plan.concludes_when_busy = profile.concludes_when_busy;
+  plan.expected_tokens += std::min(grant.typical, plan.ceiling);
+  plan.thinking_reason = std::move(grant.reason);
+  if (plan.ceiling < profile.max) {
+    plan.ceiling_reason = CeilingReason::client;
+    plan.thinking_reason += "; the client lowered the ceiling";
+  }
 }
 
 }  // namespace tazuna

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,6 +24,9 @@ bool task_matters(const Settings& settings, const Profile& profile, const Prompt
 
 // A request can ask for less than its profile gives, never for more.
 Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
-               TaskType task, const std::function<FirstGrant(const ModelSettings&)>& first_grant);
+               TaskType task);
+// Completes a plan that thinks.
+void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
+                   Plan& plan);
 
 }  // namespace tazuna

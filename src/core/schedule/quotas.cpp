@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace tazuna {
 namespace {
@@ -25,15 +26,25 @@ Quotas::Account& Quotas::account(const std::string& user, std::int64_t now_unix_
   return found;
 }
 
+std::optional<Error> Quotas::check_tokens(const std::string& user, const Limits& limits,
+                                          std::int64_t now_unix_ms) {
+  const auto left = tokens(user, limits, now_unix_ms);
+  if (!left || left->remaining > 0) return std::nullopt;
+  return Error{.code = ErrorCode::token_limit,
+               .message = fmt::format("Your {} tokens for today are used up. Wait until 00:00 "
+                                      "UTC, or ask the operator to raise limits.tokens_per_day.",
+                                      left->limit),
+               .retry_after = left->reset};
+}
+
+void Quotas::raise_peer_tokens(const std::string& user, const DayUsage& day) {
+  DayUsage& known = accounts_[user].peer_usage.day;
+  if (std::tie(day.unix_day, day.tokens) > std::tie(known.unix_day, known.tokens)) known = day;
+}
+
 std::optional<Error> Quotas::admit(const std::string& user, const Limits& limits,
                                    std::int64_t now_unix_ms) {
-  if (const auto left = tokens(user, limits, now_unix_ms); left && left->remaining == 0) {
-    return Error{.code = ErrorCode::token_limit,
-                 .message = fmt::format("Your {} tokens for today are used up. Wait until 00:00 "
-                                        "UTC, or ask the operator to raise limits.tokens_per_day.",
-                                        left->limit),
-                 .retry_after = left->reset};
-  }
+  if (auto refusal = check_tokens(user, limits, now_unix_ms)) return refusal;
   if (!limits.requests_per_minute) return std::nullopt;
 
   Account& counts = account(user, now_unix_ms);

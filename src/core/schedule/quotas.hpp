@@ -40,6 +40,9 @@ class Quotas {
   // Counts the request, unless a limit is used up.
   std::optional<Error> admit(const std::string& user, const Limits& limits,
                              std::int64_t now_unix_ms);
+  // The refusal, if today's tokens are used up.
+  std::optional<Error> check_tokens(const std::string& user, const Limits& limits,
+                                    std::int64_t now_unix_ms);
   // For a request that was admitted then, and not served after all.
   void refund(const std::string& user, std::int64_t admitted_unix_ms);
   void charge(const std::string& user, Tokens tokens, std::int64_t now_unix_ms);
@@ -53,6 +56,7 @@ class Quotas {
   void set_peer_usage(const std::string& user, const PeerUsage& counts) {
     accounts_[user].peer_usage = counts;
   }
+  void raise_peer_tokens(const std::string& user, const DayUsage& day);
   // After a write that failed.
   void mark_changed(const std::string& user) { changed_.insert(user); }
   // Each user's day that changed since this was last asked.

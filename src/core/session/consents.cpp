@@ -1,43 +1,71 @@
 #include "core/session/consents.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 
+#include "base/chat/ledger.hpp"
 #include "base/chat/transcript.hpp"
 #include "base/util/digest.hpp"
+#include "base/util/text.hpp"
+#include "base/wire/json_writer.hpp"
 
 namespace tazuna {
 namespace {
 
-CacheKey key_for(const Consents::Words& words, std::string_view turn_id) {
-  return {std::string(words.user), sha256(words.prose).append(turn_id)};
+// This name and the JSON below are stored, so they stay.
+CacheKey key_for(const UsersWords& words, std::string_view turn_id) {
+  return {std::string(words.user),
+          fmt::format("consent::{}:{}", turn_id, hex(sha256(words.prose)))};
+}
+
+std::string write_consent(const Consent& consent) {
+  JsonArray switched;
+  for (const ToolClass it : consent.switched) switched.raw(json_string(tool_class_names.of(it)));
+  return JsonObject()
+      .raw("intent", to_json(consent.intent))
+      .raw("switched", switched.close())
+      .close();
+}
+
+Consent read_consent(const std::string& text) {
+  const Json json = Json::parse_or_absent(text);
+  const Json intent = json["intent"];
+  Consent consent{{task_names.find(intent["task"].text()).value_or(TaskType::chat),
+                   intent["web"].boolean() == true,
+                   intent_source_names.find(intent["by"].text()).value_or(IntentSource::rules)}};
+  for (const Json& name : json["switched"].children()) {
+    if (const auto it = tool_class_names.find(name.text())) consent.switched.insert(*it);
+  }
+  return consent;
 }
 
 }  // namespace
 
-std::optional<Intent> Consents::verdict(const Words& words, std::int64_t now_unix_ms) const {
-  const auto* item = cache_.find(key_for(words, ""), now_unix_ms);
-  return item ? std::optional(item->value.intent) : std::nullopt;
-}
-
-void Consents::keep_verdict(const Words& words, const Intent& verdict, std::int64_t now_unix_ms) {
-  keep_for_loop(words, "", {verdict}, now_unix_ms);
-}
-
-std::optional<Consent> Consents::of_loop(const Words& words, const Prompt& prompt,
-                                         std::int64_t now_unix_ms) const {
+std::optional<Consent> consent_of_loop(const Sessions& sessions, const UsersWords& words,
+                                       const Prompt& prompt, std::int64_t now_unix_ms) {
   const auto newest_first = std::views::reverse(prompt.messages);
   const auto caller = std::ranges::find(newest_first, Role::assistant, &Message::role);
   if (caller == newest_first.end() || caller->calls.empty()) return std::nullopt;
-  const std::string_view turn_id = turn_of_call(caller->calls[0].id.text());
-  const auto* item = turn_id.empty() ? nullptr : cache_.find(key_for(words, turn_id), now_unix_ms);
+  const SharedMemory kept =
+      sessions.find(key_for(words, turn_of_call(caller->calls[0].id.text())), now_unix_ms);
+  return kept ? std::optional(read_consent(kept->text)) : std::nullopt;
+}
+
+void keep_for_loop(Sessions& sessions, const UsersWords& words, std::string_view turn_id,
+                   const Consent& consent, std::int64_t now_unix_ms) {
+  sessions.put(key_for(words, turn_id), {write_consent(consent)},
+               now_unix_ms + max_consent_age.count());
+}
+
+std::optional<Intent> Verdicts::find(const UsersWords& words, std::int64_t now_unix_ms) const {
+  const auto* item = cache_.find(key_for(words, ""), now_unix_ms);
   return item ? std::optional(item->value) : std::nullopt;
 }
 
-void Consents::keep_for_loop(const Words& words, std::string_view turn_id, Consent consent,
-                             std::int64_t now_unix_ms) {
-  cache_.put(key_for(words, turn_id),
-             {std::move(consent), 0, now_unix_ms + max_consent_age.count()});
+void Verdicts::keep(const UsersWords& words, const Intent& verdict, std::int64_t now_unix_ms) {
+  cache_.put(key_for(words, ""), {verdict, 0, now_unix_ms + max_consent_age.count()});
 }
 
 }  // namespace tazuna

@@ -42,6 +42,17 @@ std::vector<Message> join_history(std::vector<Message> kept, std::vector<Message
   return joined;
 }
 
+std::string history_to_store(const std::string& stored, const Memory& own,
+                             const HistoryAddition& addition) {
+  const auto is_stored = [&](const SharedMemory& it) { return it && it->text == stored; };
+  if (is_stored(addition.base) || is_stored(addition.maybe_saved)) return own.text;
+  std::vector<Message> merged = read_history(stored);
+  for (const std::string& exchange : addition.exchanges) {
+    merged = join_history(std::move(merged), read_history(exchange));
+  }
+  return write_history(std::move(merged), max_history_bytes);
+}
+
 bool drop_oldest(std::vector<Message>& messages, std::size_t count) {
   const auto first = std::ranges::find_if_not(messages, is_system);
   auto end = first;

@@ -7,6 +7,7 @@
 
 #include "base/chat/request.hpp"
 #include "base/chat/transcript.hpp"
+#include "core/session/sessions.hpp"
 
 // The messages that session.keep_history keeps. They are stored in OpenAI's chat format.
 
@@ -18,6 +19,10 @@ std::string write_history(std::vector<Message> messages, std::size_t max_bytes);
 
 // A new system message replaces the kept one.
 std::vector<Message> join_history(std::vector<Message> kept, std::vector<Message> fresh);
+
+// What to store for a history that this gateway has extended, given what the store holds now.
+std::string history_to_store(const std::string& stored, const Memory& own,
+                             const HistoryAddition& addition);
 
 // Drops about `count` messages, in whole exchanges so that no tool result loses its call. The
 // system's messages and the latest exchange stay. Returns whether any went.

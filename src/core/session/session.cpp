@@ -77,9 +77,15 @@ void Session::put(const CacheKey& key, Memory memory) {
   sessions_.put(key, std::move(memory), now_unix_ms_ + settings_.expire_after.count());
 }
 
+std::size_t Session::history_bytes(std::int64_t now_unix_ms) const {
+  const SharedMemory history =
+      keeps_history() ? sessions_.find(key("history"), now_unix_ms) : nullptr;
+  return history ? history->text.size() : 0;
+}
+
 void Session::add_history(Prompt& prompt, std::int64_t now_unix_ms) {
   now_unix_ms_ = now_unix_ms;
-  const Memory* history = keeps_history() ? find(key("history")) : nullptr;
+  const SharedMemory history = keeps_history() ? find(key("history")) : nullptr;
   if (!history) return;
   history_digest_ = sha256(history->text);
   std::vector<Message> kept = read_history(history->text);
@@ -102,7 +108,8 @@ void Session::add_thoughts(Prompt& prompt, std::optional<Tokens> context,
   if (messages[start].role == Role::user && carries_across_messages()) {
     // Chosen once for a user message and kept for its rounds, so that the prefix is stable.
     const CacheKey chosen = key("carried", fingerprint(messages.first(start + 1)));
-    const Memory* earlier_choice = has_own_id() && prompt.is_tool_round() ? find(chosen) : nullptr;
+    const SharedMemory earlier_choice =
+        has_own_id() && prompt.is_tool_round() ? find(chosen) : nullptr;
     carried = earlier_choice ? *earlier_choice
                              : earlier_thought(messages.first(start)).value_or(Memory());
     carried =
@@ -118,7 +125,7 @@ void Session::add_thoughts(Prompt& prompt, std::optional<Tokens> context,
 std::optional<Memory> Session::earlier_thought(std::span<const Message> before) const {
   const bool follows_answer =
       std::ranges::any_of(before, [](const Message& it) { return it.role == Role::assistant; });
-  const Memory* thought = follows_answer ? find(key("answer", fingerprint(before))) : nullptr;
+  SharedMemory thought = follows_answer ? find(key("answer", fingerprint(before))) : nullptr;
   if ((!thought || thought->text.empty()) && has_own_id()) {
     thought = find(follows_answer ? key("latest") : key("latest", instructions_of(before)));
   }
@@ -127,24 +134,27 @@ std::optional<Memory> Session::earlier_thought(std::span<const Message> before) 
 
 void Session::carry_within_loop(std::span<Message> loop, std::optional<Tokens> context,
                                 Tokens room) const {
-  std::vector<std::pair<Message*, Memory>> found;
+  const Tokens max_tokens = context.value_or(assumed_context) / 3;
+  const auto tokens_of = [&](const SharedMemory& it) { return std::min(it->tokens, max_tokens); };
+  std::vector<std::pair<Message*, SharedMemory>> found;
   Tokens total = 0;
   for (Message& message : loop) {
     if (message.calls.empty() || has_its_thought(message)) continue;
-    const Memory* thought =
+    const SharedMemory thought =
         find({user_, fmt::format("calls::{}", turn_of_call(message.calls[0].id.text()))});
     if (!thought) continue;
-    found.emplace_back(&message, ending_of(*thought, context.value_or(assumed_context) / 3));
-    total += found.back().second.tokens;
+    found.emplace_back(&message, thought);
+    total += tokens_of(thought);
   }
+
   std::size_t first = 0;
   for (; first < found.size(); ++first) {
     const bool may_start_here = first % thoughts_dropped_together == 0 || first + 1 == found.size();
     if (total <= room && may_start_here) break;
-    total -= found[first].second.tokens;
+    total -= tokens_of(found[first].second);
   }
   for (const auto& [message, thought] : std::span(found).subspan(first)) {
-    message->recalled = Json::of(thought.text);
+    message->recalled = Json::of(ending_of(*thought, max_tokens).text);
   }
 }
 
@@ -170,22 +180,30 @@ void Session::remember(const Prompt& prompt, std::string_view turn_id, const Tra
 void Session::remember_answer(const Prompt& prompt, const Transcript& transcript) {
   const CacheKey place = key("answer", fingerprint(prompt.messages, transcript.answer));
   Memory thought = ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens);
-  const Memory* other = find(place);
+  const SharedMemory other = find(place);
   put(place, other && other->text != thought.text ? Memory() : std::move(thought));
 }
 
-// From what is kept now, since another turn of the session may have ended meanwhile.
 void Session::extend_history(const Prompt& prompt, Message reply) {
-  const Memory* history = find(key("history"));
-  std::vector<Message> kept = history ? read_history(history->text) : std::vector<Message>();
   std::vector<Message> fresh;
   for (const Message& message : prompt.messages) {
     if (!message.from_history) fresh.push_back(message);
   }
-  drop_oldest(kept, kept_messages_ - (prompt.messages.size() - fresh.size()));
+  const std::size_t trimmed_messages = kept_messages_ - (prompt.messages.size() - fresh.size());
   fresh.push_back(std::move(reply));
-  put(key("history"),
-      {write_history(join_history(std::move(kept), std::move(fresh)), max_history_bytes)});
+
+  // From what is kept now, since another turn of the session may have ended meanwhile.
+  for (bool is_done = false; !is_done;) {
+    const SharedMemory base = find(key("history"));
+    std::vector<Message> kept = base ? read_history(base->text) : std::vector<Message>();
+    drop_oldest(kept, trimmed_messages);
+    const Sessions::Change extended{key("history"),
+                                    std::make_shared<const Memory>(write_history(
+                                        join_history(std::move(kept), fresh), max_history_bytes)),
+                                    now_unix_ms_ + settings_.expire_after.count()};
+    is_done = sessions_.extend_history(extended, base, write_history(fresh, max_history_bytes),
+                                       now_unix_ms_);
+  }
 }
 
 bool trim_recalled(Prompt& prompt) {

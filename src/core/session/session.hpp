@@ -15,7 +15,6 @@
 namespace tazuna {
 
 inline constexpr Tokens max_carried_tokens = 1024;  // across user messages
-inline constexpr std::size_t max_history_bytes = std::size_t{4} << 20;
 
 // What a client said about which conversation this is.
 struct SessionIds {
@@ -29,6 +28,8 @@ class Session {
  public:
   Session(Sessions& sessions, std::string user, const Profile& profile, SessionIds ids);
 
+  bool keeps_history() const { return settings_.keep_history && ids_.is_own_header; }
+  std::size_t history_bytes(std::int64_t now_unix_ms) const;
   // Puts the kept messages before the client's new ones.
   void add_history(Prompt& prompt, std::int64_t now_unix_ms);
   // The session and the history that was added, as one text.
@@ -45,7 +46,6 @@ class Session {
   void remember_answer(const Prompt& prompt, const Transcript& transcript);
   void extend_history(const Prompt& prompt, Message reply);
 
-  bool keeps_history() const { return settings_.keep_history && ids_.is_own_header; }
   bool has_own_id() const { return !ids_.id.empty() && !ids_.may_be_shared; }
   // A thought that is carried past a user's message is text in that message. The model could
   // quote it, so a hidden one is carried only if the operator allows it.
@@ -53,7 +53,7 @@ class Session {
     return shows_thought_ || (settings_.carry_hidden_thinking && !ids_.id.empty());
   }
   CacheKey key(std::string_view kind, std::string_view what = {}) const;
-  const Memory* find(const CacheKey& key) const { return sessions_.find(key, now_unix_ms_); }
+  SharedMemory find(const CacheKey& key) const { return sessions_.find(key, now_unix_ms_); }
   void put(const CacheKey& key, Memory memory);
 
   Sessions& sessions_;

@@ -39,6 +39,10 @@ void ClientOutput::pass_answer(std::string_view answer, bool whole) {
   answer_.feed(answer, whole);
 }
 
+bool ClientOutput::holds_call(const Answer& answer) {
+  return finds_calls_ && text_calls_.clear_bytes(answer.text()) < answer.text().size();
+}
+
 std::vector<TextCall> ClientOutput::text_calls(std::string_view answer,
                                                const Guards& guards) const {
   if (!finds_calls_) return {};

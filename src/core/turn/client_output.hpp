@@ -27,6 +27,8 @@ class ClientOutput {
   void pass_cut_thought(std::string_view thought) { thought_.cut(thought); }
   void pass_cut_answer(const Answer& answer) { answer_.cut(answer.text(), answer.stop_string()); }
 
+  // Whether some of the answer is held for looking like a call.
+  bool holds_call(const Answer& answer);
   // The calls that a whole answer writes as text. They have their `markup` only if the client
   // declared `tools`, and so can take them as real calls.
   std::vector<TextCall> text_calls(std::string_view answer, const Guards& guards) const;

@@ -37,4 +37,15 @@ class OutputChecks {
   bool takes_one_call_;
 };
 
+// Those checks on copies of the turn's parts, so that another thread can run them.
+struct AnswerCheck {
+  const OutputChecks& checks;
+  const Guards& guards;
+  Answer answer;
+  ClientOutput output;
+  OutputChecks::Verdict verdict;
+
+  void run() { verdict = checks.check(guards, verdict.finish, answer, output); }
+};
+
 }  // namespace tazuna

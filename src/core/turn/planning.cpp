@@ -97,24 +97,26 @@ void IntentReading::take_verdict(const Intent& verdict) {
 }
 
 Result<Planned> plan_turn(const Settings& settings, const Profile& profile, const std::string& user,
-                          Prompt prompt, const IntentReading& reading, const Learner& learner) {
+                          Prompt prompt, const IntentReading& reading) {
   auto guards = withhold_tools(settings, profile, reading.consent, reading.declared, prompt);
   if (!guards) return std::unexpected(guards.error());
 
-  const Intent& intent = reading.consent.intent;
-  HistogramKey histogram{.upstream = {}, .user = user};
-  histogram.shape = shape_of(prompt, intent.task);
-  Tokens learned_grant = 0;
-  Plan plan = make_plan(settings, profile, prompt, intent.task, [&](const ModelSettings& model) {
-    histogram.upstream = model.upstream;
-    FirstGrant grant = learner.first_grant(histogram, profile.thinking);
-    learned_grant = grant.tokens;
-    return grant;
-  });
+  const TaskType task = reading.consent.intent.task;
+  Plan plan = make_plan(settings, profile, prompt, task);
   plan.guards = *std::move(guards);
-  Decisions decisions = decisions_of(plan, profile, prompt, intent);
-  return Planned{std::move(prompt), std::move(plan), std::move(decisions), std::move(histogram),
-                 learned_grant};
+  HistogramKey histogram{settings.models.at(plan.models[0].name).upstream, user,
+                         shape_of(prompt, task)};
+  return Planned{std::move(prompt), std::move(plan), std::move(histogram)};
+}
+
+void complete_plan(Planned& planned, const Profile& profile, const Intent& intent,
+                   const Learner& learner) {
+  if (planned.plan.thinks) {
+    FirstGrant grant = learner.first_grant(planned.histogram, profile.thinking);
+    planned.learned_grant = grant.tokens;
+    plan_thinking(profile.thinking, planned.prompt.thinking, std::move(grant), planned.plan);
+  }
+  planned.decisions = decisions_of(planned.plan, profile, planned.prompt, intent);
 }
 
 }  // namespace tazuna

@@ -31,13 +31,16 @@ struct IntentReading {
 struct Planned {
   Prompt prompt;  // without the withheld tools
   Plan plan;
-  Decisions decisions;
   HistogramKey histogram;    // where the learner looked
   Tokens learned_grant = 0;  // what it found there, before the client's wishes
+  Decisions decisions = {};
 };
 
-// For the gateway and for `tazuna explain` alike.
+// The two steps of planning, for the gateway and for `tazuna explain` alike. The first reads all of
+// the prompt. The second needs the learner, and adds the first grant and the decisions.
 Result<Planned> plan_turn(const Settings& settings, const Profile& profile, const std::string& user,
-                          Prompt prompt, const IntentReading& reading, const Learner& learner);
+                          Prompt prompt, const IntentReading& reading);
+void complete_plan(Planned& planned, const Profile& profile, const Intent& intent,
+                   const Learner& learner);
 
 }  // namespace tazuna

@@ -21,11 +21,9 @@ void SavedTranscripts::restore(const CacheKey& key, SavedTranscript saved,
   cache_.put(key, {std::move(saved), bytes, expires_unix_ms});
 }
 
-std::optional<SavedTranscript> SavedTranscripts::claim(const Sender& sender,
-                                                       const RequestFields& request,
+std::optional<SavedTranscript> SavedTranscripts::claim(const CacheKey& key,
                                                        std::int64_t now_unix_ms) {
-  if (!cache_.holds_any_of(sender.user)) return std::nullopt;  // Most requests need no hashing.
-  auto item = cache_.take(key_of(sender, request));
+  auto item = cache_.take(key);
   if (!item || item->expires_unix_ms <= now_unix_ms) return std::nullopt;
   return std::move(item->value);
 }

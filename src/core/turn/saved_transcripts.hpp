@@ -28,8 +28,8 @@ class SavedTranscripts {
   void keep(const CacheKey& key, SavedTranscript saved, std::int64_t now_unix_ms);
   void drop(const CacheKey& key) { cache_.take(key); }
   // Each can be claimed once.
-  std::optional<SavedTranscript> claim(const Sender& sender, const RequestFields& request,
-                                       std::int64_t now_unix_ms);
+  std::optional<SavedTranscript> claim(const CacheKey& key, std::int64_t now_unix_ms);
+  bool holds_any_of(const std::string& user) const { return cache_.holds_any_of(user); }
   void expire(std::int64_t now_unix_ms) { cache_.expire(now_unix_ms); }
   void forget(const std::string& user) { cache_.forget(user); }
 

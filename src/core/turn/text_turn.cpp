@@ -181,7 +181,15 @@ void TextTurn::pass_output() {
   answer(LegEnd::blocked, Finish::content_filter);
 }
 
+std::size_t TextTurn::output_bytes() const {
+  std::size_t bytes = kept_bytes();
+  for (const ToolCall& call : answer_.calls()) bytes += call.arguments.size();
+  for (const Logprob& token : answer_.logprobs()) bytes += token.json.size();
+  return bytes;
+}
+
 Output TextTurn::take_output(std::size_t max_bytes) {
+  if (next() == NextAction::check_answer) return {};  // The check's copy will replace `output_`.
   const bool is_checked = next() == NextAction::send_answer && last_leg_end() != LegEnd::blocked;
   const bool is_held = checks_.has_format() || plan().guards.rules.judge;
   return output_.take(max_bytes, is_checked || !is_held, answer_, is_checked);

@@ -33,11 +33,16 @@ class TextTurn final : public Turn {
   // An answer stays with the model that began it.
   std::span<const ModelChoice> models() const override;
   std::optional<LegOrder> begin_leg(const LegPlace& place) override;
+  // The two halves of NextAction::check_answer, and both at once.
+  AnswerCheck begin_check() const;
+  NextAction on_checked(AnswerCheck check);
+  NextAction check_now();
   NextAction on_judgement(const Judgement& judgement);
   // Whether turns of its priority or a higher one wait for the engine, from now on.
   void set_others_wait(bool others_wait) { thought_.set_others_wait(others_wait); }
 
   Output take_output(std::size_t max_bytes) override;
+  std::size_t output_bytes() const override;
   // How the model took the closing of its thought. Given once, as soon as it is known.
   std::optional<CloseOutcome> take_close_outcome() { return std::exchange(close_outcome_, {}); }
 
@@ -90,6 +95,7 @@ class TextTurn final : public Turn {
   void cut_answer(LegEnd end, Finish how, Error if_empty);
   void end_answer(LegEnd end, Finish how, Error if_empty);
   void check_answer(LegEnd end, Finish how);
+  void take_verdict(const OutputChecks::Verdict& verdict);
   void reject(const Objection& objection);
   void retry_with(LegEnd end, std::string_view correction, Error if_never_corrected);
   void try_again(LegEnd end);

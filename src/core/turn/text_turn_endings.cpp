@@ -173,16 +173,43 @@ void TextTurn::check_answer(LegEnd end, Finish how) {
   pass_output();
   if (is_over()) return;
 
-  const OutputChecks::Verdict verdict = checks_.check(plan().guards, how, answer_, output_);
+  await_check(end, how);
+  const bool is_plain_text =
+      answer_.calls().empty() && !checks_.has_format() && !output_.holds_call(answer_);
+  if (is_plain_text) check_now();
+}
+
+AnswerCheck TextTurn::begin_check() const {
+  return {checks_, plan().guards, answer_, output_, {finish()}};
+}
+
+NextAction TextTurn::on_checked(AnswerCheck check) {
+  if (next() != NextAction::check_answer) return next();
+  answer_ = std::move(check.answer);
+  output_ = std::move(check.output);
+  take_verdict(check.verdict);
+  return next();
+}
+
+NextAction TextTurn::check_now() {
+  if (next() == NextAction::check_answer) {
+    take_verdict(checks_.check(plan().guards, finish(), answer_, output_));
+  }
+  return next();
+}
+
+void TextTurn::take_verdict(const OutputChecks::Verdict& verdict) {
+  const LegEnd end = *last_leg_end();
   if (verdict.is_left_empty) {
     give_up(end, limit_leaves_nothing());
   } else if (verdict.objection) {
     reject(*verdict.objection);
-  } else if (!output_.blocked()) {  // A block ends the turn at the next pass_output().
+  } else if (!output_.blocked()) {
     answer_.count_calls();
     answer(end, verdict.finish);
     if (plan().guards.rules.judge && !answer_.text().empty()) set_next(NextAction::ask_judge);
   }
+  pass_output();  // It ends the turn if a filter has blocked the answer.
 }
 
 NextAction TextTurn::on_judgement(const Judgement& judgement) {

@@ -6,8 +6,24 @@
 #include <utility>
 
 #include "base/util/ensure.hpp"
+#include "base/util/text.hpp"
 
 namespace tazuna {
+
+namespace {
+
+// The names are the client's, and go into the reply and the ledger.
+std::vector<std::string> to_report(const std::vector<std::string>& names) {
+  constexpr std::size_t max_names = 2048;
+  constexpr std::size_t max_name_bytes = 256;
+  std::vector<std::string> reported;
+  for (const std::string& name : std::span(names).first(std::min(names.size(), max_names))) {
+    reported.emplace_back(utf8_head(name, max_name_bytes));
+  }
+  return reported;
+}
+
+}  // namespace
 
 Turn::Turn(Plan plan, Tokens estimated_prompt_tokens, Age age)
     : plan_(std::move(plan)),
@@ -128,6 +144,11 @@ void Turn::go_on(LegEnd end) {
   }
 }
 
+void Turn::await_check(LegEnd end, Finish finish) {
+  answer(end, finish);
+  set_next(NextAction::check_answer);
+}
+
 void Turn::answer(LegEnd end, Finish finish) {
   legs_.back().end = end;
   finish_ = finish;
@@ -149,7 +170,7 @@ Tally Turn::tally() const {
           .first_grant = plan_.first_grant,
           .ceiling = plan_.ceiling,
           .legs = legs_,
-          .withheld_tools = plan_.guards.withheld_tools,
+          .withheld_tools = to_report(plan_.guards.withheld_tools),
           .first_token = first_token_,
           .generated_tokens = cost.generated,
           // The first prompt of a resumed turn also holds the transcript.

@@ -26,9 +26,10 @@ inline constexpr int max_legs_listed_apart = 200;
 
 // What a turn wants of its driver.
 enum class NextAction : std::uint8_t {
-  run_leg,      // wait for a slot, then call begin_leg()
-  read_engine,  // feed it. As soon as it wants anything else, hang up on the engine
-  ask_judge,    // about the whole answer, with no slot held
+  run_leg,       // wait for a slot, then call begin_leg()
+  read_engine,   // feed it. As soon as it wants anything else, hang up on the engine
+  check_answer,  // run TextTurn::begin_check(), which may take long
+  ask_judge,     // about the whole answer, with no slot held
   send_answer,
   send_error,
   stop,  // its client has left
@@ -73,6 +74,8 @@ class Turn {
 
   // What the client has not had yet and may have now.
   virtual Output take_output(std::size_t max_bytes) = 0;
+  // About how much output it holds.
+  virtual std::size_t output_bytes() const = 0;
 
   NextAction next() const { return next_; }
   bool is_over() const;
@@ -104,6 +107,7 @@ class Turn {
   // The ways out of a leg.
   void go_on(LegEnd end);
   void go_on_after(LegEnd end, Error setback);
+  void await_check(LegEnd end, Finish finish);
   void answer(LegEnd end, Finish finish);
   void give_up(LegEnd end, Error error);
   void on_engine_failure(Error error, bool ran_alone);

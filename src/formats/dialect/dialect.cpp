@@ -37,12 +37,14 @@ const Dialect* dialect_at(std::string_view path) {
 }
 
 std::string summary_json(const Tally& tally) {
-  return JsonObject()
-      .text("thought_end", name_of(tally.thought_end))
+  JsonObject summary;
+  summary.text("thought_end", name_of(tally.thought_end))
       .number("first_grant", tally.first_grant)
       .number("legs", std::ssize(tally.legs))
-      .raw("withheld_tools", to_json(tally.withheld_tools))
-      .close();
+      .raw("withheld_tools", to_json(tally.withheld_tools));
+  if (tally.history_warning)
+    summary.text("history", history_warning_names.of(*tally.history_warning));
+  return summary.close();
 }
 
 std::string named_event(std::string_view name, std::string_view members) {

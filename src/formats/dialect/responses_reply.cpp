@@ -73,8 +73,7 @@ class ResponseWriter final : public ReplyWriter {
   }
 
   std::string events(const Output& output) override {
-    const bool wants_summary = head.request.body["reasoning"]["summary"].given();
-    std::string out = text(wants_summary ? thought_as_summary : raw_thought, output.thought);
+    std::string out = text(wants_summary_ ? thought_as_summary : raw_thought, output.thought);
     out += text(answer_text, output.answer);
     for (std::size_t i = 0; i < output.calls.size(); ++i) out += call(output.calls[i], i);
     return out;
@@ -256,6 +255,7 @@ class ResponseWriter final : public ReplyWriter {
     return out.append(finish_item(item("completed", made.arguments)));
   }
 
+  bool wants_summary_ = head.request.body["reasoning"]["summary"].given();
   std::vector<std::string> items_;  // those that are done
   const TextKind* open_ = nullptr;
   std::string text_;

@@ -38,20 +38,21 @@ Stored<StoredKeys> StoredKeys::load(Database& database) {
 }
 
 Authenticator::Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_failures,
-                             StoredKeys stored, Forget forget)
+                             StoredKeys stored, Hooks hooks)
     : loop_(loop),
       store_(store),
       auth_failures_(auth_failures),
       stored_(std::move(stored)),
-      forget_(std::move(forget)),
+      hooks_(std::move(hooks)),
       wake_(loop) {}
 
 void Authenticator::configure(SharedSettings settings) {
   settings_ = std::move(settings);
   keyring_.emplace(*settings_, stored_.keys);
+  hooks_.keys_may_have_changed();
 }
 
-Result<User> Authenticator::identify(const net::Exchange& exchange) const {
+Result<Key> Authenticator::identify(const net::Exchange& exchange) const {
   const auto refuse = [&](std::string message, std::string_view reason, std::string_view user) {
     auth_failures_.record(exchange, "client", reason, user);
     return std::unexpected(Error{ErrorCode::invalid_api_key, std::move(message)});
@@ -67,7 +68,7 @@ Result<User> Authenticator::identify(const net::Exchange& exchange) const {
           fmt::format("This key is {}. Ask the operator for a new one.", key_state_names.of(state)),
           key_state_names.of(state), key->user.name);
     }
-    if (settings_->profiles.contains(key->user.profile)) return key->user;
+    if (settings_->profiles.contains(key->user.profile)) return *key;
     return refuse("This key's profile is gone. Ask the operator for a new one.", "no_profile",
                   key->user.name);
   }
@@ -77,6 +78,18 @@ Result<User> Authenticator::identify(const net::Exchange& exchange) const {
       reason, "");
 }
 
+std::optional<Error> Authenticator::check_again(const KeyHash& hash,
+                                                const std::string& user) const {
+  const Key* key = keyring_->find_by_hash(hash);
+  if (key && key->user.name == user && key->state(unix_ms_now()) == KeyState::active &&
+      settings_->profiles.contains(key->user.profile)) {
+    return std::nullopt;
+  }
+  return Error{
+      ErrorCode::invalid_api_key,
+      "This key stopped being valid while the request waited. Ask the operator for a new one."};
+}
+
 net::Task<> Authenticator::catch_up() {
   News news = co_await ask_store(loop_, store_, [after = stored_.last_notice](Database& database) {
     return news_after(database, after);
@@ -84,11 +97,12 @@ net::Task<> Authenticator::catch_up() {
   if (stopped_ || news.notices.empty() || news.notices.back().id <= stored_.last_notice) co_return;
   for (const Notice& notice : news.notices) {
     if (notice.id <= stored_.last_notice) continue;  // Another look came back first.
-    if (notice.kind == Notice::Kind::user_forgotten) forget_(notice.user);
+    if (notice.kind == Notice::Kind::user_forgotten) hooks_.forget(notice.user);
     log_notice(notice);
   }
   stored_ = {std::move(news.keys), news.notices.back().id};
   keyring_.emplace(*settings_, stored_.keys);
+  hooks_.keys_may_have_changed();
 }
 
 net::Task<> Authenticator::follow_notices() {
@@ -96,6 +110,7 @@ net::Task<> Authenticator::follow_notices() {
   while (!stopped_) {
     alarm.set(notice_period);
     co_await wake_.wait();
+    hooks_.keys_may_have_changed();
     co_await catch_up();
   }
 }

@@ -24,14 +24,19 @@ struct StoredKeys {
 // Who may come in. It follows the store's notices, so an operator's command is in force at once.
 class Authenticator {
  public:
-  using Forget = std::function<void(const std::string& user)>;
+  struct Hooks {
+    std::function<void(const std::string& user)> forget;
+    std::function<void()> keys_may_have_changed;  // also now and then, since keys expire
+  };
 
   Authenticator(net::Loop& loop, Store& store, AuthFailures& auth_failures, StoredKeys stored,
-                Forget forget);
+                Hooks hooks);
   void start() { net::spawn(loop_, follow_notices()); }
   void configure(SharedSettings settings);
 
-  Result<User> identify(const net::Exchange& exchange) const;
+  Result<Key> identify(const net::Exchange& exchange) const;
+  // The refusal, if a key that was valid for this user no longer is.
+  std::optional<Error> check_again(const KeyHash& hash, const std::string& user) const;
   net::Task<> catch_up();
   void stop();
 
@@ -42,7 +47,7 @@ class Authenticator {
   Store& store_;
   AuthFailures& auth_failures_;
   StoredKeys stored_;
-  Forget forget_;
+  Hooks hooks_;
   SharedSettings settings_;
   std::optional<Keyring> keyring_;
   net::Signal wake_;

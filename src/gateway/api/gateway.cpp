@@ -22,11 +22,13 @@ Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& st
                     : std::make_unique<StateSync>()),
       auth_failures_(metrics_),
       authenticator_(loop, store, auth_failures_, std::move(keys),
-                     [this](const std::string& user) { state_writer_->forget(user); }),
+                     {[this](const std::string& user) { state_writer_->forget(user); },
+                      [this] { end_turns_with_no_key(); }}),
       fleet_(loop),
       intent_model_(fleet_),
+      prompt_counter_(fleet_),
       turns_(fleet_),
-      services_{loop.clock(), fleet_, state_, *sync_, intent_model_, turns_, {}},
+      services_{loop.clock(), fleet_, state_, *sync_, intent_model_, prompt_counter_, turns_, {}},
       changed_(loop) {
   services_.observers = {[](const LedgerRow& row, const Settings&) { log_turn(row); },
                          [this](const LedgerRow& row, const Settings& settings) {
@@ -67,22 +69,39 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
                    : send_error(exchange, body.error()));
   } else if (const auto wrong_method = check_method(exchange, "POST")) {
     co_await send_error(exchange, *wrong_method);
-  } else if (auto user = authenticator_.identify(exchange); !user) {
-    co_await send_error(exchange, user.error());
+  } else if (auto key = authenticator_.identify(exchange); !key) {
+    co_await send_error(exchange, key.error());
   } else {
-    co_await serve(exchange, *dialect, std::move(id), *std::move(user));
+    co_await serve(exchange, *dialect, std::move(id), *std::move(key));
   }
 }
 
 net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std::string id,
-                           User user) {
+                           Key key) {
   ++open_requests_;
-  Arrival arrival{std::move(id),       std::move(user),        settings_, std::string(dialect.path),
-                  loop_.clock().now(), loop_.clock().unix_ms()};
-  co_await take_in(loop_, exchange, dialect, body_budget_, arrival);
+  Arrival arrival{.id = std::move(id),
+                  .user = key.user,
+                  .settings = settings_,
+                  .path = std::string(dialect.path),
+                  .at = loop_.clock().now(),
+                  .unix_ms = loop_.clock().unix_ms(),
+                  .memory = std::make_shared<MemoryBudget::Share>(memory_, key.user.name),
+                  .key = std::move(key.hash)};
+  co_await take_in(services_, exchange, dialect, arrival);
+  // An upload can take minutes.
+  if (auto refusal = authenticator_.check_again(arrival.key, arrival.user.name)) {
+    arrival.request.reset();
+    arrival.refusal = std::move(refusal);
+  }
   HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
   co_await serve_turn(services_, arrival, sink);
   if (--open_requests_ == 0) changed_.notify();
+}
+
+void Gateway::end_turns_with_no_key() {
+  turns_.end_waiting([this](const LiveTurn& live) {
+    return authenticator_.check_again(live.owner.key, live.owner.user);
+  });
 }
 
 Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
@@ -96,9 +115,9 @@ Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
   }
   if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
   if (path == "/v1/models") {
-    const auto user = authenticator_.identify(exchange);
-    if (!user) return std::unexpected(user.error());
-    const Profile& profile = settings_->profiles.at(user->profile);
+    const auto key = authenticator_.identify(exchange);
+    if (!key) return std::unexpected(key.error());
+    const Profile& profile = settings_->profiles.at(key->user.profile);
     return openai::model_list(allowed_models(*settings_, profile), started_unix_s_);
   }
   if (path == "/readyz" && fleet_.outage(*settings_)) {

@@ -6,10 +6,10 @@
 #include <set>
 #include <string>
 
+#include "core/schedule/memory_budget.hpp"
 #include "formats/config/settings.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "gateway/api/authenticator.hpp"
-#include "gateway/api/body_budget.hpp"
 #include "gateway/fleet/fleet.hpp"
 #include "gateway/fleet/lease_renewer.hpp"
 #include "gateway/pipeline/services.hpp"
@@ -45,7 +45,8 @@ class Gateway {
  private:
   // Answers /v1/models, /healthz and /readyz. Any other path gets a 404.
   Result<std::string> answer_query(net::Exchange& exchange) const;
-  net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, User user);
+  net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, Key key);
+  void end_turns_with_no_key();
   net::Task<> follow_engines();
   void on_engines_changed();
   void take_models_from(const Engine& engine);
@@ -60,10 +61,11 @@ class Gateway {
   Metrics metrics_;
   AuthFailures auth_failures_;
   Authenticator authenticator_;
-  BodyBudget body_budget_;
+  MemoryBudget memory_;
   Fleet fleet_;
   std::optional<LeaseRenewer> lease_renewer_;
   IntentModel intent_model_;
+  PromptCounter prompt_counter_;
   RunningTurns turns_;
   Services services_;
 

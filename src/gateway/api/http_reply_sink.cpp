@@ -1,6 +1,8 @@
 #include "gateway/api/http_reply_sink.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <span>
 #include <utility>
 
 #include "base/util/text.hpp"
@@ -16,7 +18,9 @@ constexpr std::size_t max_list_header_bytes = 2048;
 void name_in_header(net::Exchange& exchange, std::string_view header,
                     const std::vector<std::string>& list) {
   std::string names;
-  for (const std::string& item : list) {
+  for (const std::string& item :
+       std::span(list).first(std::min(list.size(), max_list_header_bytes))) {
+    if (item.size() > max_list_header_bytes) continue;
     const std::string name = percent_encode(item);
     if (names.size() + name.size() > max_list_header_bytes) continue;
     names += names.empty() ? name : ", " + name;
@@ -28,7 +32,11 @@ void name_in_header(net::Exchange& exchange, std::string_view header,
 
 HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
                              const Arrival& arrival, bool end_may_be_late)
-    : loop_(loop), exchange_(exchange), cancel_(arrival.cancel), end_may_be_late_(end_may_be_late) {
+    : loop_(loop),
+      off_loop_(loop, arrival.user.name),
+      exchange_(exchange),
+      cancel_(arrival.cancel),
+      end_may_be_late_(end_may_be_late) {
   if (!arrival.request) return;
   writer_ = dialect.writer(
       head_.emplace(ReplyHead{*arrival.request, arrival.id, arrival.unix_ms / 1000}));
@@ -44,6 +52,19 @@ void HttpReplySink::on_admission(const Admission& admission) {
 void HttpReplySink::on_plan(const Plan& plan) {
   name_in_header(exchange_, "X-Tazuna-Dropped", plan.dropped_fields);
   name_in_header(exchange_, "X-Tazuna-Withheld", plan.guards.withheld_tools);
+}
+
+void HttpReplySink::on_history_warning(HistoryWarning warning) {
+  history_warning_ = warning;
+  exchange_.add_header("X-Tazuna-History", history_warning_names.of(warning));
+}
+
+template <typename Work>
+net::Task<std::string> HttpReplySink::write(std::size_t output_bytes, Work work) const {
+  // Writing is mostly copying, and so far quicker than other work on as many bytes.
+  constexpr std::size_t times_quicker = 8;
+  return off_loop_.run_if_large((head_->request.body_bytes() + output_bytes) / times_quicker,
+                                std::move(work));
 }
 
 net::Task<> HttpReplySink::refuse(const Error& error) {
@@ -84,14 +105,21 @@ net::Task<bool> HttpReplySink::relay_stream(LiveTurn& live) {
   has_begun_stream_ = true;
   head_->model = turn.model().name;
   std::string& events = unsent_events_;
-  events = writer_->begin(turn.tally());
+  const Tally so_far = turn.tally();
+  events = co_await write(0, [&] { return writer_->begin(so_far); });
   while (turn.next() != NextAction::stop) {
     const Output output = turn.take_output(max_delta_bytes);
     head_->model = turn.model().name;
-    events += writer_->events(output);
+    if (output.calls.empty()) {
+      events += writer_->events(output);
+    } else {
+      events += co_await write(turn.output_bytes(), [&] { return writer_->events(output); });
+    }
     if (output.empty() && turn.is_over()) co_return true;
     if (turn.is_over() && !end_may_be_late_ && events.size() < max_delta_bytes) continue;
-    if (std::exchange(silent_too_long, false)) events += writer_->keep_alive();
+    if (std::exchange(silent_too_long, false)) {
+      events += co_await write(0, [&] { return writer_->keep_alive(); });
+    }
     if (events.empty()) {
       co_await live.reply_wake.wait();
     } else if (co_await exchange_.send_events(std::exchange(events, {}), false)) {
@@ -106,15 +134,19 @@ net::Task<bool> HttpReplySink::relay_stream(LiveTurn& live) {
 net::Task<bool> HttpReplySink::finish(LiveTurn& live) {
   Turn& turn = *live.turn;
   const bool failed = turn.next() == NextAction::send_error;
-  if (has_begun_stream_) {
-    unsent_events_ += failed ? writer_->fail(turn.error(), turn.tally())
-                             : writer_->end(turn.finish(), turn.tally());
-    return exchange_.send_events(std::move(unsent_events_), true);
-  }
-  if (failed) return send_error(exchange_, turn.error());
+  if (failed && !has_begun_stream_) co_return co_await send_error(exchange_, turn.error());
+  Tally tally = turn.tally();
+  tally.history_warning = history_warning_;
   head_->model = turn.model().name;
-  return exchange_.send_json(
-      200, writer_->whole(turn.take_output(SIZE_MAX), turn.finish(), turn.tally()));
+
+  // The turn is over, so nothing else changes it.
+  std::string text = co_await write(turn.output_bytes(), [&] {
+    if (!has_begun_stream_) return writer_->whole(turn.take_output(SIZE_MAX), turn.finish(), tally);
+    return std::move(unsent_events_) +
+           (failed ? writer_->fail(turn.error(), tally) : writer_->end(turn.finish(), tally));
+  });
+  co_return co_await (has_begun_stream_ ? exchange_.send_events(std::move(text), true)
+                                        : exchange_.send_json(200, std::move(text)));
 }
 
 }  // namespace tazuna

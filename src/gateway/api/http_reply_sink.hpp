@@ -7,6 +7,7 @@
 #include "formats/dialect/dialect.hpp"
 #include "gateway/pipeline/reply_sink.hpp"
 #include "io/net/exchange.hpp"
+#include "io/net/off_loop.hpp"
 
 namespace tazuna {
 
@@ -24,6 +25,7 @@ class HttpReplySink final : public ReplySink {
   // From then on, a client that leaves cancels the turn.
   void on_admission(const Admission& admission) override;
   void on_plan(const Plan& plan) override;
+  void on_history_warning(HistoryWarning warning) override;
   net::Task<> refuse(const Error& error) override;
   net::Task<bool> send_count(Tokens prompt_tokens) override;
   net::Task<bool> relay(LiveTurn& live) override;
@@ -31,8 +33,12 @@ class HttpReplySink final : public ReplySink {
 
  private:
   net::Task<bool> relay_stream(LiveTurn& live);
+  // For the parts of a reply that can be large, or that repeat parts of the request.
+  template <typename Work>
+  net::Task<std::string> write(std::size_t output_bytes, Work work) const;
 
   net::Loop& loop_;
+  OffLoop off_loop_;
   net::Exchange& exchange_;
   CancelToken cancel_;
   bool end_may_be_late_;
@@ -40,6 +46,7 @@ class HttpReplySink final : public ReplySink {
   std::unique_ptr<ReplyWriter> writer_;
   bool has_begun_stream_ = false;
   std::string unsent_events_;
+  std::optional<HistoryWarning> history_warning_;
 };
 
 }  // namespace tazuna

@@ -2,27 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "base/util/digest.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
 #include "core/policy/planner.hpp"
 #include "formats/clients/continue_dev.hpp"
 #include "formats/clients/known_clients.hpp"
+#include "gateway/api/http.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "io/net/off_loop.hpp"
 
 namespace tazuna {
 namespace {
 
-constexpr std::size_t max_bytes_parsed_on_loop = std::size_t{1} << 20;
+constexpr std::size_t max_cache_key_bytes = 1024;
 
 Error describe(net::BodyFault fault) {
   if (fault == net::BodyFault::malformed) {
     return invalid_field("body", "its chunked encoding is broken");
   }
-  if (fault == net::BodyFault::no_room) {
-    return {ErrorCode::queue_full,
-            "Too many large bodies are being read at once. Send the request again shortly."};
-  }
+  if (fault == net::BodyFault::no_room) return out_of_memory_budget();
   return {ErrorCode::body_too_large,
           fmt::format("The body is over {} MiB. Send fewer messages or smaller images.",
                       net::max_body_bytes >> 20)};
@@ -43,6 +42,8 @@ Result<Request> with_headers(Result<Request> request, const net::Exchange& excha
   if (!request) return request;
   if (auto mistake = continue_dev::check_set_up(*request))
     return std::unexpected(*std::move(mistake));
+  if (request->cache_key.size() > max_cache_key_bytes)
+    request->cache_key = hex(sha256(request->cache_key));
   request->client =
       &client_of(*request, [&](std::string_view name) { return exchange.header(name); });
   if (const std::string priority = lowercase(exchange.header("X-Tazuna-Priority"));
@@ -65,29 +66,53 @@ Result<Request> with_headers(Result<Request> request, const net::Exchange& excha
   return request;
 }
 
+// A request that its user's limits would refuse gets no work done for it. One that gets the work
+// counts against the rate meanwhile, so that a burst cannot pass.
+template <typename Parse>
+net::Task<Result<Request>> parse_beside_loop(const Services& services, net::Exchange& exchange,
+                                             const Arrival& arrival, Parse parse) {
+  const std::string& user = arrival.user.name;
+  const Limits& limits = arrival.profile().limits;
+  const std::int64_t now = services.clock.unix_ms();
+  Quotas& quotas = services.state.quotas;
+  if (auto refusal = quotas.admit(user, limits, now)) {
+    report_allowance(exchange, "requests", quotas.requests(user, limits, now));
+    report_allowance(exchange, "tokens", quotas.tokens(user, limits, now));
+    co_return std::unexpected(*std::move(refusal));
+  }
+  Result<Request> request = co_await OffLoop(services.fleet.loop(), user).run(std::move(parse));
+  if (limits.requests_per_minute) quotas.refund(user, now);
+  co_return request;
+}
+
 // Nothing, if the client left before it had sent all of it.
-net::Task<std::optional<Result<Request>>> read_request(net::Loop& loop, net::Exchange& exchange,
-                                                       const Dialect& dialect, BodyBudget& budget,
-                                                       const std::string& user) {
+net::Task<std::optional<Result<Request>>> read_request(const Services& services,
+                                                       net::Exchange& exchange,
+                                                       const Dialect& dialect,
+                                                       const Arrival& arrival) {
   const std::string coding = lowercase(exchange.header("Content-Encoding"));
   const bool is_packed = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
   if (!is_packed && !coding.empty() && coding != "identity") {
     co_return std::unexpected(
         invalid_field("Content-Encoding", "is not supported; send gzip, deflate or a plain body"));
   }
-  BodyBudget::Share share(budget, user);
-  auto body = co_await exchange.read_body([&](std::size_t bytes) { return share.grow_to(bytes); });
+  MemoryBudget::Share& memory = *arrival.memory;
+  auto body =
+      co_await exchange.read_body([&](std::size_t bytes) { return memory.try_to_hold(bytes); });
   if (!body && body.error() == net::BodyFault::client_left) co_return std::nullopt;
   if (!body) co_return std::unexpected(describe(body.error()));
-  if (!is_packed && body->size() <= max_bytes_parsed_on_loop) {
-    co_return with_headers(dialect.parse(*std::move(body)), exchange);
+
+  const bool is_heavy = is_packed || body->size() > max_bytes_worked_on_loop;
+  const auto parse = [&] {
+    return with_headers(is_packed ? parse_packed(dialect, *body) : dialect.parse(*std::move(body)),
+                        exchange);
+  };
+  Result<Request> request =
+      is_heavy ? co_await parse_beside_loop(services, exchange, arrival, parse) : parse();
+  if (!memory.try_to_hold(request ? request->body_bytes() : 0) && request) {
+    co_return std::unexpected(out_of_memory_budget());
   }
-  auto request = co_await from_other_thread<Result<Request>>(loop, [&](auto deliver) {
-    net::post_to_worker([&, deliver] {
-      deliver(is_packed ? parse_packed(dialect, *body) : dialect.parse(*std::move(body)));
-    });
-  });
-  co_return with_headers(std::move(request), exchange);
+  co_return request;
 }
 
 SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
@@ -117,13 +142,13 @@ void read_trace(const net::Exchange& exchange, Arrival& arrival) {
 
 }  // namespace
 
-net::Task<> take_in(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
-                    BodyBudget& budget, Arrival& arrival) {
+net::Task<> take_in(const Services& services, net::Exchange& exchange, const Dialect& dialect,
+                    Arrival& arrival) {
   read_trace(exchange, arrival);
   arrival.refusal = check_route(arrival.profile(), dialect.route);
   if (arrival.refusal) co_return;
   try {
-    auto request = co_await read_request(loop, exchange, dialect, budget, arrival.user.name);
+    auto request = co_await read_request(services, exchange, dialect, arrival);
     if (!request) co_return;
     if (*request) {
       arrival.session = session_ids(exchange, **request);

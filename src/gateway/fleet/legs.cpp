@@ -38,6 +38,7 @@ class LegRun {
         model_(model),
         adapter_(adapter_for(engine.facts()->kind)),
         pass_(engine.begin_leg()),
+        off_loop_(loop, live.owner.user),
         stall_alarm_(loop, [this] {
           has_stalled_ = true;
           live_.client->hang_up();
@@ -100,8 +101,10 @@ class LegRun {
  private:
   net::Task<std::optional<net::Fault>> play(LegScript& script) {
     stall_alarm_.set(settings_->stall_timeout);
-    auto fault = co_await run_script(
-        script, *live_.client, [&](bool is_mid_stream) { pass_on_output(script, is_mid_stream); });
+    const ScriptLoad load{off_loop_, live_.prompt.bytes()};
+    auto fault = co_await run_script(script, *live_.client, &load, [&](bool is_mid_stream) {
+      pass_on_output(script, is_mid_stream);
+    });
     stall_alarm_.clear();
     if (fault && has_stalled_) fault->kind = net::Fault::Kind::stalled;
     if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
@@ -227,6 +230,7 @@ class LegRun {
   const ModelSettings& model_;
   const Adapter& adapter_;
   Breaker::Pass pass_;
+  OffLoop off_loop_;
   net::Alarm stall_alarm_;
   bool has_stalled_ = false;
   Tokens generated_ = 0;  // in the script's latest call
@@ -236,6 +240,14 @@ net::Task<LegOutcome> run_leg(net::Loop& loop, LiveTurn& live, Queue::Entry& ent
                               const ModelSettings& model) {
   LegRun leg(loop, live, entry, engine, model);
   co_return co_await leg.run();
+}
+
+// The client's schema can make even a short answer slow to check.
+net::Task<> check_answer(net::Loop& loop, LiveTurn& live) {
+  AnswerCheck check = live.text()->begin_check();
+  co_await OffLoop(loop, live.owner.user).run([&] { check.run(); });
+  live.text()->on_checked(std::move(check));
+  live.reply_wake.notify();
 }
 
 }  // namespace
@@ -250,6 +262,7 @@ net::Task<> run_legs(Fleet& fleet, const Settings& settings, LiveTurn& live, Que
            placement.as_of == fleet.settings()) {
       Engine& engine = fleet[*entry.engine()];
       const LegOutcome outcome = co_await run_leg(loop, live, entry, engine, *placement.model);
+      if (live.turn->next() == NextAction::check_answer) co_await check_answer(loop, live);
       if (!needs_leg() || outcome == LegOutcome::engine_failed) break;
       if (outcome == LegOutcome::failed_alone || outcome == LegOutcome::turned_away) {
         // A turn that was turned away keeps its slot meanwhile, so that no other is sent in vain.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/chat/prompt.hpp"
+#include "core/policy/keyring.hpp"
 #include "core/schedule/scheduler.hpp"
 #include "core/turn/text_turn.hpp"
 #include "gateway/fleet/cancel_token.hpp"
@@ -25,7 +26,8 @@ enum class TurnKind : std::uint8_t {
 struct TurnOwner {
   std::string id = {};  // of the client's request
   std::string user = {};
-  std::optional<int> max_concurrent = {};
+  KeyHash key = {};
+  Limits limits = {};
   std::string cache_salt = {};
   std::string trace_headers = {};
   Duration arrived = {};

@@ -61,12 +61,13 @@ Error waited_too_long(const LiveTurn& live, Duration max_wait) {
                 "it a model of its own.",
             .is_final = true};
   }
-  return {ErrorCode::queue_timeout,
-          fmt::format("The request got no slot within {:g} s. Send it again later; the operator "
-                      "can raise {}, or queue.max_wait.{}.",
-                      std::chrono::duration<double>(max_wait).count(),
-                      live.owner.max_concurrent ? "your limits.concurrent, the slots" : "the slots",
-                      priority_names.of(live.turn->plan().priority))};
+  return {
+      ErrorCode::queue_timeout,
+      fmt::format("The request got no slot within {:g} s. Send it again later; the operator "
+                  "can raise {}, or queue.max_wait.{}.",
+                  std::chrono::duration<double>(max_wait).count(),
+                  live.owner.limits.concurrent ? "your limits.concurrent, the slots" : "the slots",
+                  priority_names.of(live.turn->plan().priority))};
 }
 
 }  // namespace

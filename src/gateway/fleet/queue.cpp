@@ -16,7 +16,7 @@ Ticket ticket_for(const LiveTurn& live) {
   const bool is_internal = live.kind != TurnKind::client;
   return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
           .priority = plan.priority,
-          .max_concurrent = is_internal ? std::nullopt : live.owner.max_concurrent,
+          .max_concurrent = is_internal ? std::nullopt : live.owner.limits.concurrent,
           .prompt_tokens = live.prompt.estimated_tokens(),
           .expected_tokens = plan.expected_tokens};
 }

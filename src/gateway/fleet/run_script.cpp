@@ -4,6 +4,9 @@
 
 #include "formats/engine/survey.hpp"
 
+#include <utility>
+#include <vector>
+
 namespace tazuna {
 namespace {
 
@@ -11,16 +14,29 @@ constexpr std::size_t max_whole_reply_bytes = std::size_t{64} << 20;
 
 using MaybeFault = std::optional<net::Fault>;
 
-net::Task<MaybeFault> read_whole(Script& script, net::Client& client, int status) {
-  HttpReply reply{status, {}};
-  while (reply.body.size() <= max_whole_reply_bytes) {
-    const auto bytes = co_await client.read();
+template <typename Work>
+net::Task<std::invoke_result_t<Work&>> work_on(const ScriptLoad* load, std::size_t more_bytes,
+                                               Work work) {
+  if (!load) co_return work();
+  co_return co_await load->off_loop.run_if_large(load->bytes + more_bytes, std::move(work));
+}
+
+net::Task<MaybeFault> read_whole(Script& script, net::Client& client, const ScriptLoad* load,
+                                 int status) {
+  std::vector<std::string> pieces;
+  for (std::size_t size = 0; size <= max_whole_reply_bytes; size += pieces.back().size()) {
+    auto bytes = co_await client.read();
     if (!bytes) co_return bytes.error();
     if (bytes->empty()) {
-      script.on_reply(reply);
+      co_await work_on(load, size, [&] {
+        HttpReply reply{status, {}};
+        reply.body.reserve(size);
+        for (const std::string& piece : std::exchange(pieces, {})) reply.body += piece;
+        script.on_reply(reply);
+      });
       co_return std::nullopt;
     }
-    reply.body += *bytes;
+    pieces.push_back(*std::move(bytes));
   }
   co_return net::Fault{net::Fault::Kind::too_large, "the reply is too large"};
 }
@@ -40,15 +56,16 @@ net::Task<MaybeFault> read_stream(Script& script, net::Client& client,
 
 }  // namespace
 
-net::Task<MaybeFault> run_script(Script& script, net::Client& client, AfterRead after_read) {
-  while (auto call = script.next_call()) {
+net::Task<MaybeFault> run_script(Script& script, net::Client& client, const ScriptLoad* load,
+                                 AfterRead after_read) {
+  while (auto call = co_await work_on(load, 0, [&] { return script.next_call(); })) {
     const auto status = co_await client.send(std::move(call->path), std::move(call->body));
     if (!status) co_return status.error();
     MaybeFault fault;
     if (call->streamed && *status == 200) {
       fault = co_await read_stream(script, client, after_read);
     } else {
-      fault = co_await read_whole(script, client, *status);
+      fault = co_await read_whole(script, client, load, *status);
     }
     after_read(false);
     if (fault) co_return fault;

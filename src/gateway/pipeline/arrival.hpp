@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "base/chat/error.hpp"
 #include "base/chat/request.hpp"
 #include "core/policy/keyring.hpp"
+#include "core/schedule/memory_budget.hpp"
 #include "core/session/session.hpp"
 #include "formats/config/settings.hpp"
 #include "gateway/fleet/cancel_token.hpp"
@@ -21,6 +23,7 @@ struct Arrival {
   std::string path;
   Duration at;
   std::int64_t unix_ms;
+  std::shared_ptr<MemoryBudget::Share> memory;
   std::string trace_id = {};
   std::string trace_headers = {};  // whole lines, for an engine
 
@@ -29,6 +32,7 @@ struct Arrival {
   std::optional<Error> refusal = {};
   SessionIds session = {};
   CancelToken cancel = {};
+  KeyHash key = {};
 
   const Profile& profile() const { return settings->profiles.at(user.profile); }
 };

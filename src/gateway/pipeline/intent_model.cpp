@@ -1,6 +1,7 @@
 #include "gateway/pipeline/intent_model.hpp"
 
 #include "core/intent/question.hpp"
+#include "formats/dialect/openai_request.hpp"
 #include "gateway/pipeline/internal_turn.hpp"
 #include "io/telemetry/log.hpp"
 
@@ -15,13 +16,17 @@ IntentSource why_not(const Result<std::string>& reply) {
   return reply.error().code == ErrorCode::queue_timeout ? IntentSource::busy : IntentSource::down;
 }
 
+Request request_about(std::string_view model, std::string_view prose) {
+  return openai::parse_request(intent_question(model, prose)).value();
+}
+
 }  // namespace
 
 net::Task<IntentModel::Reply> IntentModel::ask(SharedSettings settings, std::string_view prose,
                                                const TurnOwner& owner, Priority priority) {
   const auto& [model, timeout] = *settings->intent;
   InternalTurn asking(fleet_, owner, TurnKind::internal_no_wait, priority,
-                      intent_question(model, prose));
+                      request_about(model, prose));
   InternalRecord record = asking.new_record("intent");
   const Result<std::string> reply = co_await asking.run(*settings, timeout);
 
@@ -50,7 +55,7 @@ void IntentModel::warm(const SharedSettings& settings) {
 
 net::Task<> IntentModel::run_warm_up(SharedSettings settings) {
   InternalTurn asking(fleet_, {.arrived = *warmed_at_, .cancel = stop_}, TurnKind::internal,
-                      Priority::batch, intent_question(settings->intent->model, "Hello"));
+                      Priority::batch, request_about(settings->intent->model, "Hello"));
   const Result<std::string> reply = co_await asking.run(*settings, max_warm_up_time);
   is_warming_ = false;
   if (reply) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/policy/wrap_up.hpp"
-#include "formats/dialect/openai_request.hpp"
 #include "gateway/fleet/legs.hpp"
 
 namespace tazuna {
@@ -16,10 +15,6 @@ Plan plain_plan(const Request& request, Priority priority) {
 }
 
 }  // namespace
-
-InternalTurn::InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
-                           std::string body)
-    : InternalTurn(fleet, owner, kind, priority, openai::parse_request(std::move(body)).value()) {}
 
 InternalTurn::InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
                            const Request& request)

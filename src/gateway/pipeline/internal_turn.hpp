@@ -12,9 +12,8 @@ namespace tazuna {
 // owner's cancel token.
 class InternalTurn {
  public:
-  // `body` is a chat request.
   InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
-               std::string body);
+               const Request& request);
 
   // The answer. The time in the queue does not count against `timeout`.
   net::Task<Result<std::string>> run(const Settings& settings, Duration timeout);
@@ -25,9 +24,6 @@ class InternalTurn {
   void complete(InternalRecord& record, std::string_view outcome) const;
 
  private:
-  InternalTurn(Fleet& fleet, const TurnOwner& owner, TurnKind kind, Priority priority,
-               const Request& request);
-
   Fleet& fleet_;
   LiveTurn live_;
   net::Stopwatch watch_;

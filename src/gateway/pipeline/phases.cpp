@@ -6,6 +6,7 @@
 #include "base/util/digest.hpp"
 #include "base/util/text.hpp"
 #include "core/policy/planner.hpp"
+#include "io/net/off_loop.hpp"
 #include "io/telemetry/log.hpp"
 
 namespace tazuna {
@@ -16,7 +17,8 @@ TurnOwner owner_of(const Services& services, const Arrival& arrival) {
   const std::string& user = arrival.user.name;
   return {.id = arrival.id,
           .user = user,
-          .max_concurrent = profile.limits.concurrent,
+          .key = arrival.key,
+          .limits = profile.limits,
           .cache_salt = profile.shares_cache ? "" : hex(sha256(services.state.salt_secret + user)),
           .trace_headers = arrival.trace_headers,
           .arrived = arrival.at,
@@ -34,148 +36,195 @@ void log_opened_network(const Arrival& arrival, const Guards& guards) {
       .info();
 }
 
-void charge(const Services& services, const Arrival& arrival, const Admission& admission,
-            const Turn& turn, const Tally& tally) {
-  if (turn.next() == NextAction::send_error && !turn.has_begun()) {
-    refund(services, arrival, admission);
-  } else if (turn.has_had_leg()) {
-    services.state.quotas.charge(arrival.user.name, tally.served_tokens(),
-                                 services.clock.unix_ms());
-  }
+OffLoop off_loop_for(const Services& services, const Arrival& arrival) {
+  return {services.fleet.loop(), arrival.user.name};
 }
 
-void remember_answer(const Services& services, const Arrival& arrival, Session& session,
-                     const IntentReading& reading, const LiveTurn& live) {
+net::Task<CacheKey> transcript_key(const Services& services, const Arrival& arrival,
+                                   const Session& session) {
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  co_return co_await off_loop.run_if_large(arrival.request->body_bytes(), [&] {
+    return SavedTranscripts::key_of({arrival.user.name, session.state()}, *arrival.request);
+  });
+}
+
+net::Task<> remember_answer(const Services& services, const Arrival& arrival, Session& session,
+                            const IntentReading& reading, const LiveTurn& live) {
   const std::int64_t now = services.clock.unix_ms();
-  Transcript as_echoed = live.text()->transcript();
-  as_echoed.answer = live.prompt.prefill + live.text()->shown_answer();
-  session.remember(live.prompt, arrival.id, as_echoed, now);
-  if (as_echoed.calls.empty()) return;
-  services.state.consents.keep_for_loop({arrival.user.name, reading.words.prose}, arrival.id,
-                                        reading.consent, now);
+  const std::size_t bytes =
+      live.prompt.bytes() + live.turn->output_bytes() + session.history_bytes(now);
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  // The turn is over, so nothing changes it meanwhile.
+  co_await off_loop.run_if_large(bytes, [&] {
+    Transcript as_echoed = live.text()->transcript();
+    as_echoed.answer = live.prompt.prefill + live.text()->shown_answer();
+    session.remember(live.prompt, arrival.id, as_echoed, now);
+    if (as_echoed.calls.empty()) return;
+    keep_for_loop(services.state.sessions, {arrival.user.name, reading.words.prose}, arrival.id,
+                  reading.consent, now);
+  });
 }
 
-void learn(const Services& services, const Arrival& arrival, const Planned& planned,
-           const Turn& turn, const Tally& tally) {
+void learn(const Services& services, const Arrival& arrival, const Recalled& recalled,
+           const Tally& tally) {
+  const Turn& turn = *recalled.live->turn;
   if (!arrival.profile().thinking.learn || !turn.plan().thinks || !turn.has_begun()) return;
-  HistogramKey key = planned.histogram;
+  HistogramKey key = recalled.histogram;
   key.upstream = arrival.settings->models.at(turn.model().name).upstream;
-  services.state.observe({std::move(key), planned.learned_grant, tally.thinking_tokens,
+  services.state.observe({std::move(key), recalled.learned_grant, tally.thinking_tokens,
                           !is_closed_by_gateway(tally.thought_end)});
 }
 
 }  // namespace
 
-net::Task<Admission> admit(const Services& services, const Arrival& arrival) {
+net::Task<Admission> admit(const Services& services, const Arrival& arrival,
+                           const Session& session) {
   const Settings& settings = *arrival.settings;
-  if (auto refusal = check_access(settings, arrival.profile(), *arrival.request)) {
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  auto refusal = co_await off_loop.run_if_large(arrival.request->body_bytes(), [&] {
+    return check_access(settings, arrival.profile(), *arrival.request);
+  });
+  if (refusal) {
     // Until the engine has been reached, its models are unknown.
     if (settings.models.empty()) refusal = services.fleet.outage(settings).value_or(*refusal);
     co_return Admission{std::move(refusal)};
   }
   const std::string& user = arrival.user.name;
   const Limits& limits = arrival.profile().limits;
-  const bool may_resume = co_await services.sync.catch_up(user, arrival.id, limits);
+  const auto caught_up =
+      co_await services.sync.catch_up(user, arrival.id, limits, session.keeps_history());
   const std::int64_t now = services.clock.unix_ms();
   Quotas& quotas = services.state.quotas;
-  auto refusal = quotas.admit(user, limits, now);
+  refusal = quotas.admit(user, limits, now);
   if (refusal) services.sync.refund(user, arrival.id);
   co_return Admission{std::move(refusal), now, quotas.requests(user, limits, now),
-                      quotas.tokens(user, limits, now), may_resume};
+                      quotas.tokens(user, limits, now), caught_up};
 }
 
-void refund(const Services& services, const Arrival& arrival, const Admission& admission) {
-  services.state.quotas.refund(arrival.user.name, admission.unix_ms);
-  services.sync.refund(arrival.user.name, arrival.id);
+net::Task<Prompt> make_prompt(const Services& services, const Arrival& arrival, Session& session) {
+  const std::int64_t now = services.clock.unix_ms();
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  co_return co_await off_loop.run_if_large(
+      arrival.request->body_bytes() + session.history_bytes(now), [&] {
+        Prompt prompt(*arrival.request);
+        if (prompt.route == Route::chat) session.add_history(prompt, now);
+        return prompt;
+      });
 }
 
 net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arrival,
                                    const Prompt& prompt) {
-  IntentReading reading = IntentReading::of(*arrival.settings, prompt);
-  Consents& consents = services.state.consents;
-  const Consents::Words words{arrival.user.name, reading.words.prose};
-  const bool is_later_round = reading.words.is_later_round;
   const std::int64_t now = services.clock.unix_ms();
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  IntentReading reading;
+  const bool needs_model = co_await off_loop.run_if_large(prompt.bytes(), [&] {
+    reading = IntentReading::of(*arrival.settings, prompt);
+    const UsersWords words{arrival.user.name, reading.words.prose};
+    const auto earlier = reading.words.is_later_round
+                             ? consent_of_loop(services.state.sessions, words, prompt, now)
+                             : std::nullopt;
+    if (earlier) reading.go_on_from(*earlier);
+    return !earlier && reading.apply_rules(*arrival.settings, arrival.profile(), prompt);
+  });
+  if (!needs_model) co_return FoundIntent{std::move(reading)};
 
-  if (const auto earlier = is_later_round ? consents.of_loop(words, prompt, now) : std::nullopt) {
-    reading.go_on_from(*earlier);
-    co_return FoundIntent{std::move(reading)};
-  }
-  if (!reading.apply_rules(*arrival.settings, arrival.profile(), prompt)) {
-    co_return FoundIntent{std::move(reading)};
-  }
   // Having no verdict lasts for a tool loop, but not for the same words typed again.
-  const auto known = consents.verdict(words, now);
-  if (known && (known->source == IntentSource::model || is_later_round)) {
+  Verdicts& verdicts = services.state.verdicts;
+  const UsersWords words{arrival.user.name, reading.words.prose};
+  const auto known = verdicts.find(words, now);
+  if (known && (known->source == IntentSource::model || reading.words.is_later_round)) {
     reading.take_verdict(*known);
     co_return FoundIntent{std::move(reading)};
   }
   const TurnOwner owner = owner_of(services, arrival);
   auto [verdict, record] = co_await services.intent_model.ask(
       arrival.settings, reading.words.prose, owner, priority_of(arrival.profile(), prompt));
-  consents.keep_verdict(words, verdict, services.clock.unix_ms());
+  verdicts.keep(words, verdict, services.clock.unix_ms());
   reading.take_verdict(verdict);
   co_return FoundIntent{std::move(reading), std::move(record)};
 }
 
-Result<Planned> plan(const Services& services, const Arrival& arrival, Prompt prompt,
-                     const IntentReading& reading) {
-  auto planned = plan_turn(*arrival.settings, arrival.profile(), arrival.user.name,
-                           std::move(prompt), reading, services.state.learner);
-  if (planned) log_opened_network(arrival, planned->plan.guards);
-  return planned;
+net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival, Prompt prompt,
+                                const IntentReading& reading) {
+  const OffLoop off_loop = off_loop_for(services, arrival);
+  auto planned = co_await off_loop.run_if_large(prompt.bytes(), [&] {
+    return plan_turn(*arrival.settings, arrival.profile(), arrival.user.name, std::move(prompt),
+                     reading);
+  });
+  if (planned) {
+    complete_plan(*planned, arrival.profile(), reading.consent.intent, services.state.learner);
+    log_opened_network(arrival, planned->plan.guards);
+  }
+  co_return planned;
 }
 
-Recalled recall(const Services& services, const Arrival& arrival, Session& session, Prompt prompt,
-                const Plan& plan) {
+net::Task<Result<Tokens>> count(const Services& services, const Arrival& arrival,
+                                const Planned& planned) {
+  const TurnOwner owner = owner_of(services, arrival);
+  const ModelSettings& model = arrival.settings->models.at(planned.plan.models[0].name);
+  co_return co_await services.prompt_counter.count(owner, model, planned.prompt,
+                                                   planned.plan.thinks);
+}
+
+net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Session& session,
+                           const Admission& admission, Planned planned) {
   Fleet& fleet = services.fleet;
   GatewayState& state = services.state;
-  const SavedTranscripts::Sender sender{arrival.user.name, session.state()};
   const std::int64_t now = services.clock.unix_ms();
-  if (plan.thinks) {
-    const ModelSettings& model = arrival.settings->models.at(plan.models[0].name);
-    session.add_thoughts(prompt, fleet.context_of(model), now);
+  if (planned.plan.thinks) {
+    const auto context = fleet.context_of(arrival.settings->models.at(planned.plan.models[0].name));
+    const OffLoop off_loop = off_loop_for(services, arrival);
+    co_await off_loop.run_if_large(planned.prompt.bytes(),
+                                   [&] { session.add_thoughts(planned.prompt, context, now); });
   }
-  auto live = std::make_shared<LiveTurn>(fleet.loop(), owner_of(services, arrival),
-                                         TurnKind::client, std::move(prompt), plan);
-  if (TextTurn* text = live->text()) {
-    if (const auto saved = state.transcripts.claim(sender, live->prompt, now)) text->resume(*saved);
+  std::optional<SavedTranscript> saved;
+  // Most requests need no hashing.
+  if (admission.caught_up.may_have_transcript ||
+      state.transcripts.holds_any_of(arrival.user.name)) {
+    const CacheKey key = co_await transcript_key(services, arrival, session);
+    if (admission.caught_up.may_have_transcript) co_await services.sync.fetch_transcript(key);
+    if (!arrival.cancel.is_cancelled()) saved = state.transcripts.claim(key, now);
   }
-  if (fleet.size() == 1) return {std::move(live), std::nullopt};
-  CacheKey prefix = Prefixes::key_of(arrival.user.name, arrival.session.id, live->prompt);
-  if (const auto name = state.prefixes.holder(prefix, live->prompt, now)) {
-    live->cached_on = &fleet[fleet.id_of(*name)];
+
+  Recalled recalled{
+      std::make_shared<LiveTurn>(fleet.loop(), owner_of(services, arrival), TurnKind::client,
+                                 std::move(planned.prompt), std::move(planned.plan)),
+      std::nullopt, std::move(planned.histogram), planned.learned_grant};
+  LiveTurn& live = *recalled.live;
+  if (saved && live.text()) live.text()->resume(*saved);
+  if (fleet.size() == 1) co_return recalled;
+
+  recalled.prefix = Prefixes::key_of(arrival.user.name, arrival.session.id, live.prompt);
+  if (const auto name = state.prefixes.holder(*recalled.prefix, live.prompt, now)) {
+    live.cached_on = &fleet[fleet.id_of(*name)];
   }
-  return {std::move(live), std::move(prefix)};
+  co_return recalled;
 }
 
-net::Task<> commit(const Services& services, const Arrival& arrival, Session& session,
-                   Findings findings, bool has_client) {
-  const auto& [live, prefix] = findings.recalled;
-  const Turn& turn = *live->turn;
+net::Task<bool> commit(const Services& services, const Arrival& arrival, Session& session,
+                       const IntentReading& reading, const Recalled& recalled, bool has_client) {
+  const LiveTurn& live = *recalled.live;
+  const Turn& turn = *live.turn;
   const Tally tally = turn.tally();
   const std::int64_t now = services.clock.unix_ms();
-  charge(services, arrival, findings.admission, turn, tally);
-  if (prefix && turn.has_begun() && live->cached_on) {
-    services.state.prefixes.note(*prefix, live->cached_on->settings().name, now);
+  if (recalled.prefix && turn.has_begun() && live.cached_on) {
+    services.state.prefixes.note(*recalled.prefix, live.cached_on->settings().name, now);
   }
 
   const bool is_answered = has_client && turn.next() == NextAction::send_answer &&
                            turn.finish() != Finish::content_filter;
-  if (is_answered && live->prompt.route == Route::chat) {
-    remember_answer(services, arrival, session, findings.reading, *live);
-  }
   // Of the tries of one request, only the first and the one that is answered say something new.
-  if (is_answered || tally.resumed_tokens == 0)
-    learn(services, arrival, findings.planned, turn, tally);
+  if (is_answered || tally.resumed_tokens == 0) learn(services, arrival, recalled, tally);
+  const bool is_remembered = is_answered && live.prompt.route == Route::chat;
+  if (is_remembered) co_await remember_answer(services, arrival, session, reading, live);
 
   std::optional<StateSync::Saved> saved;
-  if (auto transcript = live->text() ? live->text()->worth_saving() : std::nullopt) {
-    saved = {SavedTranscripts::key_of({arrival.user.name, session.state()}, live->prompt),
-             *std::move(transcript)};
+  if (auto transcript = live.text() ? live.text()->worth_saving() : std::nullopt) {
+    saved = {co_await transcript_key(services, arrival, session), *std::move(transcript)};
     services.state.transcripts.keep(saved->key, saved->transcript, now);
   }
-  co_await services.sync.publish(std::move(saved));
+  co_return co_await services.sync.publish(std::move(saved),
+                                           is_remembered && session.keeps_history());
 }
 
 }  // namespace tazuna

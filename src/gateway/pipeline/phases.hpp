@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 
-#include "core/session/session.hpp"
 #include "core/turn/planning.hpp"
 #include "gateway/pipeline/arrival.hpp"
 #include "gateway/pipeline/services.hpp"
 
-// The phases of serve_turn, in their order. Each needs `arrival.request`.
+// The phases of serve_turn, in their order. Each needs `arrival.request`. Where one takes time in
+// the request's size, it does that work beside the loop.
 
 namespace tazuna {
 
@@ -18,45 +17,42 @@ struct Admission {
   std::int64_t unix_ms = 0;
   std::optional<Allowance> requests = {};  // what is left of each limit, if the profile has it
   std::optional<Allowance> tokens = {};
-  bool may_resume_from_store = false;
+  StateSync::CaughtUp caught_up = {};
 };
-
 // Checks the user's access, and counts the request against their limits.
-net::Task<Admission> admit(const Services& services, const Arrival& arrival);
-// For a turn that did no work.
-void refund(const Services& services, const Arrival& arrival, const Admission& admission);
+net::Task<Admission> admit(const Services& services, const Arrival& arrival,
+                           const Session& session);
+
+// The request's messages, after those of any history that its session keeps.
+net::Task<Prompt> make_prompt(const Services& services, const Arrival& arrival, Session& session);
 
 struct FoundIntent {
   IntentReading reading = {};
   std::optional<InternalRecord> model_call = {};
 };
-
 // By the rules and, where they are unsure and it matters, by the intent model.
 net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arrival,
                                    const Prompt& prompt);
 
-Result<Planned> plan(const Services& services, const Arrival& arrival, Prompt prompt,
-                     const IntentReading& reading);
+net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival, Prompt prompt,
+                                const IntentReading& reading);
+
+// For a request that asks only for its prompt's size.
+net::Task<Result<Tokens>> count(const Services& services, const Arrival& arrival,
+                                const Planned& planned);
 
 struct Recalled {
   std::shared_ptr<LiveTurn> live;
   std::optional<CacheKey> prefix;  // of its prompt, where there are engines to choose from
+  HistogramKey histogram;          // these two as in Planned
+  Tokens learned_grant = 0;
 };
-
 // Makes the turn, with what earlier ones left: thoughts, a saved transcript, a warm cache.
-Recalled recall(const Services& services, const Arrival& arrival, Session& session, Prompt prompt,
-                const Plan& plan);
+net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Session& session,
+                           const Admission& admission, Planned planned);
 
-// What the earlier phases found.
-struct Findings {
-  const Admission& admission;
-  const IntentReading& reading;
-  const Planned& planned;
-  const Recalled& recalled;
-};
-
-// Charges the user, and leaves what later turns can use.
-net::Task<> commit(const Services& services, const Arrival& arrival, Session& session,
-                   Findings findings, bool has_client);
+// Leaves what later turns can use. Returns whether other gateways have that too.
+net::Task<bool> commit(const Services& services, const Arrival& arrival, Session& session,
+                       const IntentReading& reading, const Recalled& recalled, bool has_client);
 
 }  // namespace tazuna

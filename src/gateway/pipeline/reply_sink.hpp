@@ -19,6 +19,8 @@ class ReplySink {
   // What a client may like to know, before any of the reply.
   virtual void on_admission(const Admission& /*admission*/) {}
   virtual void on_plan(const Plan& /*plan*/) {}
+  // At any time before finish().
+  virtual void on_history_warning(HistoryWarning /*warning*/) {}
 
   // After an internal error, this can also take the place of finish().
   virtual net::Task<> refuse(const Error& error) = 0;

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "core/guard/judge.hpp"
+#include "formats/dialect/openai_request.hpp"
 #include "gateway/fleet/legs.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "gateway/pipeline/internal_turn.hpp"
+#include "io/net/off_loop.hpp"
 
 namespace tazuna {
 namespace {
@@ -24,9 +26,15 @@ Error judge_failed(const Judge& judge, std::string_view cause) {
 net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
   TextTurn& turn = *live.text();
   const Judge& judge = *turn.plan().guards.rules.judge;
-  InternalTurn asking(
-      fleet, live.owner, TurnKind::internal, turn.plan().priority,
-      judges_question(judge, live.prompt, live.prompt.prefill + turn.shown_answer()));
+  const OffLoop off_loop(fleet.loop(), live.owner.user);
+  const Request question =
+      co_await off_loop.run_if_large(live.prompt.bytes() + turn.shown_answer().size(), [&] {
+        return openai::parse_request(
+                   judges_question(judge, live.prompt, live.prompt.prefill + turn.shown_answer()))
+            .value();
+      });
+  if (turn.is_over()) co_return;
+  InternalTurn asking(fleet, live.owner, TurnKind::internal, turn.plan().priority, question);
   InternalRecord& record = live.judgements.emplace_back(asking.new_record("judge"));
   // At once, since the turn's ledger row can be made before this coroutine goes on.
   const auto record_cancel =
@@ -62,19 +70,31 @@ net::Task<> drive(Fleet& fleet, const Settings& settings, LiveTurn& live) {
 
 }  // namespace
 
-void RunningTurns::start(std::shared_ptr<LiveTurn> live, SharedSettings settings) {
+void RunningTurns::start(std::shared_ptr<LiveTurn> live, SharedSettings settings,
+                         std::function<void()> on_over) {
   all_[live->owner.id] = live.get();
-  net::spawn(fleet_.loop(), run(std::move(live), std::move(settings)));
+  net::spawn(fleet_.loop(), run(std::move(live), std::move(settings), std::move(on_over)));
 }
 
-net::Task<> RunningTurns::run(std::shared_ptr<LiveTurn> live, SharedSettings settings) {
+net::Task<> RunningTurns::run(std::shared_ptr<LiveTurn> live, SharedSettings settings,
+                              std::function<void()> on_over) {
   try {
     co_await drive(fleet_, *settings, *live);
   } catch (const std::exception& cause) {
     live->turn->fail(report_internal_error(cause));
   }
   all_.erase(live->owner.id);
+  on_over();
   live->reply_wake.notify();
+}
+
+void RunningTurns::end_waiting(
+    const std::function<std::optional<Error>(const LiveTurn&)>& refusal_of) const {
+  for (const auto& [id, live] : all_) {
+    if (auto refusal = live->is_waiting() ? refusal_of(*live) : std::nullopt) {
+      live->fail(*std::move(refusal));
+    }
+  }
 }
 
 void RunningTurns::cancel_all(const Error& error) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "gateway/fleet/fleet.hpp"
@@ -12,13 +13,18 @@ class RunningTurns {
  public:
   explicit RunningTurns(Fleet& fleet) : fleet_(fleet) {}
 
-  void start(std::shared_ptr<LiveTurn> live, SharedSettings settings);
+  // `on_over` runs before the next turn can use the slot, however slowly the client reads.
+  void start(std::shared_ptr<LiveTurn> live, SharedSettings settings,
+             std::function<void()> on_over);
   // The turns that wait or run, by id, and so the oldest first.
   const ByName<LiveTurn*>& all() const { return all_; }
   void cancel_all(const Error& error) const;
+  // Ends each turn that waits for a slot, if there is a refusal for it.
+  void end_waiting(const std::function<std::optional<Error>(const LiveTurn&)>& refusal_of) const;
 
  private:
-  net::Task<> run(std::shared_ptr<LiveTurn> live, SharedSettings settings);
+  net::Task<> run(std::shared_ptr<LiveTurn> live, SharedSettings settings,
+                  std::function<void()> on_over);
 
   Fleet& fleet_;
   ByName<LiveTurn*> all_;

@@ -3,66 +3,81 @@
 #include <exception>
 #include <utility>
 
-#include "gateway/fleet/count_prompt.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "gateway/pipeline/ledger_row.hpp"
 #include "gateway/pipeline/phases.hpp"
+#include "gateway/pipeline/turn_account.hpp"
 
 namespace tazuna {
 namespace {
+
+// Other gateways share the history, and the store did not answer in time.
+void warn_of_history(HistoryWarning warning, ReplySink& sink, Outcome& outcome) {
+  sink.on_history_warning(warning);
+  outcome.decisions->push_back({"history", std::string(history_warning_names.of(warning)),
+                                "the store did not answer in time"});
+}
 
 // Returns a refusal that has not been sent yet.
 net::Task<std::optional<Error>> run_phases(const Services& services, const Arrival& arrival,
                                            ReplySink& sink, Outcome& outcome) {
   if (!arrival.request) co_return arrival.refusal;
 
-  const Admission admission = co_await admit(services, arrival);
+  Session session(services.state.sessions, arrival.user.name, arrival.profile(), arrival.session);
+  const Admission admission = co_await admit(services, arrival, session);
   sink.on_admission(admission);
   if (admission.refusal) co_return admission.refusal;
+  const auto account = std::make_shared<TurnAccount>(services, arrival, admission.unix_ms);
 
-  Prompt prompt(*arrival.request);
-  Session session(services.state.sessions, arrival.user.name, arrival.profile(), arrival.session);
+  Prompt prompt = co_await make_prompt(services, arrival, session);
+  const bool has_history = session.keeps_history() && prompt.route == Route::chat;
   FoundIntent found;
   if (prompt.route == Route::chat && !arrival.cancel.is_cancelled()) {
-    session.add_history(prompt, services.clock.unix_ms());
     found = co_await read_intent(services, arrival, prompt);
     outcome.intent = found.reading.consent.intent;
     outcome.intent_call = found.model_call;
   }
-  if (admission.may_resume_from_store && !arrival.cancel.is_cancelled()) {
-    co_await services.sync.fetch_transcript(
-        SavedTranscripts::key_of({arrival.user.name, session.state()}, prompt));
-  }
   if (arrival.cancel.is_cancelled()) co_return arrival.cancel.error();
 
-  Result<Planned> planned = plan(services, arrival, std::move(prompt), found.reading);
+  Result<Planned> planned = co_await plan(services, arrival, std::move(prompt), found.reading);
   if (!planned) {
-    refund(services, arrival, admission);
+    account->refund();
     co_return planned.error();
   }
   outcome.decisions = std::move(planned->decisions);
   sink.on_plan(planned->plan);
+  const bool is_stale = has_history && !admission.caught_up.is_current;
+  if (is_stale) warn_of_history(HistoryWarning::stale, sink, outcome);
   if (planned->prompt.only_counts) {
-    const ModelSettings& model = arrival.settings->models.at(planned->plan.models[0].name);
-    const Tokens count =
-        co_await count_prompt(services.fleet, model, planned->prompt, planned->plan.thinks);
-    outcome.was_delivered = co_await sink.send_count(count);
+    const Result<Tokens> tokens = co_await count(services, arrival, *planned);
+    if (!tokens) co_return tokens.error();
+    outcome.was_delivered = co_await sink.send_count(*tokens);
     co_return std::nullopt;
   }
 
   const Recalled recalled =
-      recall(services, arrival, session, std::move(planned->prompt), planned->plan);
+      co_await recall(services, arrival, session, admission, *std::move(planned));
+  LiveTurn& live = *recalled.live;
   outcome.live = recalled.live;
 
-  // The legs run beside the reply, so that a slow reader never holds a slot.
-  services.turns.start(recalled.live, arrival.settings);
-  const bool has_client = co_await sink.relay(*recalled.live);
+  // The legs run beside the reply, so that a slow reader never holds a slot. Meanwhile the queue's
+  // limits count the request's memory.
+  arrival.memory->hold(0);
+  services.turns.start(recalled.live, arrival.settings,
+                       [account, &live] { account->settle(live); });
+  const bool has_client = co_await sink.relay(live);
   if (!has_client) arrival.cancel.cancel();
+  account->settle(live);
 
   // Before the reply's end, so that the client's next request finds what this one left.
-  co_await commit(services, arrival, session, {admission, found.reading, *planned, recalled},
-                  has_client);
-  if (has_client) outcome.was_delivered = co_await sink.finish(*recalled.live);
+  const bool is_shared =
+      co_await commit(services, arrival, session, found.reading, recalled, has_client);
+  if (has_history && !is_shared && !is_stale && live.turn->next() == NextAction::send_answer) {
+    warn_of_history(HistoryWarning::unsaved, sink, outcome);
+  }
+  // The store may have told of tokens that other gateways served.
+  if (live.turn->has_had_leg()) account->end_backlog_past_limits();
+  if (has_client) outcome.was_delivered = co_await sink.finish(live);
   co_return std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/chat/ledger.hpp"
 #include "gateway/fleet/fleet.hpp"
+#include "gateway/fleet/prompt_counter.hpp"
 #include "gateway/pipeline/intent_model.hpp"
 #include "gateway/pipeline/running_turns.hpp"
 #include "gateway/state/gateway_state.hpp"
@@ -22,6 +23,7 @@ struct Services {
   GatewayState& state;
   StateSync& sync;
   IntentModel& intent_model;
+  PromptCounter& prompt_counter;
   RunningTurns& turns;
   std::vector<TurnObserver> observers;
 };

@@ -30,6 +30,17 @@ Stored<UserNews> news_for(Database& database, const CountedRequest& admission,
   return news;
 }
 
+Stored<> save_together(Database& database, const Changes& changes,
+                       const std::optional<StateSync::Saved>& saved, std::int64_t now_unix_ms) {
+  const auto save = [&] {
+    Stored<> done = changes.save(database);
+    if (!done || !saved) return done;
+    return save_transcript(database, saved->key, saved->transcript,
+                           now_unix_ms + max_saved_time.count());
+  };
+  return database.transaction(save, Database::Transaction::brief);
+}
+
 }  // namespace
 
 ClusterSync::ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Store& lookups)
@@ -41,97 +52,137 @@ ClusterSync::ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Sto
   refresh_alarm_->set(refresh_period);
 }
 
+Duration ClusterSync::wait_left(bool has_history) const {
+  const Duration silence = open_look_ups_ > 0 ? loop_.clock().now() - silent_since_ : Duration();
+  return (has_history ? max_wait_for_history : max_wait_for_store) - silence;
+}
+
 template <typename Work, typename Apply>
-net::Task<> ClusterSync::look_up(Work work, Apply apply) {
+net::Task<bool> ClusterSync::look_up(Duration max_wait, Work work, Apply apply) {
   struct Wait {
     net::Signal over;
-    bool is_done = false;
-    bool is_overdue = false;
+    bool has_worked = false;
   };
   const auto wait = std::make_shared<Wait>(net::Signal(loop_));
+  if (open_look_ups_++ == 0) silent_since_ = loop_.clock().now();
   lookups_.ask([this, &loop = loop_, wait, work = std::move(work),
                 apply = std::move(apply)](Database& database) mutable {
     net::post(loop, [this, wait, apply = std::move(apply), result = work(database)]() mutable {
+      --open_look_ups_;
+      wait->has_worked = result.has_value();
+      if (wait->has_worked) silent_since_ = loop_.clock().now();
       apply(std::move(result));
-      wait->is_done = true;
-      if (wait->is_overdue) --overdue_;
       wait->over.notify();
     });
   });
-  net::Alarm deadline(loop_, [&] {
-    wait->is_overdue = !wait->is_done;
-    if (wait->is_overdue) ++overdue_;
-    wait->over.notify();
-  });
-  deadline.set(max_wait_for_store);
+  net::Alarm deadline(loop_, [&] { wait->over.notify(); });
+  deadline.set(max_wait);
   co_await wait->over.wait();
+  co_return wait->has_worked;
 }
 
-net::Task<bool> ClusterSync::catch_up(std::string user, std::string turn_id, Limits limits) {
-  if (overdue_ > 0) co_return false;
+net::Task<StateSync::CaughtUp> ClusterSync::catch_up(std::string user, std::string turn_id,
+                                                     Limits limits, bool has_history) {
+  if (limits.tokens_per_day) users_with_quota_.insert(user);
+  // A history with unsaved exchanges can be read only once the store has merged them.
+  bool is_saved = true;
+  if (has_history && state_.sessions.has_unsaved_history()) is_saved = co_await publish({}, true);
+  const Duration max_wait = wait_left(has_history);
+  if (max_wait <= Duration()) co_return CaughtUp{.is_current = false};
+
   const CountedRequest admission{state_.gateway, user, std::move(turn_id),
                                  limits.requests_per_minute, loop_.clock().unix_ms()};
   const std::int64_t revision = state_.sessions.revision(user);
   const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
   const auto has_transcript = std::make_shared<bool>(false);
-  co_await look_up(
+  const bool is_read = co_await look_up(
+      max_wait,
       [=](Database& database) { return news_for(database, admission, revision, has_limits); },
-      [this, user, has_transcript](Stored<UserNews> news) {
+      [this, user, has_transcript](const Stored<UserNews>& news) {
         if (!news) return;
-        for (Sessions::Change& memory : news->memories) {
-          state_.sessions.restore(std::move(memory));
+        for (const Sessions::Change& memory : news->memories) {
+          if (!being_saved_.contains(memory.key)) state_.sessions.restore(memory);
         }
         if (news->peer_usage) state_.quotas.set_peer_usage(user, *news->peer_usage);
         *has_transcript = news->has_transcript;
       });
-  co_return *has_transcript;
+  co_return CaughtUp{*has_transcript, is_saved && is_read};
 }
 
 void ClusterSync::refund(const std::string& user, const std::string& turn_id) {
-  if (overdue_ > 0) return;
+  if (wait_left(false) <= Duration()) return;
   lookups_.ask([user, turn_id](Database& database) {
     std::ignore = refund_admission(database, user, turn_id);
   });
 }
 
 net::Task<> ClusterSync::fetch_transcript(CacheKey key) {
-  if (overdue_ > 0) co_return;
-  co_await look_up([key, now = loop_.clock().unix_ms()](
-                       Database& database) { return take_transcript(database, key, now); },
-                   [this, key](Stored<std::optional<SavedTranscript>> found) {
-                     if (found && *found)
-                       state_.transcripts.keep(key, **std::move(found), loop_.clock().unix_ms());
-                   });
-}
-
-net::Task<> ClusterSync::publish(std::optional<Saved> saved) {
-  if (overdue_ > 0 || store_.is_failing()) co_return;  // They gather meanwhile.
-  const std::int64_t now = loop_.clock().unix_ms();
-  const auto changes = std::make_shared<const Changes>(state_, now);
-  if (changes->memories.empty() && changes->usage.empty() && !saved) co_return;
-  const std::optional<CacheKey> key = saved ? std::optional(saved->key) : std::nullopt;
-  const auto save = [changes, now, saved = std::move(saved)](Database& database) {
-    const Stored<> done = changes->save(database);
-    return done && saved ? save_transcript(database, saved->key, saved->transcript,
-                                           now + max_saved_time.count())
-                         : done;
-  };
+  const Duration max_wait = wait_left(false);
+  if (max_wait <= Duration()) co_return;
   co_await look_up(
-      [save](Database& database) {
-        return database.transaction([&] { return save(database); }, Database::Transaction::brief);
+      max_wait,
+      [key, now = loop_.clock().unix_ms()](Database& database) {
+        return take_transcript(database, key, now);
       },
-      [this, changes, key](const Stored<>& done) {
-        if (done) {
-          if (key) state_.transcripts.drop(*key);
-          return;
-        }
-        for (const auto& memory : changes->memories) state_.sessions.mark_changed(memory.key);
-        for (const auto& [user, day] : changes->usage) state_.quotas.mark_changed(user);
+      [this, key](Stored<std::optional<SavedTranscript>> found) {
+        if (found && *found)
+          state_.transcripts.keep(key, **std::move(found), loop_.clock().unix_ms());
       });
 }
 
+net::Task<bool> ClusterSync::publish(std::optional<Saved> saved, bool has_history) {
+  const Duration max_wait = wait_left(has_history);
+  // Changes gather meanwhile.
+  if (max_wait <= Duration() || (store_.is_failing() && !has_history)) co_return false;
+  const std::int64_t now = loop_.clock().unix_ms();
+  const auto changes = std::make_shared<const Changes>(state_, now);
+  // Another turn's write may hold this one's history. An empty one after it shows when it is done.
+  const bool must_confirm = has_history && !being_saved_.empty();
+  if (changes->memories.empty() && changes->usage.empty() && !saved && !must_confirm)
+    co_return true;
+
+  for (const Sessions::Change& memory : changes->memories) being_saved_.insert(memory.key);
+  PeerDays peer_days = changes->usage;
+  std::erase_if(peer_days, [&](const auto& it) { return !users_with_quota_.contains(it.first); });
+  const std::optional<CacheKey> key = saved ? std::optional(saved->key) : std::nullopt;
+  const std::int64_t failures_before = failed_saves_;
+  const bool is_saved = co_await look_up(
+      max_wait,
+      [changes, now, saved = std::move(saved),
+       peer_days](Database& database) mutable -> Stored<PeerDays> {
+        const Stored<> done = save_together(database, *changes, saved, now);
+        if (!done) return std::unexpected(done.error());
+        for (auto& [user, day] : peer_days) {
+          day.tokens = tokens_of_peers(database, changes->gateway, user, day.unix_day).value_or(0);
+        }
+        return peer_days;
+      },
+      [this, changes, key](const Stored<PeerDays>& result) {
+        if (result && key) state_.transcripts.drop(*key);
+        on_saved(*changes, result);
+      });
+  co_return is_saved&& failed_saves_ == failures_before;
+}
+
+void ClusterSync::on_saved(const Changes& changes, const Stored<PeerDays>& result) {
+  for (const Sessions::Change& memory : changes.memories) {
+    being_saved_.erase(being_saved_.find(memory.key));
+    if (!result) state_.sessions.put_back(memory);
+  }
+  if (result) {
+    for (const auto& [user, day] : *result) state_.quotas.raise_peer_tokens(user, day);
+    return;
+  }
+  ++failed_saves_;
+  for (const auto& [user, day] : changes.usage) state_.quotas.mark_changed(user);
+}
+
+net::Task<> ClusterSync::publish_what_is_left() {
+  co_await publish(std::nullopt, false);
+}
+
 void ClusterSync::refresh() {
-  net::spawn(loop_, publish(std::nullopt));
+  net::spawn(loop_, publish_what_is_left());
   store_.ask([this, &loop = loop_, revision = state_.learned_revision](Database& database) {
     net::post(loop, [this, learned = learned_after(database, revision)] {
       if (!refresh_alarm_) return;

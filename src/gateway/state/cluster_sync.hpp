@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "gateway/state/gateway_state.hpp"
 #include "gateway/state/state_sync.hpp"
@@ -9,25 +11,33 @@
 namespace tazuna {
 
 inline constexpr Duration max_wait_for_store = std::chrono::milliseconds(250);
+inline constexpr Duration max_wait_for_history = std::chrono::seconds(2);
 
-// What a turn tells and asks the other gateways, by way of a shared store. No turn waits for that
-// longer than max_wait_for_store, and while a reply is overdue none waits at all.
+// What a turn tells and asks the other gateways, by way of a shared store. A turn's wait for
+// that is limited, and counts from the start of any silence of the store that is under way.
 class ClusterSync final : public StateSync {
  public:
   // `lookups` is a connection of its own, so that no batch of the ledger is in a turn's way.
   ClusterSync(net::Loop& loop, GatewayState& state, Store& store, Store& lookups);
 
-  net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits) override;
+  net::Task<CaughtUp> catch_up(std::string user, std::string turn_id, Limits limits,
+                               bool has_history) override;
   void refund(const std::string& user, const std::string& turn_id) override;
   net::Task<> fetch_transcript(CacheKey key) override;
-  net::Task<> publish(std::optional<Saved> saved) override;
+  net::Task<bool> publish(std::optional<Saved> saved, bool has_history) override;
   bool may_wait() const override { return true; }
   void stop() override { refresh_alarm_.reset(); }
 
  private:
+  using PeerDays = std::vector<std::pair<std::string, DayUsage>>;
+
   // `work` runs on the store's thread, and `apply` gets its result on the loop, however late.
+  // Returns whether the result was in time, and no error.
   template <typename Work, typename Apply>
-  net::Task<> look_up(Work work, Apply apply);
+  net::Task<bool> look_up(Duration max_wait, Work work, Apply apply);
+  Duration wait_left(bool has_history) const;
+  void on_saved(const Changes& changes, const Stored<PeerDays>& result);
+  net::Task<> publish_what_is_left();
   // Writes what no turn could, and reads what others have learned.
   void refresh();
 
@@ -35,7 +45,11 @@ class ClusterSync final : public StateSync {
   GatewayState& state_;
   Store& store_;
   Store& lookups_;
-  int overdue_ = 0;
+  int open_look_ups_ = 0;
+  Duration silent_since_ = {};  // while a look-up is open
+  std::multiset<CacheKey> being_saved_;
+  std::int64_t failed_saves_ = 0;
+  std::set<std::string> users_with_quota_;
   std::optional<net::Alarm> refresh_alarm_;
 };
 

@@ -25,7 +25,15 @@ void GatewayState::observe(Observation observation) {
 Changes::Changes(GatewayState& state, std::int64_t now_unix_ms)
     : gateway(state.gateway),
       memories(state.sessions.take_changes(now_unix_ms)),
-      usage(state.quotas.take_changes()) {}
+      usage(state.quotas.take_changes()) {
+  for (Sessions::Change& change : memories) {
+    if (state.is_shared) {
+      change.revision = state.sessions.revision(change.key.user);  // Another's may be newer.
+    } else {
+      change.addition.reset();  // Nobody else writes.
+    }
+  }
+}
 
 Stored<> Changes::save(Database& database) const {
   Stored<> done = save_memories(database, memories);
@@ -65,8 +73,11 @@ StateWriter::StateWriter(net::Loop& loop, GatewayState& state, Store& store)
 }
 
 StateWriter::~StateWriter() {
-  state_.is_shared = false;  // Nothing is read any more.
   save();
+  // ClusterSync has stopped, and may have left some.
+  store_.write([changes = Changes(state_, clock_.unix_ms())](Database& database) {
+    return changes.save(database);
+  });
   for (const auto& entry : state_.transcripts.items()) {
     store_.write([entry](Database& database) {
       return save_transcript(database, entry.first, entry.second.value,
@@ -80,7 +91,7 @@ void StateWriter::forget(const std::string& user) {
   state_.learner.forget(user);
   std::erase_if(state_.unsaved, [&](const Observation& it) { return it.key.user == user; });
   state_.transcripts.forget(user);
-  state_.consents.forget(user);
+  state_.verdicts.forget(user);
   // Again, since a save may have come after the operator's command.
   store_.write([user](Database& database) -> Stored<> {
     if (const auto rows = forget_user(database, user); !rows) return std::unexpected(rows.error());
@@ -94,7 +105,7 @@ void StateWriter::save() {
   state_.sessions.expire(now);
   state_.transcripts.expire(now);
   state_.prefixes.expire(now);
-  state_.consents.expire(now);
+  state_.verdicts.expire(now);
   // On a shared store ClusterSync writes the changes, in order with its reads.
   store_.write([changes = state_.is_shared ? Changes() : Changes(state_, now),
                 observations = std::exchange(state_.unsaved, {}), keep = ledger_keep_,

@@ -25,7 +25,7 @@ struct GatewayState {
 
   // In memory only.
   Prefixes prefixes;
-  Consents consents;
+  Verdicts verdicts;
 
   void observe(Observation observation);
 };

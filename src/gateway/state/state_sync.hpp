@@ -23,14 +23,21 @@ class StateSync {
   StateSync& operator=(const StateSync&) = delete;
   virtual ~StateSync() = default;
 
-  // Before a turn is admitted: the user's sessions and counts. Returns whether another gateway
-  // saved a transcript of theirs.
-  virtual net::Task<bool> catch_up(std::string user, std::string turn_id, Limits limits);
+  struct CaughtUp {
+    bool may_have_transcript = false;  // another gateway saved one of the user's
+    bool is_current = true;            // else the store gave no answer in time
+  };
+
+  // Before a turn is admitted: the user's sessions and counts. A turn with a kept history waits
+  // longer for the store than others, here and in publish().
+  virtual net::Task<CaughtUp> catch_up(std::string user, std::string turn_id, Limits limits,
+                                       bool has_history);
   virtual void refund(const std::string& /*user*/, const std::string& /*turn_id*/) {}
   // Moves a transcript from the shared store to this gateway.
   virtual net::Task<> fetch_transcript(CacheKey key);
   // Before a reply's last event, so that the client's next request finds it at any gateway.
-  virtual net::Task<> publish(std::optional<Saved> saved);
+  // Returns whether it will.
+  virtual net::Task<bool> publish(std::optional<Saved> saved, bool has_history);
   // Whether publish() can take time.
   virtual bool may_wait() const { return false; }
   virtual void stop() {}

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -24,12 +26,18 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t head_read_bytes = 4096;
 constexpr std::size_t body_read_bytes = std::size_t{64} << 10;
-constexpr std::size_t max_pipelined_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_pipelined_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_bytes_written_at_once = std::size_t{1} << 20;
+// Anyone can send a head and not finish it, so those over the usual size share a limit.
+constexpr std::size_t max_usual_head_bytes = 4096;
+constexpr std::size_t max_large_head_bytes = std::size_t{32} << 20;
+constexpr std::size_t bytes_of_a_parsed_line = 64;  // beside its text
 constexpr Duration max_head_time = 75s;  // from the end of the reply before, so idle time too
 constexpr Duration max_body_time = 5min;
 constexpr Duration max_write_stall = 5min;
 constexpr Duration max_linger = 5s;
 constexpr Duration min_idle_time_to_yield = 1s;
+constexpr Duration min_stall_to_yield = 5s;  // of a client that is slow to send or to read
 
 // For a connection that gets no further than this file.
 std::string refusal(int status, std::string_view reason, std::string_view message) {
@@ -53,7 +61,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
         deadline_(all.loop_, [this] { time_out(); }) {
     all_.open_.insert(this);
   }
-  ~Connection() override { all_.open_.erase(this); }
+  ~Connection() override {
+    all_.count_head(*this, 0);
+    all_.open_.erase(this);
+  }
 
   static Task<> serve(std::shared_ptr<Connection> self) {
     while (co_await self->read_head()) {
@@ -66,6 +77,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   // With no request in hand.
   std::optional<SteadyClock::time_point> idle_since() const { return idle_since_; }
+  // From when a new connection may take its place.
+  SteadyClock::time_point yields_at() const {
+    if (idle_since_) return *idle_since_ + min_idle_time_to_yield;
+    return stalled_since_ ? *stalled_since_ + min_stall_to_yield : SteadyClock::time_point::max();
+  }
 
   void refuse(const std::string& reply) {
     error_code ignored;
@@ -78,6 +94,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     socket_.close();
     reusable_ = false;
     idle_since_.reset();
+    stalled_since_.reset();
     if (on_leave_) std::exchange(on_leave_, nullptr)();
   }
 
@@ -111,10 +128,13 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     body.reserve(parser_->content_length().value_or(0) + json_padding);
     bool fits = true;
     deadline_.set(max_body_time);
+    stalled_since_ = SteadyClock::now();
     const error_code error = co_await parse(
         [&] { return !(fits = has_room(body.size())) || parser_->is_done(); }, body_read_bytes);
     deadline_.clear();
+    stalled_since_.reset();
     unread_.shrink_to_fit();
+    all_.count_head(*this, 0);
     std::string text = std::exchange(body, {});
     if (!fits) co_return std::unexpected(BodyFault::no_room);
     if (!error) co_return text;
@@ -137,7 +157,9 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   Task<bool> send(int status, std::string_view type, std::string body) override {
     add_header("Content-Type", type);
     add_header("Content-Length", std::to_string(body.size()));
-    return write(method_ == "HEAD" ? head(status, true) : head(status, true) + body);
+    if (method_ == "HEAD") body.clear();
+    if (body.size() <= max_bytes_written_at_once) return write(head(status, true) + body);
+    return write_apart(head(status, true), std::move(body));
   }
 
   Task<bool> send_events(std::string events, bool last) override {
@@ -172,6 +194,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     parser_->body_limit(UINT64_MAX);  // read_body() applies it, once the key has been checked.
     reply_headers_.clear();
     streaming_ = reusable_ = false;
+    parsed_head_bytes_ = parsed_head_lines_ = 0;
+    if (unread_.capacity() > 2 * head_read_bytes) unread_.shrink_to_fit();
     idle_since_ = SteadyClock::now();
     deadline_.set(max_head_time);
     const error_code error =
@@ -185,7 +209,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   Task<error_code> parse(auto is_enough, std::size_t read_bytes) {
     while (!is_enough()) {
       error_code error = http::error::need_more;
-      if (unread_.size() > 0) unread_.consume(parser_->put(unread_.data(), error));
+      const bool is_in_head = !parser_->is_header_done();
+      const std::size_t parsed = unread_.size() > 0 ? parser_->put(unread_.data(), error) : 0;
+      if (is_in_head) count_head(parsed);
+      unread_.consume(parsed);
+      if (parsed_head_bytes_ > max_head_bytes) co_return http::error::header_limit;
       if (!error) continue;
       if (error != http::error::need_more) co_return error;
       if (unread_.size() > max_head_bytes) co_return http::error::buffer_overflow;
@@ -199,6 +227,16 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
       }
     }
     co_return error_code();
+  }
+
+  // `parsed` bytes at the start of `unread_` have just become part of the head.
+  void count_head(std::size_t parsed) {
+    const std::string_view text(static_cast<const char*>(unread_.data().data()), parsed);
+    parsed_head_bytes_ += parsed;
+    parsed_head_lines_ += static_cast<std::size_t>(std::ranges::count(text, '\n'));
+    const std::size_t unparsed = parser_->is_header_done() ? 0 : unread_.size() - parsed;
+    all_.count_head(*this,
+                    parsed_head_bytes_ + (parsed_head_lines_ * bytes_of_a_parsed_line) + unparsed);
   }
 
   // One pending wait for the whole reply is far cheaper than racing each read against it.
@@ -227,15 +265,25 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
                        reusable_ ? "keep-alive" : "close");
   }
 
+  Task<bool> write_apart(std::string first, std::string second) {
+    if (!co_await write(std::move(first))) co_return false;
+    co_return co_await write(std::move(second));
+  }
+
   Task<bool> write(std::string bytes) {
     // Most writes fit the socket's buffer, and need no trip through the loop.
     for (auto rest = asio::buffer(bytes); rest.size() > 0;) {
       error_code error;
-      rest += socket_.write_now(rest, error);
+      rest +=
+          socket_.write_now({rest.data(), std::min(rest.size(), max_bytes_written_at_once)}, error);
       if (error == asio::error::would_block) {
         deadline_.set(max_write_stall);
+        stalled_since_ = SteadyClock::now();
         std::tie(error) = co_await socket_.until_ready();
+        stalled_since_.reset();
         deadline_.clear();
+      } else if (!error && rest.size() > max_bytes_written_at_once) {
+        co_await asio::post(all_.loop_, asio::use_awaitable_t<Executor>());  // Others go between.
       }
       if (error) {
         close();
@@ -251,10 +299,13 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     std::ignore = socket_.socket().shutdown(tcp::socket::shutdown_send, error);
     idle_since_ = SteadyClock::now();
     deadline_.set(max_linger);
-    unread_.clear();
+    unread_ = {};
+    parser_.emplace();
+    all_.count_head(*this, 0);
+    static std::array<char, body_read_bytes> discarded;  // One for all, since it is never read.
     while (!error) {
       error = std::get<0>(
-          co_await socket_.socket().async_read_some(unread_.prepare(body_read_bytes), as_result));
+          co_await socket_.socket().async_read_some(asio::buffer(discarded), as_result));
     }
   }
 
@@ -267,6 +318,9 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   std::string reply_headers_;
   std::function<void()> on_leave_;
   std::optional<SteadyClock::time_point> idle_since_ = SteadyClock::now();
+  std::optional<SteadyClock::time_point> stalled_since_;
+  std::size_t parsed_head_bytes_ = 0;
+  std::size_t parsed_head_lines_ = 0;
   bool is_reading_ = false;
   bool watching_ = false;
   bool streaming_ = false;
@@ -284,14 +338,27 @@ void Connections::take(ServerSocket::Socket socket) {
 }
 
 bool Connections::make_room() {
-  const auto since = [](const Connection* it) {
-    return it->idle_since().value_or(SteadyClock::time_point::max());
-  };
-  const auto oldest = std::ranges::min_element(open_, {}, since);
-  if (oldest == open_.end() || since(*oldest) > SteadyClock::now() - min_idle_time_to_yield)
-    return false;
-  (*oldest)->close();
+  const auto first = std::ranges::min_element(open_, {}, &Connection::yields_at);
+  if (first == open_.end() || (*first)->yields_at() > SteadyClock::now()) return false;
+  (*first)->close();
   return true;
+}
+
+void Connections::count_head(Connection& connection, std::size_t bytes) {
+  const auto known = std::ranges::find(large_heads_, &connection, &LargeHead::connection);
+  if (known != large_heads_.end()) {
+    large_head_bytes_ -= known->bytes;
+    large_heads_.erase(known);
+  }
+  if (bytes <= max_usual_head_bytes) return;
+  large_heads_.push_back({&connection, bytes});
+  large_head_bytes_ += bytes;
+  while (large_head_bytes_ > max_large_head_bytes) {
+    const LargeHead oldest = large_heads_.front();
+    large_heads_.erase(large_heads_.begin());
+    large_head_bytes_ -= oldest.bytes;
+    oldest.connection->close();
+  }
 }
 
 void Connections::stop() {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <set>
+#include <vector>
 
 #include "io/net/exchange.hpp"
 #include "io/net/server_socket.hpp"
@@ -20,7 +21,7 @@ class Connections {
 
   // Serves a new client, or refuses it if there is no room.
   void take(ServerSocket::Socket socket);
-  // Anyone can open a connection and say nothing, so the one that has been idle longest yields.
+  // A client can hold a connection and do nothing, so the one that has waited longest yields.
   bool make_room();
   // Each closes once it has no request in hand.
   void stop();
@@ -29,11 +30,21 @@ class Connections {
  private:
   friend class Connection;
 
+  struct LargeHead {
+    Connection* connection;
+    std::size_t bytes;
+  };
+  // The memory of a connection's head, until its body has been read. Past the limit on all of them,
+  // the connections are closed whose heads have gone longest without growing.
+  void count_head(Connection& connection, std::size_t bytes);
+
   Loop& loop_;
   std::size_t max_open_;
   Handler handler_;
   Tls tls_;
   std::set<Connection*> open_;
+  std::vector<LargeHead> large_heads_;
+  std::size_t large_head_bytes_ = 0;
   bool is_stopping_ = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <exception>
 
@@ -27,11 +26,6 @@ void spawn(Loop& loop, Task<> task) {
 
 void post(Loop& loop, std::move_only_function<void()> work) {
   asio::post(loop.get_executor(), std::move(work));
-}
-
-void post_to_worker(std::move_only_function<void()> work) {
-  static asio::thread_pool worker(1);
-  asio::post(worker, std::move(work));
 }
 
 Task<> Signal::wait() {

@@ -10,6 +10,7 @@
 
 #include "base/chat/units.hpp"
 #include "io/net/clock.hpp"
+#include "io/net/workers.hpp"
 
 // The one event loop, and the two ways to wait on it. Nothing here uses Asio's cancellation: a
 // wait is ended by closing its socket or notifying its signal, so clean-up always runs.
@@ -19,12 +20,15 @@ namespace tazuna::net {
 // One thread runs it.
 class Loop : public boost::asio::io_context {
  public:
-  explicit Loop(Clock& clock = system_clock()) : io_context(1), clock_(clock) {}
+  explicit Loop(Clock& clock = system_clock(), int worker_threads = Workers::usual_threads)
+      : io_context(1), clock_(clock), workers_(worker_threads) {}
 
   Clock& clock() const { return clock_; }
+  Workers& workers() { return workers_; }
 
  private:
   Clock& clock_;
+  Workers workers_;
 };
 
 using Executor = Loop::executor_type;  // Asio's default erases its type, at a cost for each chunk.
@@ -38,8 +42,6 @@ using Task = boost::asio::awaitable<T, Executor>;
 void spawn(Loop& loop, Task<> task);
 // May be called from any thread.
 void post(Loop& loop, std::move_only_function<void()> work);
-// Runs work that would hold up the loop on the one worker thread.
-void post_to_worker(std::move_only_function<void()> work);
 
 // Wakes whoever waits. It remembers nothing, so wait in a loop that tests a condition.
 class Signal {

@@ -1,37 +1,66 @@
 #pragma once
 
 #include <boost/asio/executor_work_guard.hpp>
-#include <optional>
+
+#include <cstddef>
+#include <functional>
+#include <future>
+#include <string>
 #include <type_traits>
+#include <utility>
 
 #include "io/net/loop.hpp"
 #include "io/store/store.hpp"
 
 namespace tazuna {
 
-// Waits for a value from another thread. `start` is given a function to call there, once, with it.
-template <typename Value, typename Start>
-net::Task<Value> from_other_thread(net::Loop& loop, Start start) {
+// The slowest work on this much of a request takes about 20 ms.
+inline constexpr std::size_t max_bytes_worked_on_loop = std::size_t{128} << 10;
+
+// Waits for what `work` returns or throws on another thread. `start` takes it there: it is given a
+// job to call, once, with the arguments of `work`.
+template <typename... Arguments, typename Work, typename Start>
+net::Task<std::invoke_result_t<Work&, Arguments...>> on_other_thread(net::Loop& loop, Work work,
+                                                                     Start start) {
   const auto keep_running = boost::asio::make_work_guard(loop);
-  std::optional<Value> result;
-  net::Signal ready(loop);
-  start([&](Value value) {
-    net::post(loop, [&, found = std::move(value)]() mutable {
-      result = std::move(found);
-      ready.notify();
-    });
+  std::packaged_task<std::invoke_result_t<Work&, Arguments...>(Arguments...)> task(std::ref(work));
+  net::Signal done(loop);
+  start([&](Arguments... arguments) {
+    task(arguments...);
+    net::post(loop, [&done] { done.notify(); });
   });
-  while (!result) co_await ready.wait();
-  co_return *std::move(result);
+  co_await done.wait();
+  co_return task.get_future().get();
 }
 
-// What `work` returns on the store's thread.
+// `work` gets the database, on the store's thread.
 template <typename Work>
 auto ask_store(net::Loop& loop, Store& store, Work work) {
-  return from_other_thread<std::invoke_result_t<Work, Database&>>(
-      loop, [&store, work](auto deliver) {
-        store.ask([&work, deliver](Database& database) { deliver(work(database)); });
-      });
+  return on_other_thread<Database&>(loop, std::move(work), [&store](auto job) { store.ask(job); });
 }
+
+// Runs one user's work beside the loop. The loop must leave alone what that reads or changes.
+class OffLoop {
+ public:
+  OffLoop(net::Loop& loop, const std::string& user) : loop_(loop), user_(user) {}
+
+  template <typename Work>
+  auto run(Work work) const {
+    return on_other_thread(loop_, std::move(work), [&loop = loop_, &user = user_](auto job) {
+      loop.workers().post(user, job);
+    });
+  }
+
+  // For work that takes time in `bytes`. If they are few, it is done on the loop after all.
+  template <typename Work>
+  net::Task<std::invoke_result_t<Work&>> run_if_large(std::size_t bytes, Work work) const {
+    if (bytes <= max_bytes_worked_on_loop) co_return work();
+    co_return co_await run(std::move(work));
+  }
+
+ private:
+  net::Loop& loop_;
+  const std::string& user_;
+};
 
 }  // namespace tazuna

@@ -1,22 +1,34 @@
 #include "io/store/memories.hpp"
 
+#include "core/session/history.hpp"
+
 namespace tazuna {
 namespace {
 
 Stored<> save_memory(Database& database, const Sessions::Change& change, std::int64_t revision) {
   const auto& [user, name] = change.key;
   if (!change.memory) {
-    return database.change("DELETE FROM memories WHERE username = ? AND name = ?", {user, name});
+    return database.change("DELETE FROM memories WHERE username = ? AND name = ? AND revision <= ?",
+                           {user, name, change.revision});
   }
+  std::optional<std::string> merged;
+  if (change.addition) {
+    const auto rows =
+        database.query("SELECT text FROM memories WHERE username = ? AND name = ?", {user, name});
+    if (!rows) return std::unexpected(rows.error());
+    if (!rows->empty())
+      merged = history_to_store(rows->front()[0], *change.memory, *change.addition);
+  }
+  const std::string& text = merged ? *merged : change.memory->text;
   return database.change(
       R"sql(INSERT INTO memories VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (username, name)
             DO UPDATE SET text = ?3, tokens = ?4, expires_unix_ms = ?5, revision = ?6)sql",
-      {user, name, change.memory->text, change.memory->tokens, change.expires_unix_ms, revision});
+      {user, name, text, change.memory->tokens, change.expires_unix_ms, revision});
 }
 
 Sessions::Change memory_in(Database::Row row) {
   return {{row[0], row[1]},
-          Memory{std::move(row[2]), number_in(row[3])},
+          std::make_shared<const Memory>(std::move(row[2]), number_in(row[3])),
           number_in(row[4]),
           number_in(row[5])};
 }

@@ -99,7 +99,13 @@ void Store::run() {
     if (dropped > 0) LogLine("the store is too far behind").with("dropped_writes", dropped).error();
     if ((batch.size() > 0 || failing_) && std::chrono::steady_clock::now() >= retry_at_)
       flush(batch);
-    for (Ask& work : asks) work(database_);
+    for (Ask& work : asks) {
+      try {
+        work(database_);
+      } catch (const std::exception& cause) {
+        LogLine("internal error").with("cause", cause.what()).error();
+      }
+    }
   }
   while (batch.size() > 0 && flush(batch)) {
   }

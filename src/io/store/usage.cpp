@@ -43,13 +43,20 @@ Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms
   return {};
 }
 
-Stored<PeerUsage> count_admission(Database& database, const CountedRequest& admission) {
-  const std::int64_t today = admission.now_unix_ms / spans.day.count();
+Stored<Tokens> tokens_of_peers(Database& database, std::string_view gateway, std::string_view user,
+                               std::int64_t unix_day) {
   const auto rows = database.query(
       "SELECT sum(tokens) FROM usage WHERE username = ? AND unix_day = ? AND gateway <> ?",
-      {admission.user, today, admission.gateway});
+      {user, unix_day, gateway});
   if (!rows) return std::unexpected(rows.error());
-  PeerUsage peer_usage{.day = {today, number_in(rows->front()[0])}};
+  return number_in(rows->front()[0]);
+}
+
+Stored<PeerUsage> count_admission(Database& database, const CountedRequest& admission) {
+  const std::int64_t today = admission.now_unix_ms / spans.day.count();
+  const auto tokens = tokens_of_peers(database, admission.gateway, admission.user, today);
+  if (!tokens) return std::unexpected(tokens.error());
+  PeerUsage peer_usage{.day = {today, *tokens}};
   if (!admission.requests_per_minute) return peer_usage;
   const Stored<> done = database.transaction(
       [&] { return count_request(database, admission, peer_usage); }, Database::Transaction::brief);

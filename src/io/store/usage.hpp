@@ -18,6 +18,10 @@ Stored<> save_usage(Database& database, std::string_view gateway, std::string_vi
 // A gateway has a new name at each start, so its earlier runs count as others'.
 Stored<> load_usage(Database& database, Quotas& quotas, std::int64_t now_unix_ms);
 
+// What gateways other than this one have served the user that day.
+Stored<Tokens> tokens_of_peers(Database& database, std::string_view gateway, std::string_view user,
+                               std::int64_t unix_day);
+
 struct CountedRequest {
   std::string gateway;
   std::string user;

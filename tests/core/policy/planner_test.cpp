@@ -12,8 +12,11 @@ namespace {
 Plan plan_for(const Profile& profile, std::string_view members) {
   Settings settings;
   settings.models["m"] = {"m", {}, "m"};
-  return make_plan(settings, profile, prompt_with(members), TaskType::code,
-                   [&](const ModelSettings&) { return FirstGrant{profile.thinking.budget, ""}; });
+  const Prompt prompt = prompt_with(members);
+  Plan plan = make_plan(settings, profile, prompt, TaskType::code);
+  if (plan.thinks)
+    plan_thinking(profile.thinking, prompt.thinking, {profile.thinking.budget, ""}, plan);
+  return plan;
 }
 
 // Promise 3.

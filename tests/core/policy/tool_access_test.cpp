@@ -82,6 +82,7 @@ std::string reply_of_a_wilful_model(const Prompt& prompt, Guards guards, bool as
       if (one_in(2)) read();
     }
     turn.on_ending(std::move(ending));
+    turn.check_now();
   }
   read();
   return seen;

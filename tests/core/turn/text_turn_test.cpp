@@ -140,9 +140,11 @@ TEST(TextTurn, HoldsJsonUntilItIsWhole) {
   turn.on_delta(answer("{"));
   EXPECT_TRUE(turn.take_output(100).empty());
   turn.on_ending({.kind = Kind::finished});
+  turn.check_now();
   EXPECT_EQ(turn.begin_leg({"e", "m", can_do_all, think_tags()})->answer, "");
   turn.on_delta(answer("{}"));
   turn.on_ending({.kind = Kind::finished});
+  turn.check_now();
   EXPECT_EQ(turn.take_output(100).answer, "{}");
 }
 
@@ -174,6 +176,7 @@ TEST(TextTurn, ABrokenCallAfterSentTextIsAnErrorWhereNothingCanBeContinued) {
   turn.on_delta(answer("Let me look."));
   EXPECT_FALSE(turn.take_output(100).empty());
   turn.on_ending({.kind = Kind::finished, .calls = {{"f", "{"}}});
+  turn.check_now();
   turn.begin_leg({"e", "m", {}, think_tags()});
   EXPECT_EQ(turn.next(), NextAction::send_error);
   EXPECT_THAT(turn.error().message, testing::HasSubstr("does not parse"));
@@ -230,6 +233,7 @@ TEST(TextTurn, ARetryWithNoThoughtBeforeItCannotThinkFreely) {
     TextTurn turn = begun();
     turn.on_delta({.calling = true, .answer_tokens = 1});
     turn.on_ending({.kind = Kind::finished, .calls = {{"unknown", "{}"}}});
+    turn.check_now();
     return turn.begin_leg({"e", "m", capabilities, think_tags()}).value();
   };
   EXPECT_THAT(retry_on(can_do_all).thought, testing::HasSubstr("not available"));
@@ -298,6 +302,7 @@ Output output_after(const std::string& text, std::string_view members,
   TextTurn turn = begun(members);
   turn.on_delta(answer(text));
   turn.on_ending({.kind = ending});
+  turn.check_now();
   return turn.take_output(1000);
 }
 

@@ -37,6 +37,12 @@ class Simulation {
       const auto leg = turn_.begin_leg({"e", "m", capabilities_, think_tags()});
       if (!leg) break;
       recite(*leg, with_failures);
+      if (turn_.next() == NextAction::check_answer) {
+        AnswerCheck check = turn_.begin_check();
+        check.run();
+        if (one_in(2)) read();
+        turn_.on_checked(std::move(check));
+      }
       RC_ASSERT(turn_.next() != NextAction::read_engine);
     }
     while (read()) {

@@ -190,6 +190,7 @@ class GatewaySimulation {
                           .path = "/v1/chat/completions",
                           .at = clock_.now(),
                           .unix_ms = clock_.unix_ms(),
+                          .memory = std::make_shared<MemoryBudget::Share>(memory_, turn.profile),
                           .request = request_for(turn),
                           .cancel = turn.cancel};
     net::Alarm canceller(loop_, [&] {
@@ -203,17 +204,19 @@ class GatewaySimulation {
 
   Dice dice_;
   VirtualClock clock_;
-  net::Loop loop_{clock_};
+  net::Loop loop_{clock_, 0};
   ByName<Tokens> generated_by_tag_;
   ByName<SimulatedEngine> engines_;
   Fleet fleet_{loop_, [this](net::Loop&, const EngineUrl& url, const std::string&) {
                  return engines_.at(url.server.host).pool();
                }};
+  MemoryBudget memory_;
   GatewayState state_;
   StateSync sync_;
   IntentModel intent_model_{fleet_};
+  PromptCounter prompt_counter_{fleet_};
   RunningTurns running_{fleet_};
-  Services services_{clock_, fleet_, state_, sync_, intent_model_, running_, {}};
+  Services services_{clock_, fleet_, state_, sync_, intent_model_, prompt_counter_, running_, {}};
   SharedSettings settings_;
   ByName<SimulatedTurn> turns_;
   int ended_ = 0;

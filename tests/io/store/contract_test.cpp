@@ -5,6 +5,8 @@
 #include <array>
 #include <future>
 
+#include "core/session/history.hpp"
+#include "core/session/session.hpp"
 #include "io/store/keys.hpp"
 #include "io/store/learning.hpp"
 #include "io/store/lease_table.hpp"
@@ -62,15 +64,66 @@ TEST_P(Contract, EachChangeToAKeyLeavesOneNoticeInOrder) {
   EXPECT_EQ(list_keys(database)->at(0).expires_unix_ms, std::nullopt);
 }
 
+SharedMemory memory_of(std::string text) {
+  return std::make_shared<const Memory>(std::move(text));
+}
+
+// A gateway that keeps one user's history, and never reads the store.
+struct HistoryKeeper {
+  void say(std::string_view text) {
+    Profile profile;
+    profile.session = {.carry_thinking = false, .keep_history = true};
+    Prompt prompt;
+    prompt.messages = {{.parts = {{.value = Json::of(text)}}}};
+    Session session(sessions, "ann", profile, {.id = "s", .is_own_header = true});
+    session.add_history(prompt, 0);
+    session.remember(prompt, "id", {"", ".", {}}, 0);
+  }
+  void save(Database& database, bool is_confirmed = true) {
+    const auto changes = sessions.take_changes(0);
+    ASSERT_TRUE(save_memories(database, changes));
+    if (!is_confirmed) sessions.put_back(changes.at(0));
+  }
+
+  Sessions sessions;
+};
+
+std::string stored_history(Database& database) {
+  std::string texts;
+  const auto stored = memories_after(database, "ann", 0).value();
+  for (const Message& it : read_history(stored.at(0).memory->text)) texts += it.text();
+  return texts;
+}
+
+TEST_P(Contract, TwoGatewaysThatExtendOneHistoryLoseAndRepeatNothing) {
+  Database database = open_store(place()).value();
+  HistoryKeeper first;
+  HistoryKeeper second;
+  first.say("1");
+  first.save(database, false);
+  first.say("2");
+  first.save(database);
+  EXPECT_EQ(stored_history(database), "1.2.");
+
+  second.say("3");
+  const auto failed = second.sessions.take_changes(0);
+  second.say("4");
+  second.sessions.put_back(failed.at(0));
+  second.save(database);
+  first.say("5");
+  first.save(database);
+  EXPECT_EQ(stored_history(database), "1.2.3.4.5.");
+}
+
 TEST_P(Contract, AReaderGetsOnlyItsUsersMemoriesSinceItsRevision) {
   Database database = open_store(place()).value();
   using Changes = std::vector<Sessions::Change>;
   ASSERT_TRUE(save_memories(
-      database, Changes{{{"ann", "a"}, Memory{"1"}, 9}, {{"ann", "b"}, Memory{"2"}, 5}}));
+      database, Changes{{{"ann", "a"}, memory_of("1"), 9}, {{"ann", "b"}, memory_of("2"), 5}}));
   Sessions sessions;
   ASSERT_TRUE(load_memories(database, sessions));
   ASSERT_TRUE(save_memories(
-      database, Changes{{{"ann", "a"}, Memory{"3"}, 9}, {{"bob", "a"}, Memory{"4"}, 9}}));
+      database, Changes{{{"ann", "a"}, memory_of("3"), 9}, {{"bob", "a"}, memory_of("4"), 9}}));
   const auto news = memories_after(database, "ann", sessions.revision("ann")).value();
   ASSERT_EQ(news.size(), 1);
   EXPECT_EQ(news[0].memory->text, "3");
