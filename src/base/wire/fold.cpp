@@ -54,6 +54,12 @@ std::size_t fold_cluster(std::string_view text, bool whole, std::string& folded)
   return length;
 }
 
+bool is_one_unchanged_character(std::string_view original, std::string_view folded) {
+  if (original != folded) return false;
+  take_character(original);
+  return original.empty();
+}
+
 }  // namespace
 
 std::string fold(std::string_view text) {
@@ -65,20 +71,34 @@ std::string fold(std::string_view text) {
 
 void Folding::extend(std::string_view text, bool whole) {
   while (consumed_ < text.size()) {
+    const std::size_t start = folded_.size();
     const std::size_t length = fold_cluster(text.substr(consumed_), whole, folded_);
     if (length == 0) return;
-    origins_.resize(folded_.size(), {static_cast<std::uint32_t>(consumed_),
-                                     static_cast<std::uint32_t>(consumed_ + length)});
+    const Change change{{start, folded_.size()}, {consumed_, consumed_ + length}};
+    if ((length > 1 || folded_.size() != start + 1) &&
+        !is_one_unchanged_character(change.original.of(text), change.folded.of(folded_))) {
+      changes_.push_back(change);
+    }
     consumed_ += length;
   }
 }
 
+Span Folding::origin_of_byte(std::size_t place) const {
+  const auto after = std::ranges::upper_bound(changes_, place, {},
+                                              [](const Change& it) { return it.folded.start; });
+  if (after == changes_.begin()) return {place, place + 1};
+  const auto& [folded, original] = after[-1];
+  if (place < folded.end) return original;
+  const std::size_t start = original.end + (place - folded.end);
+  return {start, start + 1};
+}
+
 Span Folding::origin(Span folded) const {
-  return {origins_[folded.start].start, origins_[folded.end - 1].end};
+  return {origin_of_byte(folded.start).start, origin_of_byte(folded.end - 1).end};
 }
 
 std::size_t Folding::origin(std::size_t place) const {
-  return place < origins_.size() ? origins_[place].start : consumed_;
+  return place < folded_.size() ? origin_of_byte(place).start : consumed_;
 }
 
 }  // namespace tazuna

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,13 +28,16 @@ class Folding {
   std::size_t origin(std::size_t place) const;
 
  private:
-  struct Origin {
-    std::uint32_t start;
-    std::uint32_t end;
+  // Characters that folding changed, or that belong together. All others map byte for byte.
+  struct Change {
+    Span folded;
+    Span original;
   };
 
+  Span origin_of_byte(std::size_t place) const;
+
   std::string folded_;
-  std::vector<Origin> origins_;  // of each byte
+  std::vector<Change> changes_;
   std::size_t consumed_ = 0;
 };
 

@@ -10,6 +10,8 @@ namespace {
 
 // A search reads all that is held. Past this it runs only as the text grows by a share of that.
 constexpr std::size_t max_bytes_searched_at_each_token = 4096;
+// More would make a search hold up the loop. It cannot be shown unsearched, so the text ends there.
+constexpr std::size_t max_held_bytes = std::size_t{1} << 20;
 // Another match is looked for only in the end of one that did not count. Else a long one would be
 // read again from each of its characters.
 constexpr std::size_t max_bytes_searched_again = 32;
@@ -112,6 +114,7 @@ void StreamRedactor::pass_settled(std::string_view raw) {
     passed_ = std::max(passed_, span.end);
   }
   pass(raw, folding_.origin(settled));
+  blocked_ = held > max_held_bytes;
 }
 
 void StreamRedactor::pass(std::string_view raw, std::size_t end) {

@@ -112,7 +112,9 @@ class ResponseWriter final : public ReplyWriter {
   JsonObject response(std::string_view status) const {
     const Json& asked = head.request.body;
     const auto echoed = [&](std::string_view name, std::string_view usual) {
-      return asked[name].given() ? asked[name].raw() : usual;
+      constexpr std::size_t max_echoed_bytes = 4096;  // Each keep-alive repeats it.
+      const Json value = asked[name];
+      return value.given() && value.raw().size() <= max_echoed_bytes ? value.raw() : usual;
     };
     JsonArray output;
     for (const std::string& item : status == "in_progress" ? std::vector<std::string>() : items_) {

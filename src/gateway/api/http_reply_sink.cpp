@@ -105,8 +105,7 @@ net::Task<bool> HttpReplySink::relay_stream(LiveTurn& live) {
   has_begun_stream_ = true;
   head_->model = turn.model().name;
   std::string& events = unsent_events_;
-  const Tally so_far = turn.tally();
-  events = co_await write(0, [&] { return writer_->begin(so_far); });
+  events = writer_->begin(turn.tally());
   while (turn.next() != NextAction::stop) {
     const Output output = turn.take_output(max_delta_bytes);
     head_->model = turn.model().name;
@@ -117,9 +116,7 @@ net::Task<bool> HttpReplySink::relay_stream(LiveTurn& live) {
     }
     if (output.empty() && turn.is_over()) co_return true;
     if (turn.is_over() && !end_may_be_late_ && events.size() < max_delta_bytes) continue;
-    if (std::exchange(silent_too_long, false)) {
-      events += co_await write(0, [&] { return writer_->keep_alive(); });
-    }
+    if (std::exchange(silent_too_long, false)) events += writer_->keep_alive();
     if (events.empty()) {
       co_await live.reply_wake.wait();
     } else if (co_await exchange_.send_events(std::exchange(events, {}), false)) {

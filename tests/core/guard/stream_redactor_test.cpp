@@ -93,6 +93,11 @@ TEST(StreamRedactor, ALongLookAlikeIsNotReadAgainFromEachCharacter) {
   EXPECT_LT(matches, 40);
 }
 
+TEST(StreamRedactor, AHoldOfOverAMegabyteEndsTheText) {
+  EXPECT_EQ(redacted({rule_for(RedactSet::emails)}, "To " + std::string(2 << 20, 'a'), false),
+            "To !");
+}
+
 RC_GTEST_PROP(StreamRedactor, GivesTheSameForEverySplit, ()) {
   static const FilterRules rules = {rule_for(RedactSet::emails), own_rule("ab+"),
                                     own_rule("\\bb.*?c"), own_rule("ガ$"), own_rule("ccc", true)};
