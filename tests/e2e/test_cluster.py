@@ -10,9 +10,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fakes import FakeReciter, Held, answering, chunk, read_until
+from fakes import FakeReciter, Held, answering, calling, chunk, read_until
 from processes import ROOT, Gateway, bearer, eventually, fetch, tazuna
-from replies import LOOKUP, ask, recited, recited_answer, recited_thought, says
+from replies import LOOKUP, ask, recited, recited_answer, recited_thought, says, tool
 
 SLOW = ("--think", "200", "--answer", "4", "--ffn", "16384")
 
@@ -297,3 +297,109 @@ def test_a_gateway_with_no_slot_and_no_database_is_not_ready(pair, postgres, fak
         )
     finally:
         postgres.start()
+
+
+def say(gateway, text):
+    return gateway.post(headers={"X-Session-Id": "s"}, messages=says(text))
+
+
+def history_sent(fake):
+    return [it["content"] for it in fake.bodies[-1]["messages"] if it["role"] == "user"]
+
+
+@contextlib.contextmanager
+def frozen(postgres):
+    postgres.freeze(True)
+    try:
+        yield
+    finally:
+        postgres.freeze(False)
+
+
+def test_a_history_waits_out_a_short_pause_of_the_database(pair, postgres, fake):
+    first, second = pair(fake.url, profiles={"editor": {"session": {"keep_history": True}}})
+    eventually(lambda: leased(first) == leased(second) == 2)
+    say(first, "1")
+    with ThreadPoolExecutor() as pool, frozen(postgres):
+        reply = pool.submit(say, second, "2")
+        first.post()  # It has no history, and waits for the database as long as such a turn does.
+        postgres.freeze(False)
+    assert (reply.result().getheader("X-Tazuna-History"), history_sent(fake)) == (None, ["1", "2"])
+
+
+def test_a_stale_history_is_named_and_overwrites_nothing(pair, postgres, fake):
+    first, second = pair(fake.url, profiles={"editor": {"session": {"keep_history": True}}})
+    eventually(lambda: leased(first) == leased(second) == 2)
+    say(second, "1")
+    say(first, "2")
+    with frozen(postgres):
+        reply = say(second, "3")
+    assert history_sent(fake) == ["1", "3"]
+    assert reply.getheader("X-Tazuna-History") == json.loads(reply.text)["tazuna"]["history"]
+    assert reply.getheader("X-Tazuna-History") == "stale"
+
+    second.row(reply.getheader("X-Request-Id"))
+    for gateway, text in ((second, "4"), (first, "5")):
+        assert say(gateway, text).getheader("X-Tazuna-History") is None
+    assert history_sent(fake) == ["1", "2", "3", "4", "5"]
+
+
+def test_an_exchange_that_could_not_be_saved_is_named(pair, postgres, fake):
+    first, _ = pair(fake.url, profiles={"editor": {"session": {"keep_history": True}}})
+    fake.replies.append(lambda call: (postgres.freeze(True), call.stream(*answering("Hi"))))
+    try:
+        assert say(first, "1").getheader("X-Tazuna-History") == "unsaved"
+    finally:
+        postgres.freeze(False)
+
+
+def test_a_users_limit_on_concurrent_turns_holds_across_both(pair, postgres, fake):
+    profiles = {"editor": {"limits": {"concurrent": 1}}, "other": {}}
+    first, second = pair(fake.url, profiles=profiles)
+    fake.replies.append(held := Held(chunk(content="x")))
+    with first.open() as holder:
+        assert held.started.wait(20)
+        with second.open() as waiter:
+            eventually(lambda: second.get("/api/now")["waiting"] == 1)
+            assert second.post("other").status == 200
+            assert len(fake.bodies) == 2
+            holder.close()
+            read_until(waiter, b'"Hi"')
+    eventually(lambda: leased(first) == 2)
+    with frozen(postgres):
+        assert first.post().status == 200
+
+
+def test_a_drain_holds_for_both_until_either_resumes(pair, fake):
+    def state(gateway):
+        return gateway.get("/api/now")["engines"][0]["state"]
+
+    first, second = pair(fake.url)
+    fake.replies.append(held := Held(chunk(content="x")))
+    with second.open():
+        assert held.started.wait(20)
+        first.admin("/api/engines/gpu/drain", method="POST")
+        eventually(lambda: state(second) == state(first) == "draining")
+    eventually(lambda: state(second) == state(first) == "drained")
+    second.admin("/api/engines/gpu/resume", method="POST")
+    assert first.post().status == 200
+
+
+def test_a_switch_holds_for_its_tool_loop_on_the_other(pair, fake):
+    first, second = pair(fake.url, profiles={"editor": {"tools": {"shell": "on_switch"}}})
+    tools = [tool("run_in_terminal")]
+    fake.replies.append(calling("run_in_terminal"))
+    response = first.post(headers={"X-Tazuna-Tools": "shell"}, tools=tools)
+    message = json.loads(response.text)["choices"][0]["message"]
+    result = {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": "ok"}
+    second.post(messages=[*says("Hello"), message, result], tools=tools)
+    assert "tools" in fake.bodies[-1]
+
+
+def test_an_engine_that_one_has_renamed_keeps_its_slots_for_both(pair, fake):
+    first, second = pair(fake.url, engine={"slots": 2})
+    first.config["engines"] = {"new": first.config["engines"]["gpu"]}
+    first.config["models"]["m"]["engines"] = ["new"]
+    assert first.reload()
+    assert first.post().status == 200
+    eventually(lambda: leased(first) == leased(second) == 1)

@@ -57,14 +57,14 @@ def test_turns_keep_the_settings_that_they_began_with(serve, fake, stopping):
             "engines": {"new": {"url": fake.url}},
             "models": {"n": {"engines": ["new"]}},
             "profiles": {"p": {}},
-            "users": {"ann": {"profile": "p", "key": "ann-key"}},
+            "users": {"editor": {"profile": "p", "key": "editor-key"}},
             "queue": {"max_waiting": 1},
         }
         assert gateway.reload()
-        assert gateway.post().status == 401
+        assert gateway.post().status == 404
         old.gate.set()
         assert {(it.result().thought, it.result().answer) for it in turns} == {WHOLE}
-    assert ask(gateway, "ann", model="n").answer == "Hi"
+    assert ask(gateway, model="n").answer == "Hi"
     assert [it["name"] for it in gateway.get("/api/now")["engines"]] == ["new"]
 
 

@@ -56,7 +56,7 @@ std::string engine_json(const Services& services, const std::string& name) {
   const Engine& engine = services.fleet[services.fleet.id_of(name)];
   const EngineGauges gauges = gauges_of(services, name);
   std::string_view state = gauges.is_up ? "up" : "down";
-  if (gauges.is_drained) state = gauges.busy > 0 ? "draining" : "drained";
+  if (gauges.is_drained) state = gauges.busy + engine.held_by_others() > 0 ? "draining" : "drained";
   return JsonObject()
       .text("name", name)
       .text_or_null("kind", engine.facts() ? engine_kind_names.of(engine.facts()->kind) : "")
@@ -73,8 +73,7 @@ Result<AdminReply> set_drained(const AdminCall& call, bool drained) {
     return std::unexpected(
         Error{ErrorCode::not_found, "No engine has this name. GET /api/now lists them."});
   }
-  Fleet& fleet = call.gateway.services().fleet;
-  fleet[fleet.id_of(call.subject)].set_drained(drained);
+  call.gateway.set_drained(call.subject, drained);
   LogLine(drained ? "an engine was drained" : "an engine was resumed")
       .with("engine", call.subject)
       .with("peer", call.exchange.peer())

@@ -1,4 +1,4 @@
-// Which turn gets a slot next, and which gives one up.
+// Which turn gets a slot next.
 
 #include <algorithm>
 #include <tuple>
@@ -14,14 +14,15 @@ std::optional<Scheduler::Assignment> Scheduler::decide(Time now) {
     if (auto decision = fill_free_slot(priority, now)) return decision;
     if (auto decision = preempt_for(priority, now)) return decision;
   }
-  return std::nullopt;
+  return even_out_shares(now);
 }
 
 void Scheduler::note_time(Time now) {
+  now_ = now;
   for (EngineState& engine : engines_) {
     while (!engine.holds.empty() && engine.holds.front().until <= now) engine.holds.pop_front();
     for (Lane& lane : engine.lanes) {
-      const bool waits = engine.slots > 0 && lane.queue.first();
+      const bool waits = engine.is_up && lane.queue.first();
       lane.stuck_since = waits ? std::optional(lane.stuck_since.value_or(now)) : std::nullopt;
     }
   }
@@ -33,7 +34,7 @@ std::optional<Scheduler::Assignment> Scheduler::feed_starved(Time now) {
     // The lowest first: its turn comes up least often, and feeding it restarts its clock.
     for (const Priority priority : {Priority::batch, Priority::normal}) {
       const Lane& lane = engines_[id].lanes[priority];
-      if (lane.running.empty() && now - lane.stuck_since.value_or(now) >= max_starvation) {
+      if (is_starving(lane, now)) {
         return start(*lane.queue.first(), id, true, now);
       }
     }
@@ -44,68 +45,39 @@ std::optional<Scheduler::Assignment> Scheduler::feed_starved(Time now) {
 std::optional<Scheduler::Assignment> Scheduler::fill_free_slot(Priority priority, Time now) {
   for (const EngineState& engine : engines_) {
     const auto first = engine.lanes[priority].queue.first();
-    if (first && has_room(engine, priority)) {
-      return start(*first, best_with_room(turns_.at(*first)), false, now);
+    if (first && has_room(engine, priority) && !awaits_calm(engine, turns_.at(*first), now)) {
+      return start(*first, best_with_room(turns_.at(*first), now), false, now);
     }
   }
   return std::nullopt;
 }
 
-std::optional<Scheduler::Assignment> Scheduler::preempt_for(Priority priority, Time now) {
-  for (const EngineState& engine : engines_) {
-    const auto first = engine.lanes[priority].queue.first();
-    const auto victim = first ? victim_for(turns_.at(*first), now) : std::nullopt;
-    if (!victim) continue;
+bool Scheduler::is_starving(const Lane& lane, Time now) {
+  return lane.running.empty() && now - lane.stuck_since.value_or(now) >= max_starvation;
+}
 
-    Entry& loser = turns_.at(*victim);
-    const EngineId freed = *loser.engine;
-    if (!loser.gained || loser.preemption_cost != PreemptionCost::nothing) {
-      loser.thwarted = loser.thwarted.value_or(now);
-    }
-    leave(*victim);
-    start(*first, freed, false, now);
-    return Assignment{*first, freed, victim};
-  }
-  return std::nullopt;
+// In the last slot it would likely be preempted again before it had read its prompt.
+bool Scheduler::awaits_calm(const EngineState& engine, const Entry& turn, Time now) {
+  if (turn.reading.calm_needed() == Duration() || engine.busy + 1 < engine.slots) return false;
+  if (now - turn.waits_since >= max_starvation) return false;
+  return std::ranges::any_of(priorities, [&](Priority other) {
+    const std::optional<Time> filled_at = engine.lanes[other].filled_at;
+    return is_more_urgent(other, turn.priority) && filled_at &&
+           now < *filled_at + turn.reading.calm_needed();
+  });
 }
 
 bool Scheduler::has_room(const EngineState& engine, Priority priority) {
   return engine.busy + (priority == Priority::batch ? std::ssize(engine.holds) : 0) < engine.slots;
 }
 
-EngineId Scheduler::best_with_room(const Entry& turn) const {
+EngineId Scheduler::best_with_room(const Entry& turn, Time now) const {
   return std::ranges::min(turn.slot_request.engines, {}, [&](EngineId id) {
     const EngineState& engine = engines_[id];
-    return std::tuple(!has_room(engine, turn.priority), id != turn.slot_request.preferred,
+    return std::tuple(!has_room(engine, turn.priority), awaits_calm(engine, turn, now),
+                      id != turn.slot_request.preferred,
                       static_cast<double>(engine.busy) / std::max(engine.slots, 1));
   });
-}
-
-std::optional<TurnId> Scheduler::victim_for(const Entry& turn, Time now) const {
-  const auto is_safe = [&](const Entry& leg) {
-    return leg.preemption_cost == PreemptionCost::reply ||
-           (leg.protected_until &&
-            (now < leg.protected_until || leg.preemption_cost != PreemptionCost::nothing));
-  };
-  const auto cost = [&](const Entry& leg) {
-    return std::tuple(leg.priority != Priority::batch,
-                      leg.preemption_cost != PreemptionCost::nothing,
-                      leg.engine != turn.slot_request.preferred, leg.context_tokens);
-  };
-
-  const Entry* cheapest = nullptr;
-  for (const EngineId id : turn.slot_request.engines) {
-    // An engine that has just failed has fewer slots than legs, and must not be given another.
-    if (engines_[id].busy != engines_[id].slots) continue;
-    for (const Priority priority : priorities) {
-      if (!is_more_urgent(turn.priority, priority)) continue;
-      for (const TurnId running : engines_[id].lanes[priority].running) {
-        const Entry& leg = turns_.at(running);
-        if (!is_safe(leg) && (cheapest == nullptr || cost(leg) < cost(*cheapest))) cheapest = &leg;
-      }
-    }
-  }
-  return cheapest ? std::optional(cheapest->place.turn) : std::nullopt;
 }
 
 }  // namespace tazuna

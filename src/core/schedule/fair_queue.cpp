@@ -52,4 +52,11 @@ std::optional<TurnId> FairQueue::first() const {
   return std::get<Place>(*order_.begin()).turn;
 }
 
+std::vector<TurnId> FairQueue::firsts() const {
+  std::vector<TurnId> turns;
+  turns.reserve(order_.size());
+  for (const Key& key : order_) turns.push_back(std::get<Place>(key).turn);
+  return turns;
+}
+
 }  // namespace tazuna

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <vector>
 
 #include "base/chat/units.hpp"
 
@@ -36,6 +37,8 @@ class FairQueue {
   void set_paused(UserId user, bool paused);
 
   std::optional<TurnId> first() const;
+  // Each user's next turn, in their order.
+  std::vector<TurnId> firsts() const;
   bool empty() const { return size_ == 0; }
 
  private:

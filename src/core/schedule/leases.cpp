@@ -7,6 +7,7 @@
 namespace tazuna {
 namespace {
 
+constexpr std::string_view user_lease_prefix = "\tuser ";
 constexpr Duration max_time_between_looks = std::chrono::seconds(3);
 
 struct Portion {
@@ -31,6 +32,10 @@ int hand_out(std::vector<Portion>& portions, int slots, auto tie_break) {
 
 }  // namespace
 
+std::string user_lease_name(std::string_view user) {
+  return std::string(user_lease_prefix).append(user);
+}
+
 int slots_for(const Lease& own, std::span<const Lease> others) {
   if (own.capacity == 0) return 0;
   std::vector<Portion> portions = {{&own}};
@@ -48,7 +53,9 @@ int slots_for(const Lease& own, std::span<const Lease> others) {
     left =
         hand_out(portions, left, [](const Lease& it) { return std::string_view(it.oldest_turn); });
   }
-  // What nobody wants is spread out, so that a turn finds a slot wherever it arrives.
+  // What nobody wants of an engine is spread out, so that a turn finds a slot wherever it arrives.
+  // A user's limit is too small for that, so what is left of it stays free for any gateway to take.
+  if (own.engine.starts_with(user_lease_prefix)) left = 0;
   for (Portion& it : portions) it.wanted = slots;
   hand_out(portions, left, [](const Lease& it) { return -it.held; });
   return std::clamp(slots - held_by_others, 0, portions[0].share);

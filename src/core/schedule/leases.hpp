@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/chat/priority.hpp"
@@ -14,9 +15,10 @@ namespace tazuna {
 
 inline constexpr Duration lease_time = std::chrono::seconds(10);
 
-// What one gateway holds of one engine's slots, and what it would like.
+// What one gateway holds of one engine's slots, or of one user's limits.concurrent, and what it
+// would like.
 struct Lease {
-  std::string engine;
+  std::string engine;  // or what user_lease_name() gives
   std::string gateway;
   std::int64_t beat = 0;  // it changes for as long as the gateway lives
   int held = 0;           // it runs no more legs than this
@@ -24,6 +26,9 @@ struct Lease {
   ByPriority<int> wanted = {};
   std::string oldest_turn = {};  // of its most urgent class
 };
+
+// No engine is likely to have this name, and a release that leases no limits passes it over.
+std::string user_lease_name(std::string_view user);
 
 // How many legs `own` may run from now on: its share, less what the `others` have yet to give up.
 int slots_for(const Lease& own, std::span<const Lease> others);

@@ -20,7 +20,45 @@ void Scheduler::set_engine_count(std::size_t count) {
   for (const auto& [name, id] : user_ids_) apply_limit(id);
 }
 
+void Scheduler::set_slots(EngineId engine, int slots, bool is_up) {
+  engines_[engine].slots = slots;
+  engines_[engine].is_up = is_up || slots > 0;
+}
+
+void Scheduler::use_user_leases(bool uses) {
+  if (uses_user_leases_ == uses) return;
+  uses_user_leases_ = uses;
+  for (const auto& [name, id] : user_ids_) apply_limit(id);
+}
+
+void Scheduler::set_user_lease(const std::string& user, int legs) {
+  users_[user_ids_.at(user)].lease = legs;
+  apply_limit(user_ids_.at(user));
+}
+
+std::vector<UserDemand> Scheduler::renew_user_demands() {
+  std::map<UserId, Demand> demands;
+  for (const auto& [id, turn] : turns_) {
+    if (!users_[turn.user].max_concurrent) continue;
+    Demand& demand = demands[turn.user];
+    ++demand.turns[turn.priority];
+    demand.first = std::min(id, demand.first.value_or(id));
+  }
+  std::vector<UserDemand> all;
+  for (const auto& [name, id] : user_ids_) {
+    const User& user = users_[id];
+    if (demands.contains(id)) {
+      all.push_back({name, *user.max_concurrent, std::max(user.lease, user.slots.all_running()),
+                     demands.at(id)});
+    } else if (user.lease > 0) {
+      set_user_lease(name, 0);
+    }
+  }
+  return all;
+}
+
 TurnId Scheduler::add(const Ticket& ticket, Time now) {
+  now_ = now;
   const auto [user, is_new] = user_ids_.emplace(ticket.user, users_.size());
   if (is_new) users_.emplace_back();
   if (std::exchange(users_[user->second].max_concurrent, ticket.max_concurrent) !=
@@ -41,13 +79,17 @@ TurnId Scheduler::add(const Ticket& ticket, Time now) {
 }
 
 void Scheduler::wait(TurnId id, SlotRequest slot_request) {
-  leave(id);
   Entry& turn = turns_.at(id);
+  if (!is_waiting(id)) turn.waits_since = now_;
+  leave(id);
   turn.place.rank = -slot_request.urgency;
   turn.slot_request = std::move(slot_request);
   for (const EngineId engine : turn.slot_request.engines) {
     engines_[engine].lanes[turn.priority].queue.insert(turn.user, turn.place);
   }
+  if (!is_waiting(id)) return;
+  ++users_[turn.user].slots.waiting[turn.priority];
+  if (users_[turn.user].max_concurrent) apply_limit(turn.user);
 }
 
 void Scheduler::remove(TurnId id) {
@@ -67,8 +109,12 @@ void Scheduler::report(TurnId id, const LegProgress& progress, Time now) {
 
   Lane& lane = engines_[*turn.engine].lanes[turn.priority];
   lane.queue.charge(turn.user, progress.tokens);
+  if (const auto time = turn.reading.on_tokens(turn.context_tokens, now)) {
+    engines_[*turn.engine].reading_speed.add(turn.context_tokens, *time);
+  }
   turn.context_tokens += progress.tokens;
-  if (turn.protected_until == until_first_token) turn.protected_until = now + protected_stretch;
+  if (turn.protected_until == until_first_token)
+    turn.protected_until = now + turn.reading.protected_stretch();
   if (!progress.got_further || turn.preemption_cost != PreemptionCost::nothing) return;
 
   turn.gained = true;
@@ -91,16 +137,17 @@ Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starv
   EngineState& engine = engines_[engine_id];
   Lane& lane = engine.lanes[turn.priority];
 
-  if (std::exchange(turn.place.is_new, false)) {
-    lane.queue.charge(turn.user, 1 + (turn.context_tokens / prompt_tokens_per_token));
-  }
+  turn.place.is_new = false;
+  lane.queue.charge(turn.user, 1 + (turn.context_tokens / prompt_tokens_per_token));
   if (const auto hold = std::ranges::find(engine.holds, turn.user, &Hold::user);
       hold != engine.holds.end() && turn.priority == Priority::interactive) {
     engine.holds.erase(hold);
   }
   if (starved) lane.stuck_since = now;
   // In a tool loop's pause it first tries its luck unprotected, which costs the loop nothing.
-  if ((starved && has_room(engine, turn.priority)) ||
+  const bool found_no_calm =
+      turn.reading.calm_needed() > Duration() && now - turn.waits_since >= max_starvation;
+  if ((starved && has_room(engine, turn.priority)) || found_no_calm ||
       now - turn.thwarted.value_or(now) >= max_starvation) {
     turn.protected_until = until_first_token;
   }
@@ -108,38 +155,48 @@ Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starv
   turn.engine = engine_id;
   const bool is_new = lane.running.insert(id).second;
   ensure(is_new, "a turn holds one slot at most");
-  ++engine.busy;
-  count_running(turn.user, 1);
+  if (++engine.busy >= engine.slots) lane.filled_at = now;
+  turn.reading.on_start(now);
+  User& user = users_[turn.user];
+  ++user.slots.running[turn.priority];
+  if (user.max_concurrent) apply_limit(turn.user);
   return {id, engine_id};
 }
 
 void Scheduler::leave(TurnId id) {
   Entry& turn = turns_.at(id);
+  User& user = users_[turn.user];
+  if (is_waiting(id)) --user.slots.waiting[turn.priority];
   for (const EngineId engine : std::exchange(turn.slot_request, {}).engines) {
     engines_[engine].lanes[turn.priority].queue.erase(turn.user, turn.place);
   }
-  if (!turn.engine) return;
-
-  EngineState& engine = engines_[*std::exchange(turn.engine, {})];
-  engine.lanes[turn.priority].running.erase(id);
-  ensure(engine.busy > 0, "only a slot that was taken is given back");
-  --engine.busy;
-  count_running(turn.user, -1);
-  turn.preemption_cost = PreemptionCost::nothing;
-  turn.gained = false;
-  turn.protected_until.reset();
-}
-
-void Scheduler::count_running(UserId id, int change) {
-  users_[id].running += change;
-  if (users_[id].max_concurrent) apply_limit(id);
+  if (turn.engine) {
+    EngineState& engine = engines_[*std::exchange(turn.engine, {})];
+    engine.lanes[turn.priority].running.erase(id);
+    ensure(engine.busy > 0, "only a slot that was taken is given back");
+    --engine.busy;
+    --user.slots.running[turn.priority];
+    turn.preemption_cost = PreemptionCost::nothing;
+    turn.gained = false;
+    turn.protected_until.reset();
+  }
+  if (user.max_concurrent) apply_limit(turn.user);
 }
 
 void Scheduler::apply_limit(UserId id) {
-  const User& user = users_[id];
-  const bool is_at_limit = user.max_concurrent && user.running >= user.max_concurrent;
+  User& user = users_[id];
+  user.slots.limit = user.max_concurrent;
+  if (user.max_concurrent && uses_user_leases_)
+    user.slots.limit = std::min(*user.max_concurrent, user.lease);
   for (EngineState& engine : engines_) {
-    for (Lane& lane : engine.lanes) lane.queue.set_paused(id, is_at_limit);
+    for (const Priority priority : priorities) {
+      engine.lanes[priority].queue.set_paused(id, !user.slots.may_start(priority));
+    }
+  }
+  if (user.slots.class_over_limit()) {
+    users_over_limit_.insert(id);
+  } else {
+    users_over_limit_.erase(id);
   }
 }
 
@@ -151,11 +208,14 @@ bool Scheduler::holds_up_others(TurnId id) const {
          });
 }
 
-Demand Scheduler::demand(EngineId engine) const {
+Demand Scheduler::demand(EngineId engine, Time now) const {
   std::vector<std::pair<Priority, TurnId>> wanting;
   for (const auto& [id, turn] : turns_) {
     if (turn.engine == engine || std::ranges::count(turn.slot_request.engines, engine) > 0) {
-      wanting.emplace_back(turn.priority, id);
+      const Lane& lane = engines_[engine].lanes[turn.priority];
+      const bool starves =
+          turn.protected_until > now || (is_starving(lane, now) && lane.queue.first() == id);
+      wanting.emplace_back(starves ? Priority::interactive : turn.priority, id);
     }
   }
   std::ranges::sort(wanting);
@@ -163,9 +223,8 @@ Demand Scheduler::demand(EngineId engine) const {
   std::unordered_map<UserId, int> starting;
   for (const auto& [priority, id] : wanting) {
     const Entry& turn = turns_.at(id);
-    const User& user = users_[turn.user];
-    if (!turn.engine && user.max_concurrent &&
-        user.running + ++starting[turn.user] > user.max_concurrent) {
+    const UserSlots& user = users_[turn.user].slots;
+    if (!turn.engine && user.limit && user.all_running() + ++starting[turn.user] > user.limit) {
       continue;
     }
     ++demand.turns[priority];
@@ -183,7 +242,9 @@ bool Scheduler::has_waiting() const {
 bool Scheduler::is_quiet() const {
   return turns_.empty() && !has_waiting() &&
          std::ranges::all_of(engines_, [](const EngineState& it) { return it.busy == 0; }) &&
-         std::ranges::all_of(users_, [](const User& it) { return it.running == 0; });
+         std::ranges::all_of(users_, [](const User& it) {
+           return it.slots.running == ByPriority<int>() && it.slots.waiting == ByPriority<int>();
+         });
 }
 
 }  // namespace tazuna

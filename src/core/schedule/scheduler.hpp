@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,8 @@
 
 #include "base/chat/priority.hpp"
 #include "core/schedule/fair_queue.hpp"
+#include "core/schedule/reading_times.hpp"
+#include "core/schedule/user_slots.hpp"
 #include "formats/config/settings.hpp"
 
 namespace tazuna {
@@ -18,7 +21,10 @@ using EngineId = std::size_t;
 using Time = Duration;  // since any fixed moment
 
 inline constexpr Duration max_starvation = std::chrono::seconds(60);
-inline constexpr Duration protected_stretch = std::chrono::seconds(5);  // from a leg's first token
+// How long a turn waits before another user of its class must yield a slot: one who holds at least
+// two more, and, if its own user holds none, anyone.
+inline constexpr Duration max_wait_for_share = std::chrono::seconds(3);
+inline constexpr Duration max_wait_for_any_slot = std::chrono::seconds(30);
 inline constexpr Duration next_round_hold = std::chrono::seconds(2);
 
 // What decides a turn's place, for all its life.
@@ -52,6 +58,14 @@ struct Demand {
   std::optional<TurnId> first = {};  // the oldest of the most urgent class
 };
 
+// The turns of a user who has limits.concurrent.
+struct UserDemand {
+  std::string user;
+  int max_concurrent = 0;
+  int held = 0;  // the most legs that they may have on this gateway now
+  Demand demand = {};
+};
+
 // Shares out the engines' slots: by class, then fairly between users, then by size with ageing.
 // docs/scheduling.md has the rules. Each call takes logarithmic time in the waiting turns.
 class Scheduler {
@@ -69,10 +83,19 @@ class Scheduler {
   // Engines are only ever added.
   void set_engine_count(std::size_t count);
   int busy(EngineId engine) const { return engines_[engine].busy; }
-  // It takes time in the number of turns.
-  Demand demand(EngineId engine) const;
-  // An engine that is down has none.
-  void set_slots(EngineId engine, int slots) { engines_[engine].slots = slots; }
+  int legs_of(const std::string& user) const {
+    return users_[user_ids_.at(user)].slots.all_running();
+  }
+  // It takes time in the number of turns. A turn that starves counts as interactive.
+  Demand demand(EngineId engine, Time now) const;
+  // An engine that is down has none. One that `is_up` has none if other gateways hold them all.
+  void set_slots(EngineId engine, int slots, bool is_up = false);
+
+  // Where gateways share limits.concurrent, a user runs only as many legs as this one has leased.
+  void use_user_leases(bool uses);
+  void set_user_lease(const std::string& user, int legs);
+  // For a renewal. It ends the leases of the users who have no turn, and leaves them out.
+  std::vector<UserDemand> renew_user_demands();
 
   TurnId add(const Ticket& ticket, Time now);
   // These two first give up the slot or the place that the turn has.
@@ -85,6 +108,10 @@ class Scheduler {
 
   // Call it until it has nothing: after any change, and now and then while turns wait.
   std::optional<Assignment> decide(Time now);
+  // Likewise, and first: a turn that has lost its slot to its own user's limit, and must wait()
+  // again.
+  std::optional<TurnId> enforce_user_limits(Time now);
+  bool is_protected(TurnId id, Time now) const { return is_safe(turns_.at(id), now); }
 
   std::optional<EngineId> engine_of(TurnId id) const { return turns_.at(id).engine; }
   bool is_waiting(TurnId id) const { return !turns_.at(id).slot_request.engines.empty(); }
@@ -101,6 +128,8 @@ class Scheduler {
     FairQueue::Place place = {};
     SlotRequest slot_request = {};      // has engines only while it waits
     std::optional<Time> thwarted = {};  // since when preemptions have undone its legs
+    Time waits_since = {};
+    ReadingTimes reading = {};
 
     // Of its leg.
     std::optional<EngineId> engine = {};
@@ -114,6 +143,7 @@ class Scheduler {
     FairQueue queue;
     std::set<TurnId> running;
     std::optional<Time> stuck_since;  // with a turn waiting, and no progress
+    std::optional<Time> filled_at;    // when one of its turns last took the engine's last free slot
   };
 
   struct Hold {
@@ -124,34 +154,59 @@ class Scheduler {
   struct EngineState {
     int slots = 0;
     int busy = 0;
+    bool is_up = false;
+    ReadingSpeed reading_speed;
     ByPriority<Lane> lanes;
     std::deque<Hold> holds;  // free slots that batch must leave alone
   };
 
   struct User {
     std::optional<int> max_concurrent;
-    int running = 0;
+    int lease = 0;
+    UserSlots slots;
+  };
+
+  // The legs of one class on some engines.
+  struct Holdings {
+    std::map<UserId, int> legs;
+    int most = 0;
+    int slots = 0;  // of those engines
   };
 
   // scheduler.cpp: who is where.
   Assignment start(TurnId id, EngineId engine_id, bool starved, Time now);
   void leave(TurnId id);
-  void count_running(UserId id, int change);
   void apply_limit(UserId id);
 
   // decisions.cpp: who goes next.
   void note_time(Time now);
   std::optional<Assignment> feed_starved(Time now);
   std::optional<Assignment> fill_free_slot(Priority priority, Time now);
-  std::optional<Assignment> preempt_for(Priority priority, Time now);
   static bool has_room(const EngineState& engine, Priority priority);
-  EngineId best_with_room(const Entry& turn) const;
-  std::optional<TurnId> victim_for(const Entry& turn, Time now) const;
+  static bool is_starving(const Lane& lane, Time now);
+  static bool awaits_calm(const EngineState& engine, const Entry& turn, Time now);
+  EngineId best_with_room(const Entry& turn, Time now) const;
+
+  // preemption.cpp: who gives up a slot.
+  std::optional<Assignment> preempt_for(Priority priority, Time now);
+  std::optional<Assignment> even_out_shares(Time now);
+  std::optional<Assignment> even_out_shares(const Lane& lane, Priority priority, Time now);
+  Holdings holdings_on(const std::vector<EngineId>& engines, Priority priority) const;
+  template <typename Rank>
+  std::optional<TurnId> victim_for(const Entry& turn, Priority priority, Time now,
+                                   Rank rank_of) const;
+  static bool is_safe(const Entry& leg, Time now);
+  void preempt(TurnId victim, Time now);
+  Assignment replace(TurnId victim, TurnId winner, Time now);
 
   std::vector<EngineState> engines_;
   std::unordered_map<TurnId, Entry> turns_;
   ByName<UserId> user_ids_;
   std::vector<User> users_;
+  std::set<UserId> users_over_limit_;
+  bool uses_user_leases_ = false;
+  Time now_ = {};  // as it was last told
+  Time next_share_check_ = {};
   TurnId last_id_ = 0;
 };
 

@@ -98,6 +98,11 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
   if (--open_requests_ == 0) changed_.notify();
 }
 
+void Gateway::set_drained(const std::string& engine, bool is_drained) {
+  fleet_[fleet_.id_of(engine)].set_drained(is_drained);
+  if (lease_renewer_) lease_renewer_->share_drain(fleet_.id_of(engine), is_drained);
+}
+
 void Gateway::end_turns_with_no_key() {
   turns_.end_waiting([this](const LiveTurn& live) {
     return authenticator_.check_again(live.owner.key, live.owner.user);

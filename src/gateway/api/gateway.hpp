@@ -30,6 +30,8 @@ class Gateway {
 
   net::Task<> handle(net::Exchange& exchange);
 
+  void set_drained(const std::string& engine, bool is_drained);
+
   const SharedSettings& settings() const { return settings_; }
   const Services& services() const { return services_; }
   Authenticator& authenticator() { return authenticator_; }

@@ -48,11 +48,13 @@ void Engine::reconfigure(const EngineSettings& settings) {
   hooks_.on_change();
 }
 
-void Engine::set_lease(int slots) {
+void Engine::set_lease(int slots, int held_by_others) {
+  held_by_others_ = held_by_others;
   if (std::exchange(lease_, slots) != slots) hooks_.on_change();
 }
 
 void Engine::set_drained(bool drained) {
+  if (drained_ == drained) return;
   drained_ = drained;
   hooks_.on_change();
 }

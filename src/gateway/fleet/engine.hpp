@@ -70,7 +70,8 @@ class Engine {
 
   // Where gateways share it: the slots that are this one's.
   std::optional<int> lease() const { return lease_; }
-  void set_lease(int slots);
+  void set_lease(int slots, int held_by_others);
+  int held_by_others() const { return held_by_others_; }
 
   bool is_drained() const { return drained_; }
   void set_drained(bool drained);
@@ -107,6 +108,7 @@ class Engine {
   ByName<Probed> probed_;
   ByName<CloseHistory> closes_;
   std::optional<int> lease_;
+  int held_by_others_ = 0;
   Breaker breaker_;
   bool was_checked_ = false;
   bool is_frozen_ = false;

@@ -60,7 +60,7 @@ void Fleet::on_engine_change(EngineId id) {
   if (engines_[id].is_frozen()) {
     queue_.move_off(id, [this](EngineId other) { return !engines_[other].outage(); });
   }
-  queue_.on_engine_change(id, engines_[id].slots());
+  queue_.on_engine_change(id, engines_[id].slots(), engines_[id].trusted_slots() > 0);
 }
 
 bool Fleet::is_wanted(EngineId id) const {

@@ -38,6 +38,7 @@ Queue::Entry::~Entry() {
   queue_.turns_.erase(id_);
   queue_.room_.leave(id_);
   queue_.scheduler_.remove(id_);
+  queue_.note_demand(live_);
   queue_.dispatch();
 }
 
@@ -47,6 +48,7 @@ void Queue::Entry::wait(SlotRequest slot_request) {
   }
   queue_.scheduler_.wait(id_, std::move(slot_request));
   queue_.dispatch();
+  if (is_waiting()) queue_.note_demand(live_);
 }
 
 void Queue::Entry::release() {
@@ -74,16 +76,45 @@ void Queue::configure(const QueueSettings& settings, std::size_t engine_count) {
   wake_all();
 }
 
-void Queue::on_engine_change(EngineId engine, int slots) {
-  scheduler_.set_slots(engine, slots);
+void Queue::on_engine_change(EngineId engine, int slots, bool is_up) {
+  scheduler_.set_slots(engine, slots, is_up);
   dispatch();
   wake_all();
 }
 
 void Queue::claim(EngineId engine, Lease& lease) const {
-  const Demand demand = scheduler_.demand(engine);
+  fill_in(scheduler_.demand(engine, clock_.now()), lease);
+}
+
+void Queue::fill_in(const Demand& demand, Lease& lease) const {
   lease.wanted = demand.turns;
   lease.oldest_turn = demand.first ? turns_.at(*demand.first)->owner.id : "";
+}
+
+void Queue::note_demand(const LiveTurn& live) const {
+  if (on_user_demand_ && live.kind == TurnKind::client && live.owner.limits.concurrent)
+    on_user_demand_();
+}
+
+void Queue::use_user_leases(bool uses) {
+  scheduler_.use_user_leases(uses);
+  dispatch();
+}
+
+ByName<Lease> Queue::claim_for_users() {
+  ByName<Lease> leases;
+  for (const UserDemand& user : scheduler_.renew_user_demands()) {
+    Lease& lease = leases[user.user];
+    lease.held = user.held;
+    lease.capacity = user.max_concurrent;
+    fill_in(user.demand, lease);
+  }
+  return leases;
+}
+
+void Queue::set_user_lease(const std::string& user, int legs) {
+  scheduler_.set_user_lease(user, legs);
+  dispatch();
 }
 
 void Queue::shrink_to(EngineId engine, int legs) {
@@ -92,7 +123,8 @@ void Queue::shrink_to(EngineId engine, int legs) {
   for (const auto& [id, live] : turns_) {
     const Turn& turn = *live->turn;
     if (scheduler_.engine_of(id) == engine && turn.is_generating() &&
-        turn.preemption_cost() == PreemptionCost::nothing) {
+        turn.preemption_cost() == PreemptionCost::nothing &&
+        !scheduler_.is_protected(id, clock_.now())) {
       victims.emplace(turn.plan().priority, id);
     }
   }
@@ -119,6 +151,7 @@ void Queue::wake_all() {
 }
 
 void Queue::dispatch() {
+  while (const auto id = scheduler_.enforce_user_limits(clock_.now())) turns_.at(*id)->preempt();
   while (const auto decision = scheduler_.decide(clock_.now())) {
     // The loser's socket closes here, before the winner wakes.
     if (decision->preempted) turns_.at(*decision->preempted)->preempt();

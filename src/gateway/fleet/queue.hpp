@@ -45,10 +45,20 @@ class Queue {
 
   explicit Queue(net::Loop& loop);
   int busy(EngineId engine) const { return scheduler_.busy(engine); }
+  int legs_of(const std::string& user) const { return scheduler_.legs_of(user); }
   bool has_waiting() const { return scheduler_.has_waiting(); }
   bool is_quiet() const { return turns_.empty() && scheduler_.is_quiet(); }
   // Fills in what this gateway wants of the engine.
   void claim(EngineId engine, Lease& lease) const;
+  // Where gateways share a store, a user's limits.concurrent is leased as an engine's slots are.
+  // `on_demand` runs when such a user's turn begins to wait, or ends.
+  void watch_user_demand(std::function<void()> on_demand) {
+    on_user_demand_ = std::move(on_demand);
+  }
+  void use_user_leases(bool uses);
+  // What this gateway holds and wants for each such user who has a turn here, by the user's name.
+  ByName<Lease> claim_for_users();
+  void set_user_lease(const std::string& user, int legs);
   // Preempts legs past that many, the least urgent first, if they lose nothing by it.
   void shrink_to(EngineId engine, int legs);
 
@@ -57,18 +67,21 @@ class Queue {
 
   // These two also wake every turn, since its route may have changed.
   void configure(const QueueSettings& settings, std::size_t engine_count);
-  void on_engine_change(EngineId engine, int slots);
+  void on_engine_change(EngineId engine, int slots, bool is_up);
   void stop() { tick_.reset(); }
 
  private:
   void dispatch();
   void wake_all();
+  void note_demand(const LiveTurn& live) const;
+  void fill_in(const Demand& demand, Lease& lease) const;
 
   const net::Clock& clock_;
   Scheduler scheduler_;
   WaitingRoom room_;
   std::unordered_map<TurnId, LiveTurn*> turns_;
   std::optional<net::Alarm> tick_;
+  std::function<void()> on_user_demand_;
 };
 
 }  // namespace tazuna

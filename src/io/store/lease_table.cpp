@@ -34,10 +34,10 @@ Stored<std::vector<Lease>> living_leases(Database& database, Heartbeats& heartbe
 
 }  // namespace
 
-Stored<std::vector<int>> renew_leases(Database& database, std::string_view gateway,
-                                      const std::vector<Lease>& own, Heartbeats& heartbeats,
-                                      Duration now) {
-  std::vector<int> slots;
+Stored<std::vector<RenewedLease>> renew_leases(Database& database, std::string_view gateway,
+                                               const std::vector<Lease>& own,
+                                               Heartbeats& heartbeats, Duration now) {
+  std::vector<RenewedLease> renewed;
   const auto renew = [&]() -> Stored<> {
     if (auto done = end_leases(database, gateway); !done) return done;
     const auto all = living_leases(database, heartbeats, now);
@@ -46,10 +46,11 @@ Stored<std::vector<int>> renew_leases(Database& database, std::string_view gatew
       std::vector<Lease> others;
       std::ranges::copy_if(*all, std::back_inserter(others),
                            [&](const Lease& other) { return other.engine == it.engine; });
-      slots.push_back(slots_for(it, others));
+      renewed.push_back({slots_for(it, others)});
+      for (const Lease& other : others) renewed.back().held_by_others += other.held;
       Stored<> done = database.change(
           "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-          {it.engine, gateway, it.beat, std::max(it.held, slots.back()), it.capacity,
+          {it.engine, gateway, it.beat, std::max(it.held, renewed.back().slots), it.capacity,
            it.wanted[Priority::interactive], it.wanted[Priority::normal],
            it.wanted[Priority::batch], it.oldest_turn});
       if (!done) return done;
@@ -58,11 +59,26 @@ Stored<std::vector<int>> renew_leases(Database& database, std::string_view gatew
   };
   const Stored<> done = database.transaction(renew, Database::Transaction::durable);
   if (!done) return std::unexpected(done.error());
-  return slots;
+  return renewed;
 }
 
 Stored<> end_leases(Database& database, std::string_view gateway) {
   return database.change("DELETE FROM leases WHERE gateway = ?", {gateway});
+}
+
+Stored<std::set<std::string>> share_drains(Database& database, const ByName<bool>& changes) {
+  for (const auto& [engine, is_drained] : changes) {
+    const Stored<> done =
+        database.change(is_drained ? "INSERT INTO drains VALUES (?) ON CONFLICT DO NOTHING"
+                                   : "DELETE FROM drains WHERE engine = ?",
+                        {engine});
+    if (!done) return std::unexpected(done.error());
+  }
+  const auto rows = database.query("SELECT engine FROM drains");
+  if (!rows) return std::unexpected(rows.error());
+  std::set<std::string> drained;
+  for (const Database::Row& row : *rows) drained.insert(row[0]);
+  return drained;
 }
 
 }  // namespace tazuna

@@ -189,6 +189,7 @@ constexpr std::array all_steps = {
       ALTER TABLE totals ADD reread_tokens INTEGER;
       UPDATE totals SET generated_tokens = thinking_tokens + answer_tokens
     )sql",
+    "CREATE TABLE drains (engine TEXT PRIMARY KEY) STRICT",
 };
 
 Stored<std::size_t> version_of(Database& database, Migrations steps) {

@@ -124,12 +124,19 @@ class Crowd {
   }
 
   void dispatch() {
+    while (const auto id = scheduler_.enforce_user_limits(now_)) {
+      RC_ASSERT(clients_.at(*id).ticket.max_concurrent.has_value());
+      clients_.at(*id).turn.preempt();
+      wait_again(*id);
+    }
     while (const auto decision = scheduler_.decide(now_)) {
       Client& client = clients_.at(decision->turn);
       if (decision->preempted) {
         Client& loser = clients_.at(*decision->preempted);
         RC_ASSERT(loser.engine == decision->engine);
-        RC_ASSERT(loser.ticket.priority > client.ticket.priority);
+        RC_ASSERT(loser.ticket.priority > client.ticket.priority ||
+                  (loser.ticket.priority == client.ticket.priority &&
+                   loser.ticket.user != client.ticket.user));
         loser.turn.preempt();
         wait_again(*decision->preempted);
       }
@@ -144,10 +151,10 @@ class Crowd {
     }
     while (const auto id = room_.shed()) end(*id);
 
-    // Only batch is ever kept from a free slot.
+    // An interactive turn is never kept from a free slot.
     for (const auto& entry : clients_) {
       const Client& client = entry.second;
-      if (client.engine || client.ticket.priority == Priority::batch) continue;
+      if (client.engine || client.ticket.priority != Priority::interactive) continue;
       for (const EngineId engine : client.slot_request.engines)
         RC_ASSERT(!can_start(client, engine));
     }

@@ -156,10 +156,10 @@ TEST_F(Scheduling, UnderSteadyUrgentLoadBatchGetsAProtectedStretch) {
     arrive({"b", interactive});
     scheduler.remove(id);
   }
-  now += 30s;  // A long prefill does not use the stretch up.
+  now += 30s;  // A long prefill does not use the stretch up, and makes it longer.
   EXPECT_EQ(next(), 0U);
   scheduler.report(starving, {1}, now);
-  now += protected_stretch - 1ms;
+  now += max_protected_stretch - 1ms;
   EXPECT_EQ(next(), 0U);
   now += 1ms;
   EXPECT_NE(next(), 0U);
@@ -170,16 +170,16 @@ TEST_F(Scheduling, ATurnWhoseWorkIsAlwaysLostIsAtLastLeftToFinish) {
   running({"c", batch}, {1, true, PreemptionCost::reply});
   const TurnId json = running({"a", batch});
   for (; now < max_starvation; now += 1s) {
-    scheduler.report(json, {1, true, PreemptionCost::work}, now);
     arrive({"b", interactive});
     scheduler.remove(next());
     ASSERT_EQ(next(), json);
+    scheduler.report(json, {1, true, PreemptionCost::work}, now);
   }
   arrive({"b", interactive});
   scheduler.remove(next());
   ASSERT_EQ(next(), json);
   scheduler.report(json, {1, true, PreemptionCost::work}, now);
-  now += 10 * protected_stretch;
+  now += 10 * max_protected_stretch;
   arrive({"b", interactive});
   EXPECT_EQ(next(), 0U);
 }
@@ -240,6 +240,123 @@ TEST_F(Scheduling, OnlyTheSameClassOrAHigherOneCountsAsHeldUp) {
   EXPECT_TRUE(scheduler.holds_up_others(id));
 }
 
+TEST_F(Scheduling, AUserOverTheirShareYieldsWithinFiveSecondsAndNoFurther) {
+  scheduler.set_slots(0, 4);
+  for (int i = 0; i < 4; ++i) running({"a"}, {1});
+  for (int i = 0; i < 9; ++i) arrive({"a"});
+  for (int i = 0; i < 4; ++i) arrive({"b"});
+  EXPECT_EQ(next(), 0U);
+  int preemptions = 0;
+  for (; now < 10min; now += 50ms) {
+    while (next() != 0) ++preemptions;
+    if (now == 5s) EXPECT_EQ(scheduler.legs_of("b"), 2);
+  }
+  EXPECT_EQ(preemptions, 2);
+}
+
+TEST_F(Scheduling, InBatchAUserWhoKeepsAllOthersOutYieldsOneSlot) {
+  scheduler.set_slots(0, 4);
+  for (int i = 0; i < 4; ++i) running({"a", batch}, {1});
+  const TurnId other = arrive({"b", batch});
+  arrive({"b", batch});
+  now += 5s;
+  EXPECT_EQ(next(), other);
+  now += 1h;
+  EXPECT_EQ(next(), 0U);
+}
+
+TEST_F(Scheduling, AUserWithNoSlotGetsTheOnlyOneOnceBeforeTheirTurnTimesOut) {
+  running({"a", interactive}, {1});
+  const TurnId other = arrive({"b", interactive});
+  now += max_wait_for_any_slot - 1s;
+  EXPECT_EQ(next(), 0U);
+  now += 1s;
+  EXPECT_EQ(next(), other);
+  now += 1h;
+  EXPECT_EQ(next(), 0U);
+}
+
+TEST_F(Scheduling, TheVictimIsTheLegWhosePromptWasQuickestToRead) {
+  scheduler.set_slots(0, 2);
+  const TurnId cached = running({"a", batch, {}, 9000}, {1});
+  const TurnId slow = running({"a", batch, {}, 100});
+  scheduler.report(slow, {1}, now += 15s);
+  const TurnId urgent = arrive({"b", interactive});
+  EXPECT_EQ(scheduler.decide(now), (Assignment{urgent, 0, cached}));
+}
+
+// One slot to spare, whose cache keeps nothing. A book takes 15 s to read, and a person asks now
+// and then.
+TEST_F(Scheduling, ABookThatIsSlowToReadIsNotReadOverAndOver) {
+  for (const auto& [period, slots] :
+       {std::pair{5s, 1}, {10s, 1}, {16s, 1}, {20s, 1}, {40s, 1}, {10s, 2}}) {
+    scheduler = Scheduler(1);
+    scheduler.set_slots(0, slots);
+    if (slots == 2) running({"c", batch}, {1, true, PreemptionCost::reply});
+    const TurnId book = arrive({"a", batch});
+    Duration reading = {};
+    Duration writing = {};
+    Time started = {};
+    for (const Time end = now + 20min; now < end; now += 1s) {
+      if (now % period == Duration()) arrive({"b", interactive});
+      while (const TurnId id = next()) {
+        if (id == book) started = now;
+        if (id != book) scheduler.remove(id);
+      }
+      if (!scheduler.engine_of(book)) continue;
+      const bool is_read = now - started >= 15s;
+      (is_read ? writing : reading) += 1s;
+      if (is_read) scheduler.report(book, {1}, now);
+    }
+    EXPECT_GT(writing, reading) << period.count();
+    EXPECT_GT(writing, 4min) << period.count();
+  }
+}
+
+TEST_F(Scheduling, AUsersUrgentTurnTakesThePlaceOfTheirOwnBatchUnderTheirLimit) {
+  scheduler.set_slots(0, 4);
+  const TurnId book = running({"a", batch, 1}, {1});
+  arrive({"a", batch, 1});
+  EXPECT_FALSE(scheduler.enforce_user_limits(now));
+  const TurnId urgent = arrive({"a", interactive, 1});
+  EXPECT_EQ(scheduler.enforce_user_limits(now), book);
+  scheduler.wait(book, {{0}});
+  EXPECT_EQ(next(), urgent);
+  EXPECT_EQ(next(), 0U);
+  scheduler.remove(urgent);
+  EXPECT_EQ(next(), book);
+}
+
+TEST_F(Scheduling, UnderLeasesAUserRunsOnlyWhatThisGatewayHasLeased) {
+  scheduler.set_slots(0, 4);
+  scheduler.use_user_leases(true);
+  const TurnId first = arrive({"a", normal, 2});
+  const TurnId second = arrive({"a", normal, 2});
+  EXPECT_EQ(next(), 0U);
+  EXPECT_EQ(scheduler.renew_user_demands().at(0).demand.turns[normal], 2);
+  scheduler.set_user_lease("a", 1);
+  EXPECT_EQ(next(), first);
+  EXPECT_EQ(next(), 0U);
+  scheduler.use_user_leases(false);
+  EXPECT_EQ(next(), second);
+}
+
+TEST_F(Scheduling, BatchThatOtherGatewaysStarveClaimsASlotForItsStretch) {
+  scheduler.set_slots(0, 0, true);
+  const TurnId book = arrive({"a", batch});
+  const auto claims = [&] { return scheduler.demand(0, now).turns[interactive] == 1; };
+  EXPECT_EQ(next(), 0U);
+  EXPECT_FALSE(claims());
+  now += max_starvation;
+  EXPECT_TRUE(claims());
+  scheduler.set_slots(0, 1);
+  EXPECT_EQ(next(), book);
+  scheduler.report(book, {1}, now);
+  EXPECT_TRUE(claims() && scheduler.is_protected(book, now));
+  now += min_protected_stretch;
+  EXPECT_FALSE(claims() || scheduler.is_protected(book, now));
+}
+
 TEST(Reload, AUsersLimitHoldsOnANewEngineAndEndsWhenItIsLifted) {
   Scheduler scheduler(1);
   scheduler.set_slots(0, 1);
@@ -265,7 +382,7 @@ TEST(Demand, CountsOnlyWhatCouldStartAndNamesTheOldestOfTheFirstClass) {
   add({.user = "elsewhere", .priority = Priority::interactive}, 1);
   const TurnId first = add({.user = "a", .max_concurrent = 2}, 0);
   for (int i = 0; i < 3; ++i) add({.user = "a", .max_concurrent = 2}, 0);
-  const Demand demand = scheduler.demand(0);
+  const Demand demand = scheduler.demand(0, {});
   EXPECT_EQ(demand.turns, (ByPriority<int>{{0, 2, 1}}));
   EXPECT_EQ(demand.first, first);
 }

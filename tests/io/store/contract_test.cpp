@@ -175,7 +175,8 @@ TEST_P(Contract, ALeaseHoldsUntilItIsEndedOrHasBeenSeenStillForItsTime) {
     return renew_leases(database, gateway, {{"gpu", gateway, seconds, 0, 2}}, heartbeats,
                         std::chrono::seconds(seconds))
         .value()
-        .at(0);
+        .at(0)
+        .slots;
   };
   EXPECT_EQ(renew("a", 0), 2);
   for (int second = 100; second < 110; ++second) EXPECT_EQ(renew("b", second), 0);
