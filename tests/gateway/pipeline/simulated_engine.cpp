@@ -94,13 +94,14 @@ class SimulatedClient final : public net::Client {
   net::Task<std::expected<std::string, net::Fault>> read() override {
     if (has_hung_up_) co_return fault(net::Fault::Kind::hung_up);
     if (!is_streaming_) co_return std::exchange(unread_, {});
-    const bool stalls = engine_.dice.one_in(1000);
+    const bool stalls = faults_once_in(1000);
     co_await wait(stalls ? timeout_ : Duration(engine_.dice.pick(50, 400)));
     if (has_hung_up_) co_return fault(net::Fault::Kind::hung_up);
-    if (stalls || !engine_.is_up || engine_.dice.one_in(300)) {
+    if (stalls || !engine_.is_up || faults_once_in(300)) {
       end_stream();
       co_return fault(stalls ? net::Fault::Kind::stalled : net::Fault::Kind::broken);
     }
+    if (auto event = harmful_event()) co_return *event;
     co_return next_event();
   }
 
@@ -114,6 +115,25 @@ class SimulatedClient final : public net::Client {
  private:
   static std::unexpected<net::Fault> fault(net::Fault::Kind kind) {
     return std::unexpected(net::Fault{kind, "simulated"});
+  }
+
+  bool faults_once_in(int count) { return engine_.has_faults && engine_.dice.one_in(count); }
+
+  std::optional<std::string> harmful_event() const {
+    const auto error = [](int code, std::string_view message) {
+      return fmt::format(R"(data: {{"error":{{"code":{},"message":"{}"}}}}{})", code, message,
+                         "\n\n");
+    };
+    const std::string& tag = recital_.tag;
+    if (tag.starts_with("unparsable")) return error(500, "Failed to parse input");
+    if (tag.starts_with("error")) return error(500, "The template says no");
+    if (tag.starts_with("overload")) return error(503, "Too many tokens are queued");
+    if (tag.starts_with("only_pings")) return ": ping\n\n";
+    if (!tag.starts_with("many_calls")) return std::nullopt;
+    JsonArray calls;
+    for (int i = 0; i < 200; ++i) calls.raw(JsonObject().number("index", i).close());
+    return fmt::format(R"(data: {{"choices":[{{"delta":{{"tool_calls":{}}}}}]}}{})", calls.close(),
+                       "\n\n");
   }
 
   net::Task<> wait(Duration time) {
@@ -171,7 +191,7 @@ class SimulatedClient final : public net::Client {
   }
 
   std::string next_event() {
-    const bool is_cut = !tokens_.empty() && (generated_ == max_tokens_ || engine_.dice.one_in(100));
+    const bool is_cut = !tokens_.empty() && (generated_ == max_tokens_ || faults_once_in(100));
     const bool is_last = is_cut || tokens_.empty();
     Token token{"", "{}"};
     if (is_last) {

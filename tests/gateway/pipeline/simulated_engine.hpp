@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <random>
@@ -43,13 +44,19 @@ struct Recital {
 inline constexpr std::string_view open_tool = "read_file";
 inline constexpr std::string_view withheld_tool = "fetch_url_content";
 
+// A request whose tag begins with one of these makes the engine fail on it, and on no other.
+inline constexpr std::array<std::string_view, 5> harmful_tags = {"unparsable", "many_calls",
+                                                                 "error", "overload", "only_pings"};
+
 // An engine that answers the calls of llama.cpp, vLLM and the generic kind. Its model goes on from
-// whatever the prompt holds, and at random its streams are cut, break or fall silent.
+// whatever the prompt holds, and if it `has_faults`, at random its streams are cut, break or fall
+// silent.
 struct SimulatedEngine {
   net::Loop& loop;
   Dice& dice;
   ByName<Tokens>& generated_by_tag;
   int slots = 0;  // as the gateway has been told
+  bool has_faults = true;
   bool is_up = true;
   int streams = 0;
 

@@ -6,16 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <deque>
 #include <set>
 
 #include "base/util/text.hpp"
 #include "formats/config/load.hpp"
 #include "formats/dialect/openai_request.hpp"
-#include "gateway/pipeline/serve_turn.hpp"
-#include "gateway/pipeline/simulated_engine.hpp"
+#include "gateway/pipeline/simulated_gateway.hpp"
 #include "io/telemetry/log.hpp"
-#include "support/virtual_clock.hpp"
 
 namespace tazuna {
 namespace {
@@ -56,120 +53,49 @@ SharedSettings settings_after(int reloads) {
   return std::make_shared<const Settings>(load_settings(yaml, "", {}).value());
 }
 
-// One request, and all that its client and the observers saw of it.
-class SimulatedTurn final : public ReplySink {
+class GatewaySimulation : public SimulatedGateway {
  public:
-  SimulatedTurn(net::Loop& loop, Dice& dice) : loop_(loop), dice_(dice) {}
-
-  net::Task<> refuse(const Error& refusal) override {
-    error = refusal;
-    co_return;
-  }
-  net::Task<bool> send_count(Tokens /*prompt_tokens*/) override { co_return true; }
-
-  net::Task<bool> relay(LiveTurn& live) override {
-    while (!live.turn->is_over()) {
-      if (live.prompt.stream && read(*live.turn)) {
-        co_await sleep_for(loop_, Duration(dice_.pick(0, 600)));
-      } else {
-        co_await live.reply_wake.wait();
-      }
-    }
-    co_return live.turn->next() != NextAction::stop;
-  }
-
-  net::Task<bool> finish(LiveTurn& live) override {
-    while (read(*live.turn)) {
-    }
-    if (live.turn->next() == NextAction::send_error) {
-      error = live.turn->error();
-    } else {
-      ending = live.turn->finish();
-    }
-    co_return true;
-  }
-
-  Recital recital;
-  std::string profile;
-  CancelToken cancel;
-  Output seen;
-  std::optional<Finish> ending;
-  std::optional<Error> error;
-  std::vector<LedgerRow> rows;
-
- private:
-  bool read(Turn& turn) {
-    const Output output = turn.take_output(static_cast<std::size_t>(dice_.pick(4, 60)));
-    seen.thought += output.thought;
-    seen.answer += output.answer;
-    seen.calls.insert(seen.calls.end(), output.calls.begin(), output.calls.end());
-    return !output.empty();
-  }
-
-  net::Loop& loop_;
-  Dice& dice_;
-};
-
-class GatewaySimulation {
- public:
-  explicit GatewaySimulation(std::uint32_t seed) : dice_(seed) {
-    for (const std::string_view host : engine_hosts) {
-      engines_.emplace(host, SimulatedEngine{loop_, dice_, generated_by_tag_});
-    }
-    services_.observers = {
-        [this](const LedgerRow& row, const Settings&) { turns_.at(row.id).rows.push_back(row); }};
-  }
+  using SimulatedGateway::SimulatedGateway;
 
   void run() {
-    reload(0);
-    for (int i = 0; i < turns_per_seed; ++i) net::spawn(loop_, send_request(fmt::format("t{}", i)));
-    for (auto& [name, engine] : engines_) net::spawn(loop_, crash_once(engine));
-    net::spawn(loop_, keep_reloading());
-    clock_.run(loop_, [&] { return ended_ == turns_per_seed || clock_.now() > 1h; });
-    fleet_.stop();
-    clock_.run(loop_, [&] { return clock_.now() > 2h; });
+    configure(settings_after(0));
+    for (int i = 0; i < turns_per_seed; ++i) net::spawn(loop, send_request(fmt::format("t{}", i)));
+    for (const std::string_view host : engine_hosts)
+      net::spawn(loop, crash_once(engine_at(std::string(host))));
+    net::spawn(loop, keep_reloading());
+    run_until_ended(turns_per_seed);
   }
 
   void expect_all_quiet() {
-    EXPECT_EQ(ended_, turns_per_seed);
-    EXPECT_TRUE(fleet_.queue().is_quiet());
-    EXPECT_THAT(running_.all(), testing::IsEmpty());
-    for (const auto& [name, engine] : engines_) EXPECT_EQ(engine.streams, 0) << name;
-    for (EngineId id = 0; id < fleet_.size(); ++id)
-      EXPECT_EQ(fleet_[id].breaker().legs_running(), 0);
+    EXPECT_EQ(ended, turns_per_seed);
+    EXPECT_TRUE(fleet.queue().is_quiet());
+    EXPECT_THAT(running.all(), testing::IsEmpty());
+    for (const auto& [name, engine] : engines) EXPECT_EQ(engine.streams, 0) << name;
+    for (EngineId id = 0; id < fleet.size(); ++id) EXPECT_EQ(fleet[id].breaker().legs_running(), 0);
   }
-
-  const ByName<SimulatedTurn>& turns() const { return turns_; }
-  Tokens generated_for(const std::string& tag) { return generated_by_tag_[tag]; }
 
  private:
-  void reload(int reloads) {
-    settings_ = settings_after(reloads);
-    for (const auto& [name, engine] : settings_->engines) engines_.at(name).slots = *engine.slots;
-    fleet_.configure(settings_);
-  }
-
   net::Task<> keep_reloading() {
     for (int reloads = 1; reloads <= reloads_per_seed; ++reloads) {
-      co_await sleep_for(loop_, Duration(dice_.pick(0, busy_ms / reloads_per_seed)));
-      reload(reloads);
+      co_await sleep_for(loop, Duration(dice.pick(0, busy_ms / reloads_per_seed)));
+      configure(settings_after(reloads));
     }
   }
 
   net::Task<> crash_once(SimulatedEngine& engine) {
-    co_await sleep_for(loop_, Duration(dice_.pick(0, busy_ms)));
+    co_await sleep_for(loop, Duration(dice.pick(0, busy_ms)));
     engine.is_up = false;
-    co_await sleep_for(loop_, Duration(dice_.pick(500, 20'000)));
+    co_await sleep_for(loop, Duration(dice.pick(500, 20'000)));
     engine.is_up = true;
   }
 
   Request request_for(const SimulatedTurn& turn) {
     JsonObject body;
     body.text("model", "m")
-        .boolean("stream", !dice_.one_in(3))
+        .boolean("stream", !dice.one_in(3))
         .raw("messages",
              fmt::format(R"([{{"role":"user","content":"{}"}}])", turn.recital.question()));
-    if (turn.profile == "editor" && dice_.one_in(2)) {
+    if (turn.profile == "editor" && dice.one_in(2)) {
       constexpr auto tool = R"({{"type":"function","function":{{"name":"{}"}}}})";
       body.raw("tools", JsonArray()
                             .raw(fmt::format(tool, open_tool))
@@ -180,46 +106,18 @@ class GatewaySimulation {
   }
 
   net::Task<> send_request(std::string tag) {
-    co_await sleep_for(loop_, Duration(dice_.pick(0, busy_ms)));
-    SimulatedTurn& turn = turns_.try_emplace(tag, loop_, dice_).first->second;
-    turn.recital = {tag, dice_.pick(1, 2 * thought_ceiling), dice_.pick(2, 12)};
-    turn.profile = profile_names.at(static_cast<std::size_t>(dice_.pick(0, 3)));
-    const Arrival arrival{.id = tag,
-                          .user = {turn.profile + (dice_.one_in(2) ? "-a" : "-b"), turn.profile},
-                          .settings = settings_,
-                          .path = "/v1/chat/completions",
-                          .at = clock_.now(),
-                          .unix_ms = clock_.unix_ms(),
-                          .memory = std::make_shared<MemoryBudget::Share>(memory_, turn.profile),
-                          .request = request_for(turn),
-                          .cancel = turn.cancel};
-    net::Alarm canceller(loop_, [&] {
+    co_await sleep_for(loop, Duration(dice.pick(0, busy_ms)));
+    const Recital recital{tag, dice.pick(1, 2 * thought_ceiling), dice.pick(2, 12)};
+    SimulatedTurn& turn =
+        add_turn(recital, std::string(profile_names.at(static_cast<std::size_t>(dice.pick(0, 3)))));
+    const std::string user = turn.profile + (dice.one_in(2) ? "-a" : "-b");
+    net::Alarm canceller(loop, [&] {
       const Error by_operator{ErrorCode::cancelled_by_operator, "Cancelled."};
-      turn.cancel.cancel(dice_.one_in(2) ? std::optional(by_operator) : std::nullopt);
+      turn.cancel.cancel(dice.one_in(2) ? std::optional(by_operator) : std::nullopt);
     });
-    if (dice_.one_in(5)) canceller.set(Duration(dice_.pick(0, dice_.one_in(2) ? 500 : 15'000)));
-    co_await serve_turn(services_, arrival, turn);
-    ++ended_;
+    if (dice.one_in(5)) canceller.set(Duration(dice.pick(0, dice.one_in(2) ? 500 : 15'000)));
+    co_await serve(turn, user, request_for(turn));
   }
-
-  Dice dice_;
-  VirtualClock clock_;
-  net::Loop loop_{clock_, 0};
-  ByName<Tokens> generated_by_tag_;
-  ByName<SimulatedEngine> engines_;
-  Fleet fleet_{loop_, [this](net::Loop&, const EngineUrl& url, const std::string&) {
-                 return engines_.at(url.server.host).pool();
-               }};
-  MemoryBudget memory_;
-  GatewayState state_;
-  StateSync sync_;
-  IntentModel intent_model_{fleet_};
-  PromptCounter prompt_counter_{fleet_};
-  RunningTurns running_{fleet_};
-  Services services_{clock_, fleet_, state_, sync_, intent_model_, prompt_counter_, running_, {}};
-  SharedSettings settings_;
-  ByName<SimulatedTurn> turns_;
-  int ended_ = 0;
 };
 
 void expect_an_answer_or_a_reason(const SimulatedTurn& turn) {
@@ -272,7 +170,7 @@ TEST(Simulation, HoldsThePromisesUnderFaultsReloadsAndCancels) {
     GatewaySimulation simulation(seed);
     simulation.run();
     simulation.expect_all_quiet();
-    for (const auto& [tag, turn] : simulation.turns()) {
+    for (const auto& [tag, turn] : simulation.turns) {
       ASSERT_EQ(turn.rows.size(), 1U) << tag;
       const LedgerRow& row = turn.rows[0];
       SCOPED_TRACE(fmt::format("{} {} {} {}", tag, turn.profile, to_json(row.tally.legs),
@@ -281,7 +179,7 @@ TEST(Simulation, HoldsThePromisesUnderFaultsReloadsAndCancels) {
       expect_its_own_text_once(turn);
       EXPECT_EQ(row.status == Status::ok, turn.ending.has_value());
       EXPECT_LE(row.tally.thinking_tokens, turn.profile == "plain" ? 0 : thought_ceiling + 1);
-      EXPECT_EQ(row.generated_tokens(), simulation.generated_for(tag));
+      EXPECT_EQ(row.generated_tokens(), simulation.generated_by_tag[tag]);
       note_what_happened(row, happened);
     }
   }
