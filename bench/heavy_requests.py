@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,12 +81,12 @@ def responses() -> Heavy:
     )
 
 
-KINDS = {
+KINDS: dict[str, Callable[[], Heavy]] = {
     "31 MiB of CSV": lambda: Heavy(chat(fill('"a","b",1\n'))),
     "31 MiB of control tokens": lambda: Heavy(chat(fill("<s>"))),
     "a prefill of those": prefill,
     "304,000 parts": many_parts,
-    "999,000 fields": lambda: Heavy(chat(**{f"f{n}": 1 for n in range(999_000)})),
+    "999,000 fields": lambda: Heavy(chat("Hi", **{f"f{n}": 1 for n in range(999_000)})),
     "1,024 tools with long names": tools,
     "a Responses field that is echoed": responses,
     "a kept history of 4 MiB": lambda: Heavy(
