@@ -242,9 +242,7 @@ bool Scheduler::has_waiting() const {
 bool Scheduler::is_quiet() const {
   return turns_.empty() && !has_waiting() &&
          std::ranges::all_of(engines_, [](const EngineState& it) { return it.busy == 0; }) &&
-         std::ranges::all_of(users_, [](const User& it) {
-           return it.slots.running == ByPriority<int>() && it.slots.waiting == ByPriority<int>();
-         });
+         std::ranges::all_of(users_, [](const User& it) { return it.slots.is_idle(); });
 }
 
 }  // namespace tazuna

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "base/chat/priority.hpp"
@@ -12,6 +13,10 @@ struct UserSlots {
   ByPriority<int> running = {};
   ByPriority<int> waiting = {};
 
+  bool is_idle() const {
+    return std::ranges::all_of(priorities,
+                               [&](Priority it) { return running[it] == 0 && waiting[it] == 0; });
+  }
   int all_running() const {
     int count = 0;
     for (const int legs : running) count += legs;
@@ -34,10 +39,9 @@ struct UserSlots {
   }
 
  private:
-  static int sum_before(const ByPriority<int>& counts, Priority priority) {
+  static int sum_before(const ByPriority<int>& counts, Priority last) {
     int sum = 0;
-    for (const Priority other : priorities)
-      sum += is_more_urgent(other, priority) ? counts[other] : 0;
+    for (const Priority it : priorities) sum += is_more_urgent(it, last) ? counts[it] : 0;
     return sum;
   }
 };

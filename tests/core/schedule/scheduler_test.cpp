@@ -45,6 +45,16 @@ class Scheduling : public testing::Test {
     return order;
   }
 
+  // Every other turn that gets a slot ends at once. Returns whether `lasting` got one.
+  bool serve_all_but(TurnId lasting) {
+    bool has_started = false;
+    while (const TurnId id = next()) {
+      has_started = has_started || id == lasting;
+      if (id != lasting) scheduler.remove(id);
+    }
+    return has_started;
+  }
+
   Scheduler scheduler{2};
   Time now = {};
 };
@@ -299,10 +309,7 @@ TEST_F(Scheduling, ABookThatIsSlowToReadIsNotReadOverAndOver) {
     Time started = {};
     for (const Time end = now + 20min; now < end; now += 1s) {
       if (now % period == Duration()) arrive({"b", interactive});
-      while (const TurnId id = next()) {
-        if (id == book) started = now;
-        if (id != book) scheduler.remove(id);
-      }
+      if (serve_all_but(book)) started = now;
       if (!scheduler.engine_of(book)) continue;
       const bool is_read = now - started >= 15s;
       (is_read ? writing : reading) += 1s;
