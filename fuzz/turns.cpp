@@ -66,13 +66,12 @@ void answer_calls(Script& script, int status, std::string_view reply, std::size_
 }
 
 LegContext context_for(const Prompt& prompt, EngineKind kind, unsigned choice) {
-  const ProbedCapabilities probed{(choice & 1U) != 0,
-                                  true,
-                                  static_cast<PrefillForm>((choice >> 1U) & 3U),
-                                  false,
-                                  false,
-                                  true,
-                                  4096};
+  const ProbedCapabilities probed{.writes_markers = (choice & 1U) != 0,
+                                  .continues_thought = (choice & 1U) != 0,
+                                  .continues_answer = true,
+                                  .form = static_cast<PrefillForm>((choice >> 1U) & 3U),
+                                  .context_size = 4096,
+                                  .may_be_asked_to_think = true};
   return {.prompt = prompt,
           .engine = settings().engines.at("gpu"),
           .upstream = "m",
@@ -113,9 +112,9 @@ void fuzz_request(std::string_view path, std::string_view body) {
     session.add_thoughts(prompt, {}, 0);
     write_reply(dialect, *request, {"So", "Hi", {{"f", "{}"}}}, {});
   }
-  for (const EngineKind kind :
-       {EngineKind::vllm, EngineKind::llama_cpp, EngineKind::ollama, EngineKind::openai}) {
-    const LegContext context = context_for(prompt, kind, static_cast<unsigned>(body.size()));
+  for (const Adapter* adapter : all_adapters()) {
+    const LegContext context =
+        context_for(prompt, adapter->kind, static_cast<unsigned>(body.size()));
     const auto script = leg_script(context, {.thinks = planned->plan.thinks});
     answer_calls(*script, 500, "", 1);
   }
@@ -140,7 +139,8 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
   const LegContext context = context_for(prompt, kind, choice);
   Survey survey(context.engine, kind);
   answer_calls(survey, status, input, piece_bytes);
-  answer_calls(*adapter.probe("m"), status, input, piece_bytes);
+  Probe probe(adapter.examine, "m");
+  answer_calls(probe, status, input, piece_bytes);
 
   TextTurn turn({.models = {{"m", "Enough."}},
                  .thinks = true,
@@ -151,7 +151,7 @@ void fuzz_stream(EngineKind kind, std::string_view input) {
                  .guards = {.callable = {{"f"}}}},
                 prompt);
   for (int legs = 0; legs < max_calls && !turn.is_over(); ++legs) {
-    auto leg = turn.begin_leg({"gpu", "m", adapter.capabilities(context), context.probed.format});
+    auto leg = turn.begin_leg({"gpu", "m", leg_capabilities(context), context.probed.format});
     if (!leg) break;
     const auto script = adapter.leg(context, *std::move(leg));
     answer_calls(*script, status, input, piece_bytes);

@@ -21,6 +21,8 @@ from gguf_file import CONTROL_TOKEN, NORMAL_TOKEN, USER_DEFINED_TOKEN, Tensor, V
 
 DIM, HEADS = 256, 4
 
+Steps = list[tuple[int, int]]  # each a token and one that follows it
+
 
 def byte_alphabet() -> list[str]:
     """Byte-level BPE spells each byte as one printable character."""
@@ -104,17 +106,22 @@ def build_script(v: Vocabulary, args: argparse.Namespace) -> tuple[dict[int, int
     return table, thought[0]
 
 
-def build_weights(size: int, table: dict[int, int], fallback: int) -> tuple[bytes, bytes]:
-    """Give each scripted token a random sign code; its successor listens for it."""
+def build_weights(size: int, steps: Steps, fallback: int | None) -> tuple[bytes, bytes]:
+    """Give each scripted token a random sign code; its successors listen for it."""
     rng = random.Random(1)
 
     def code() -> list[float]:
         return [rng.choice((-1.0, 1.0)) for _ in range(DIM)]
 
     other = code()
-    codes = {t: code() for t in table}
+    codes = {t: code() for t, _ in steps}
     rows = [[0.0] * DIM for _ in range(size)]
-    for c, nxt in [(other, fallback)] + [(codes[t], n) for t, n in table.items()]:
+    links = [(codes[t], n) for t, n in steps]
+    if fallback is None:
+        other = [0.0] * DIM
+    else:
+        links.insert(0, (other, fallback))
+    for c, nxt in links:
         rows[nxt] = [a + b * 60.0 / DIM for a, b in zip(rows[nxt], c, strict=True)]
     embed = array("f", (x for t in range(size) for x in codes.get(t, other)))
     return embed.tobytes(), array("f", (x for r in rows for x in r)).tobytes()
@@ -126,6 +133,59 @@ def ones(name: str, size: int) -> Tensor:
 
 def zeros(name: str, columns: int, rows: int) -> Tensor:
     return Tensor(name, [columns, rows], bytes(4 * columns * rows))
+
+
+def write_model(
+    path: Path,
+    v: Vocabulary,
+    steps: Steps,
+    template: str,
+    ends: tuple[str, str],
+    fallback: int | None = None,
+    ffn: int = 32,
+    context: int = 16384,
+) -> None:
+    """`ends` begin and end a text. `fallback` follows any token that no step starts from."""
+    size, head_dim = len(v.kinds), DIM // HEADS
+    embed, output = build_weights(size, steps, fallback)
+    tensors = [
+        Tensor("token_embd", [DIM, size], embed),
+        Tensor("output", [DIM, size], output),
+        ones("output_norm", DIM),
+        ones("blk.0.attn_norm", DIM),
+        ones("blk.0.ffn_norm", DIM),
+        ones("blk.0.attn_q_norm", head_dim),
+        ones("blk.0.attn_k_norm", head_dim),
+        *(zeros("blk.0.attn_" + n, DIM, DIM) for n in ("q", "k", "v", "output")),
+        zeros("blk.0.ffn_gate", DIM, ffn),
+        zeros("blk.0.ffn_up", DIM, ffn),
+        zeros("blk.0.ffn_down", ffn, DIM),
+    ]
+    meta: dict[str, Value] = {
+        "general.architecture": "qwen3",
+        "general.name": "tiny-thinker",
+        "general.file_type": 0,
+        "qwen3.block_count": 1,
+        "qwen3.context_length": context,
+        "qwen3.embedding_length": DIM,
+        "qwen3.feed_forward_length": ffn,
+        "qwen3.rope.freq_base": 1e6,
+        "qwen3.attention.head_count": HEADS,
+        "qwen3.attention.head_count_kv": HEADS,
+        "qwen3.attention.key_length": head_dim,
+        "qwen3.attention.value_length": head_dim,
+        "qwen3.attention.layer_norm_rms_epsilon": 1e-6,
+        "tokenizer.ggml.model": "gpt2",
+        "tokenizer.ggml.pre": "qwen2",
+        "tokenizer.ggml.tokens": list(v.ids),
+        "tokenizer.ggml.token_type": v.kinds,
+        "tokenizer.ggml.merges": v.merges,
+        "tokenizer.ggml.add_bos_token": False,
+        "tokenizer.ggml.bos_token_id": v.ids[ends[0]],
+        "tokenizer.ggml.eos_token_id": v.ids[ends[1]],
+        "tokenizer.chat_template": template,
+    }
+    write_gguf(path, meta, tensors)
 
 
 def main() -> None:
@@ -154,48 +214,9 @@ def main() -> None:
     template = Path(__file__).with_name(f"{args.template}.jinja").read_text().strip()
     v = Vocabulary()
     table, fallback = build_script(v, args)
-    size, head_dim = len(v.kinds), DIM // HEADS
-    embed, output = build_weights(size, table, fallback)
-    tensors = [
-        Tensor("token_embd", [DIM, size], embed),
-        Tensor("output", [DIM, size], output),
-        ones("output_norm", DIM),
-        ones("blk.0.attn_norm", DIM),
-        ones("blk.0.ffn_norm", DIM),
-        ones("blk.0.attn_q_norm", head_dim),
-        ones("blk.0.attn_k_norm", head_dim),
-        *(zeros("blk.0.attn_" + n, DIM, DIM) for n in ("q", "k", "v", "output")),
-        zeros("blk.0.ffn_gate", DIM, args.ffn),
-        zeros("blk.0.ffn_up", DIM, args.ffn),
-        zeros("blk.0.ffn_down", args.ffn, DIM),
-    ]
-    meta: dict[str, Value] = {
-        "general.architecture": "qwen3",
-        "general.name": "tiny-thinker",
-        "general.file_type": 0,
-        "qwen3.block_count": 1,
-        "qwen3.context_length": args.context,
-        "qwen3.embedding_length": DIM,
-        "qwen3.feed_forward_length": args.ffn,
-        "qwen3.rope.freq_base": 1e6,
-        "qwen3.attention.head_count": HEADS,
-        "qwen3.attention.head_count_kv": HEADS,
-        "qwen3.attention.key_length": head_dim,
-        "qwen3.attention.value_length": head_dim,
-        "qwen3.attention.layer_norm_rms_epsilon": 1e-6,
-        "tokenizer.ggml.model": "gpt2",
-        "tokenizer.ggml.pre": "qwen2",
-        "tokenizer.ggml.tokens": list(v.ids),
-        "tokenizer.ggml.token_type": v.kinds,
-        "tokenizer.ggml.merges": v.merges,
-        "tokenizer.ggml.add_bos_token": False,
-        "tokenizer.ggml.bos_token_id": v.ids["<|endoftext|>"],
-        "tokenizer.ggml.eos_token_id": v.ids["<|im_end|>"],
-        "tokenizer.chat_template": template.replace(
-            "OPENER", r"<think>\n" if args.opens_think else ""
-        ),
-    }
-    write_gguf(args.out, meta, tensors)
+    template = template.replace("OPENER", r"<think>\n" if args.opens_think else "")
+    ends = ("<|endoftext|>", "<|im_end|>")
+    write_model(args.out, v, list(table.items()), template, ends, fallback, args.ffn, args.context)
 
 
 if __name__ == "__main__":

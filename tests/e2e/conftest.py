@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 from dialects import Chat, Messages, Responses
-from engines import VLLM_VARIABLES, LlamaCpp, Ollama, Vllm
+from engines import SCRIPTED, VLLM_VARIABLES, LlamaCpp, Ollama, Sglang, Vllm
 from fakes import FakeEngine, Tap
 from postgres import Postgres, find_programs
 from processes import Gateway
@@ -58,6 +58,8 @@ def engines(tmp_path_factory):
                 running[key] = LlamaCpp(folder, script, flags)
             elif kind == "ollama":
                 running[key] = Ollama(folder, script, built_in="built-in" in flags)
+            elif kind == "sglang":
+                running[key] = Sglang(folder, flags)
             else:
                 running[key] = Vllm(folder, kind, flags)
         return running[key]
@@ -75,7 +77,7 @@ class Recital:
     text: str
 
 
-@pytest.fixture(params=["llama.cpp", "ollama", *VLLM_VARIABLES])
+@pytest.fixture(params=["llama.cpp", "ollama", *SCRIPTED])
 def kind(request):
     return request.param
 
@@ -107,7 +109,7 @@ def recite(engines, stopping):
     ):
         shape = ("--context", str(context)) + ("--opens-think",) * opens
         shape += ("--template", template) * (template != "reciter")
-        if kind not in VLLM_VARIABLES:
+        if kind not in SCRIPTED:
             script = ("--think", str(think), "--answer", str(answer), *shape)
             script += (
                 ("--tool", "lookup") * tool + ("--endless",) * endless + ("--ffn", "16384") * slow

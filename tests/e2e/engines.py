@@ -14,6 +14,7 @@ import pytest
 from processes import ROOT, Process, eventually, fetch, free_port
 
 VLLM_VARIABLES = {"vllm": "TAZUNA_VLLM", "current-vllm": "TAZUNA_CURRENT_VLLM"}
+SCRIPTED = [*VLLM_VARIABLES, "sglang"]  # These take their script from each prompt.
 
 
 def program(variable):
@@ -38,6 +39,10 @@ class Engine(Process):
     def generating(self):
         """Surrounds each call that a tap passes on."""
         return contextlib.nullcontext()
+
+    def readable(self, body):
+        """The body of a call, with any prompt in it as text."""
+        return body
 
     def start(self, command, env=None):
         self.command = command
@@ -86,13 +91,21 @@ class Vllm(Engine):
         server = ROOT / "tests/engines/scripted_vllm.py"
         self.start([program(VLLM_VARIABLES[kind]), server, *flags, "--port", self.port])
 
+    def text_of(self, ids):
+        return self.call("/detokenize", {"tokens": ids})["prompt"]
+
+    def readable(self, body):
+        is_ids = isinstance(body.get("prompt"), list)
+        return body | {"prompt": self.text_of(body["prompt"])} if is_ids else body
+
     def render(self, body):
-        fields = {
-            key: body[key] for key in ("messages", "tools", "chat_template_kwargs") if key in body
-        }
-        return self.call("/detokenize", {"tokens": self.call("/tokenize", fields)["tokens"]})[
-            "prompt"
-        ]
+        if "prompt" in body:
+            return body["prompt"]
+        if ids := body.get("kv_transfer_params", {}).get("prompt_token_ids"):
+            return self.text_of(ids)
+        names = ("messages", "tools", "chat_template_kwargs", "reasoning_effort")
+        fields = {name: body[name] for name in names if name in body}
+        return self.text_of(self.call("/tokenize", fields)["tokens"])
 
     def kill_and_restart(self):
         """Kills its engine process. The server reports that on every stream, and exits."""
@@ -101,6 +114,28 @@ class Vllm(Engine):
                 os.kill(pid, signal.SIGKILL)
         self.process.wait(60)
         self.start(self.command)
+
+
+class Sglang(Vllm):
+    health_path = "/ready"
+
+    def __init__(self, folder, flags):
+        Engine.__init__(self, folder)
+        self.env = {"PYTHONPATH": program("TAZUNA_SGLANG"), "HOME": str(folder)}
+        server = ROOT / "tests/engines/scripted_sglang.py"
+        self.start([program("TAZUNA_CURRENT_VLLM"), server, *flags, "--port", self.port], self.env)
+
+    def text_of(self, ids):
+        return self.call("/detokenize", {"tokens": ids, "skip_special_tokens": False})["text"]
+
+    def render(self, body):
+        return self.text_of(body["input_ids"]) if "input_ids" in body else super().render(body)
+
+    def kill_and_restart(self):
+        for pid in [*self.children(), self.process.pid]:
+            os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+        self.start(self.command, self.env)
 
 
 class Ollama(Engine):

@@ -12,6 +12,11 @@ from http.server import BaseHTTPRequestHandler
 from replies import recited
 
 GENERATING = ("/v1/chat/completions", "/v1/completions", "/api/chat", "/api/generate")
+SAMPLE_QUESTION = "What is 17 times 23?"  # of the short generation in a probe
+
+
+def is_sample(body):
+    return any(SAMPLE_QUESTION in str(it["content"]) for it in body.get("messages", [])[-1:])
 
 
 def chunk(finish=None, **delta):
@@ -193,8 +198,11 @@ class FakeReciter(Server):
         elif call.path == "/props":
             call.send_json(200, {"total_slots": 4})
         elif call.path == "/apply-template":
-            last = call.body["messages"][-1]
-            call.send_json(200, {"prompt": last["reasoning_content"] + last["content"]})
+            call.send_json(200, {"prompt": self.render(call.body)})
+        elif call.body is None:
+            call.send_json(404, {})
+        elif is_sample(call.body):
+            call.stream(chunk(reasoning="So"), chunk("length"), "[DONE]")
         elif call.body["messages"][0]["content"] == "poison":
             self.bodies.append(call.body)
             for victim in [*self.open_calls, call]:
@@ -203,6 +211,17 @@ class FakeReciter(Server):
         else:
             self.bodies.append(call.body)
             self.recite(call)
+
+    @staticmethod
+    def render(body):
+        messages, goes_on = body["messages"], body.get("continue_final_message")
+        whole = messages[:-1] if goes_on else messages
+        prompt = "".join(f"{json.dumps(it)}\n" for it in whole) + "model:"
+        if not goes_on:
+            thinks = body.get("chat_template_kwargs", {}).get("enable_thinking", True)
+            return prompt + ("" if thinks else "<think></think>")
+        prompt += "<think>" + messages[-1]["reasoning_content"]
+        return prompt + (f"</think>{messages[-1]['content']}" if goes_on == "content" else "")
 
     def next_fault(self, question):
         faults = self.faults
@@ -254,10 +273,10 @@ class Tap(Server):
 
     def serve(self, call):
         body = call.body
-        if call.path not in GENERATING or "_debug_render_only" in body:
+        if call.path not in GENERATING or "_debug_render_only" in body or is_sample(body):
             self.pass_on(call, body)
             return
-        self.bodies.append(body)
+        self.bodies.append(self.engine.readable(body))
         if self.stalls:
             self.stalls -= 1
             call.wait_for_hang_up()

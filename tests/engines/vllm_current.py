@@ -21,6 +21,17 @@ def install_platform():
     vllm.platforms._current_platform = Platform()
 
 
+def import_server():
+    """Imports what takes long, so that a fork starts quickly."""
+    import vllm.entrypoints.launchers.api_server.entry
+    import vllm.utils.system_utils
+    import vllm.v1.engine.async_llm
+    import vllm.v1.engine.core
+
+    # There is no GPU, whatever an import has asked of its library.
+    vllm.utils.system_utils.cuda_is_in_bad_fork = lambda: False
+
+
 def serve(forward_pass, kv_tokens, flags):
     import torch
     import uvloop

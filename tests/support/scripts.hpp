@@ -21,7 +21,7 @@ using Responder = std::function<HttpReply(const SentCall& call)>;
 
 // Runs a script to its end against a function that stands for the engine. Returns its calls.
 inline std::vector<SentCall> play(Script& script, const Responder& respond) {
-  constexpr std::size_t max_calls = 30;
+  constexpr std::size_t max_calls = 300;
   std::vector<SentCall> sent;
   for (auto call = script.next_call(); call && sent.size() < max_calls; call = script.next_call()) {
     sent.push_back({call->path, Json::parse_or_absent(call->body)});

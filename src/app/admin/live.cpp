@@ -43,13 +43,15 @@ std::string turn_json(const LiveTurn& live) {
 EngineGauges gauges_of(const Services& services, const std::string& name) {
   const EngineId id = services.fleet.id_of(name);
   const Engine& engine = services.fleet[id];
-  return {.name = name,
-          .is_up = !engine.trouble(),
-          .is_drained = engine.is_drained(),
-          .slots = engine.facts() ? engine.facts()->slots : 0,
-          .trusted_slots = engine.trusted_slots(),
-          .busy = services.fleet.queue().busy(id),
-          .leased = engine.lease()};
+  EngineGauges gauges{.name = name, .is_up = !engine.trouble(), .is_drained = engine.is_drained()};
+  for (const EngineId part : services.fleet.with_servers(id)) {
+    const Engine& server = services.fleet[part];
+    gauges.slots += server.facts() ? server.facts()->slots : 0;
+    gauges.trusted_slots += server.trusted_slots();
+    gauges.busy += services.fleet.queue().busy(part);
+    if (server.lease()) gauges.leased = gauges.leased.value_or(0) + *server.lease();
+  }
+  return gauges;
 }
 
 std::string engine_json(const Services& services, const std::string& name) {

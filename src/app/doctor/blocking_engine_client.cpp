@@ -57,9 +57,9 @@ Result<EngineFacts> BlockingEngineClient::survey() {
 std::optional<Tokens> BlockingEngineClient::context_of(const EngineFacts& facts,
                                                        const std::string& upstream) {
   if (const auto listed = facts.context_of(upstream)) return listed;
-  const auto probe = adapter_for(facts.kind).probe(upstream);
-  run(*probe, max_load_time);
-  return probe->probed().context_size;
+  Probe probe(adapter_for(facts.kind).examine, upstream);
+  run(probe, max_load_time);
+  return probe.probed().context_size;
 }
 
 }  // namespace tazuna

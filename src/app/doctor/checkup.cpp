@@ -51,15 +51,15 @@ TestResult run_test(BlockingEngineClient& client, const LegContext& context, con
 }
 
 // Learns the job's abilities as the gateway does, and then asks its question.
-TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context) {
-  const auto probe = adapter_for(context.kind).probe(context.upstream);
-  if (auto fault = client.run(*probe, max_test_time)) return {.failure = std::move(fault)};
-  if (probe->outcome() == Probe::Outcome::turned_away) {
+TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context, const ModelSettings& model) {
+  Probe probe(adapter_for(context.kind).examine, context.upstream, model.reasoning);
+  if (auto fault = client.run(probe, max_test_time)) return {.failure = std::move(fault)};
+  if (probe.outcome() == Probe::Outcome::turned_away) {
     return {.failure =
                 Error{ErrorCode::engine_unavailable, "It is overloaded, asleep or loading."}};
   }
-  context.probed = probe->probed();
-  if (context.probed.context_size) context.context_size = context.probed.context_size;
+  context.probed = probe.probed();
+  if (!context.context_size) context.context_size = context.probed.context_size;
   return run_test(client, context, {.thinks = true, .max_tokens = max_test_tokens});
 }
 
@@ -73,7 +73,7 @@ std::optional<Route> route_besides_chat(BlockingEngineClient& client, const LegC
 }
 
 std::optional<TestResult> try_continuing(BlockingEngineClient& client, const LegContext& context) {
-  if (!adapter_for(context.kind).capabilities(context).continues_thought) return std::nullopt;
+  if (!leg_capabilities(context).continues_thought) return std::nullopt;
   return run_test(client, context,
                   {.goal = Goal::continue_thought,
                    .thinks = true,
@@ -85,14 +85,21 @@ std::optional<TestResult> try_continuing(BlockingEngineClient& client, const Leg
 TestResult try_calling(BlockingEngineClient& client, const LegContext& context) {
   const Prompt prompt = tool_prompt();
   const LegContext with_tool = context_with(context, prompt);
-  TestResult first = run_test(client, with_tool, {.max_tokens = max_test_tokens});
+  const LegCapabilities can = leg_capabilities(with_tool);
+  const bool skips_thought = can.thinks_when_off && can.closes_thought;
+  LegOrder leg{.goal = skips_thought ? Goal::answer : Goal::start,
+               .max_tokens = max_test_tokens,
+               .has_empty_thought = skips_thought};
+  TestResult first = run_test(client, with_tool, leg);
   if (first.failure || made_test_call(first) || wrote_test_call(first)) return first;
   // A turn gets this second try too, since a streaming parser can damage a call.
-  return run_test(client, with_tool, {.max_tokens = max_test_tokens, .redo = true});
+  leg.redo = true;
+  return run_test(client, with_tool, leg);
 }
 
 Finding try_without_key(LegContext context) {
-  context.probed = {};  // With them a leg may go on to other routes, which have other rules.
+  // With its abilities a leg may go on to other routes, which have other rules.
+  context.probed = {.format = {.thinking = context.probed.format.thinking}};
   EngineSettings keyless = context.engine;
   keyless.key.clear();
   BlockingEngineClient client(std::move(keyless));
@@ -109,7 +116,7 @@ Finding try_without_key(LegContext context) {
 // Returns whether it chats.
 bool check_model(BlockingEngineClient& client, LegContext& context, const ModelSettings& model,
                  const EngineFacts& facts, const ModelNeeds& needs, const OnFinding& report) {
-  const TestResult asked = probe_and_ask(client, context);
+  const TestResult asked = probe_and_ask(client, context, model);
   const bool refused = asked.failure && asked.failure->code != ErrorCode::queue_timeout;
   if (const auto route = refused ? route_besides_chat(client, context) : std::nullopt) {
     report(model.name, "answer", assess_other_route(*route, *asked.failure));
@@ -120,6 +127,7 @@ bool check_model(BlockingEngineClient& client, LegContext& context, const ModelS
   if (answer.status != Finding::Status::ok) return false;
 
   report(model.name, "reasoning", assess_reasoning(context, asked));
+  report(model.name, "format", assess_format(context, model, asked));
   if (!asked.thought.empty()) {
     report(model.name, "continuation",
            assess_continuation(context, try_continuing(client, context)));

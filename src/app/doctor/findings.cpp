@@ -69,6 +69,9 @@ Finding with_history(Finding finding, const LegContext& context, bool model_thin
         " Its template drops earlier {}, so the gateway writes them into the messages' text.",
         parts);
   }
+  if (forms.thoughts == HistoryForm::before_result) {
+    finding.detail += " Its template drops earlier thoughts, so each goes before its tool's result.";
+  }
   if (const std::string parts = parts_in_form(forms, HistoryForm::dropped); !parts.empty()) {
     finding.status = warning;
     finding.detail +=
@@ -120,6 +123,7 @@ Finding assess_survey(const EngineSettings& engine, const Result<EngineFacts>& f
         warning, "It replies, but lists no model.",
         fmt::format("Load one, or check that engines.{}.url ends before /v1/models.", engine.name)};
   }
+  if (facts->is_router) return {ok, "It is up: a router, whose models each have their own slots."};
   return {ok, fmt::format("It is up: kind {}, slots {}.", engine_kind_names.of(facts->kind),
                           facts->slots)};
 }
@@ -153,6 +157,18 @@ Finding assess_reasoning(const LegContext& context, const TestResult& test) {
     return {broken, "The thought arrives as answer text, so it cannot be limited or hidden.", fix};
   }
   return {unknown, "No thought was seen, as is right for a model that does not think.", fix};
+}
+
+Finding assess_format(const LegContext& context, const ModelSettings& model,
+                      const TestResult& test) {
+  const ProbedCapabilities& probed = context.probed;
+  if (probed.format.is_known()) return {ok, probed.format.description()};
+  const bool thinks = probed.thinks || !test.thought.empty();
+  return {thinks ? warning : unknown,
+          fmt::format("Its reasoning format is unknown{} {}",
+                      thinks ? "." : ", which is right if it does not think. If it does:",
+                      unknown_format_consequences),
+          fmt::format("Give its markers and switch in models.{}.reasoning.", model.name)};
 }
 
 Finding assess_continuation(const LegContext& context, const std::optional<TestResult>& test) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/util/text.hpp"
+#include "base/wire/pattern.hpp"
 
 namespace tazuna {
 namespace {
@@ -56,8 +57,16 @@ FieldUse use_of_field(std::string_view name) {
   return contains(forbidden_fields, name) ? FieldUse::forbidden : FieldUse::unknown;
 }
 
-bool escapes_through_template(std::string_view key) {
-  return contains(template_arguments, key);
+std::vector<std::string> sampling_field_names() {
+  return {sampling_fields.begin(), sampling_fields.end()};
+}
+
+bool escapes_through_template(const Json& argument) {
+  // Templates declare tools under names of their own, such as xml_tools and builtin_tools. A
+  // boolean such as tools_in_user_message declares none.
+  static const Pattern names_tools("(?i)tools|functions|tool_(?:list|def|spec|schema|desc|instr)");
+  return contains(template_arguments, argument.key()) ||
+         (names_tools.found_in(argument.key()) && !argument.is(Json::Kind::boolean));
 }
 
 }  // namespace tazuna

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/wire/json.hpp"
 
 namespace tazuna {
 
@@ -14,9 +18,10 @@ enum class FieldUse : std::uint8_t {
 };
 
 FieldUse use_of_field(std::string_view name);
+std::vector<std::string> sampling_field_names();
 
 // Engines merge chat_template_kwargs over their own arguments to the template, so some keys
 // could swap the prompt or the tools.
-bool escapes_through_template(std::string_view key);
+bool escapes_through_template(const Json& argument);
 
 }  // namespace tazuna

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/chat/effort.hpp"
 #include "base/chat/error.hpp"
 #include "base/chat/transcript.hpp"
 #include "base/chat/units.hpp"
@@ -25,6 +26,7 @@ struct LegCapabilities {
   // The blanks after the opening tag that it does not report: its template's, or its parser's.
   std::string unreported_lead = {};
   bool closes_cleanly = false;  // lately the model has not thought on after a close
+  bool thinks_when_off = false;  // no switch keeps the model from it
 };
 
 // The most of a second thought that is discarded in a turn that has no ceiling to hold it to.
@@ -52,6 +54,14 @@ struct LegOrder {
   std::string answer_lead = {};
   // How much the model may think, unseen, if it begins another thought when it should answer.
   Tokens second_thought_limit = max_second_thought_tokens;
+  std::optional<Effort> effort = {};
+  bool has_empty_thought = false;  // closed, so that the model answers at once
+
+  // Whether the prompt is to have a thought's markers.
+  bool has_thought() const {
+    return goal == Goal::continue_thought || has_empty_thought || !thought.empty() ||
+           !thought_lead.empty();
+  }
 };
 
 // What an engine counted for one call that generates.
@@ -70,6 +80,7 @@ struct Delta {
   Tokens answer_tokens = 0;
   Tokens markup_tokens = 0;
   std::vector<Logprob> logprobs = {};  // of all tokens since the last delta
+  bool follows_close = false;  // a closing marker that the engine's parser dropped
 
   Tokens tokens() const { return thought_tokens + answer_tokens + markup_tokens; }
 };
@@ -88,6 +99,7 @@ struct Ending {
     engine_limit,     // cut by a limit of the engine's own
     max_tokens,       // cut by the leg's own max_tokens
     filtered,         // by the engine's own content filter
+    repetition,       // the engine stopped a model that repeated itself
     too_long,         // the prompt does not fit the context
     context_trimmed,  // it did not fit, and has since lost some of what a session added
     unsupported,      // this kind of engine cannot do what the request asks

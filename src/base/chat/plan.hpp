@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/chat/effort.hpp"
 #include "base/chat/guards.hpp"
 #include "base/chat/ledger.hpp"
 #include "base/chat/priority.hpp"
@@ -40,6 +41,7 @@ struct Plan {
   Guards guards = {};
   bool opens_thought = false;  // the gateway does, so that the model cannot skip it
   CeilingReason ceiling_reason = CeilingReason::profile;
+  std::optional<Effort> effort = {};  // else the model's own default
 };
 
 }  // namespace tazuna

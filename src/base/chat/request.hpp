@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/chat/client_quirks.hpp"
+#include "base/chat/effort.hpp"
 #include "base/chat/priority.hpp"
 #include "base/chat/tool_class.hpp"
 #include "base/chat/units.hpp"
@@ -66,9 +67,9 @@ struct ToolChoice {
 struct ThinkingWish {
   bool declined = false;
   bool wanted = false;
-  bool brief = false;
   bool hidden = false;
-  std::optional<Tokens> ceiling;
+  std::optional<Effort> effort = {};
+  std::optional<Tokens> ceiling = {};
 };
 
 enum class Route : std::uint8_t { chat, completions, embeddings, rerank };

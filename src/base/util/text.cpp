@@ -104,6 +104,7 @@ char32_t take_character(std::string_view& text) {
 }
 
 std::size_t unfinished_match(std::string_view text, std::string_view marker) {
+  if (marker.empty()) return 0;
   for (std::size_t length = std::min(text.size(), marker.size() - 1); length > 0; --length) {
     if (text.ends_with(marker.substr(0, length))) return length;
   }

@@ -21,6 +21,7 @@ constexpr std::string_view markup_opening =
     R"(<\x{2060}?tool_call>\s*(?:\{\s*["']\w+["']\s*:\s*["'{]|<function=|[\w.-]+\s*<arg_key>))"
     R"(|<function=[\w.-]+>\s*(?:\{|<parameter=|</function>))"
     R"(|<\x{2060}?\|python_tag\|>\s*(?:\{|\w+\.call\())"
+    R"(|<\x{2060}?\|tool_call\|>\s*\[\s*\{)"
     R"(|\[\x{2060}?TOOL_CALLS\]\s*(?:\[\s*\{|[\w.-]+(?:\{|\[ARGS\])))"
     R"(|<\x{2060}?｜tool▁calls?▁begin｜>(?:<|\w+<))";
 const StreamPattern& opening(bool in_continue_syntax) {
@@ -44,7 +45,8 @@ ToolCall take_markup_call(std::string_view& text) {
   const std::string_view body = text.substr(0, close.start);
   text.remove_prefix(close.end);
 
-  const Json json = Json::parse_or_absent(std::string(body.substr(body.find('>') + 1)));
+  Json json = Json::parse_or_absent(std::string(body.substr(body.find('>') + 1)));
+  if (json.is(Json::Kind::array) && json.children().size() == 1) json = json.first();  // Granite's
   if (json.given()) return {std::string(json["name"].text()), std::string(json["arguments"].raw())};
   ToolCall call{std::string(name.capture(body).value_or("")), ""};
   if (close.start == close.end || !body.contains("<function=" + call.name + ">")) return call;
@@ -57,6 +59,14 @@ ToolCall take_markup_call(std::string_view& text) {
                   as_json_value(trim(Span{value, it.rfind('<')}.of(it))));
   }
   call.arguments = arguments.close();
+  return call;
+}
+
+// Its opening ends in the tool's name. No more of it is read, so it never passes.
+ToolCall take_own_call(std::string_view& text, std::size_t opening_bytes) {
+  static const Pattern name(R"(([\w-]+)\z)");
+  ToolCall call{std::string(name.capture(text.substr(0, opening_bytes)).value_or("")), ""};
+  text.remove_prefix(opening_bytes);
   return call;
 }
 
@@ -99,18 +109,49 @@ bool TextCalls::CodeWatch::is_in_code(std::string_view text, std::size_t place) 
   return open_run_ > 0 || (line_start_ > 0 && (line.starts_with("    ") || line.starts_with('\t')));
 }
 
+void TextCalls::clear() {
+  TextCalls fresh(in_continue_syntax_, joined_.substr(0, lead_in_bytes_));
+  fresh.own_opening_ = std::move(own_opening_);
+  *this = std::move(fresh);
+}
+
+// A common form goes first where both begin, since it can be read whole.
+TextCalls::Opening TextCalls::next_opening(std::string_view answer, std::size_t from,
+                                           bool whole) const {
+  const auto start_of = [](const StreamPattern::Found& it) {
+    return it.match ? it.match->start : it.open_from;
+  };
+  const auto common = opening(in_continue_syntax_).find(answer, from, whole);
+  if (own_opening_) {
+    const auto own = own_opening_->find(answer, from, whole);
+    if (start_of(own) < start_of(common)) return {own, Form::own_markup};
+  }
+  const bool is_block = common.match && !is_markup(common.match->of(answer));
+  return {common, is_block ? Form::continue_block : Form::common_markup};
+}
+
+ToolCall TextCalls::take_call(Form form, std::string_view& text, std::size_t opening_bytes) {
+  switch (form) {
+    case Form::common_markup: return take_markup_call(text);
+    case Form::own_markup: return take_own_call(text, opening_bytes);
+    case Form::continue_block: return continue_dev::take_call(text);
+  }
+  std::unreachable();
+}
+
 std::size_t TextCalls::clear_bytes(std::string_view answer) {
   if (lead_in_bytes_ > 0) {
     answer =
         joined_.append(answer.substr(std::min(joined_.size() - lead_in_bytes_, answer.size())));
   }
   while (!holding_ && clear_ < answer.size()) {
-    const auto [match, open_from] = opening(in_continue_syntax_).find(answer, clear_, false);
+    const auto [found, form] = next_opening(answer, clear_, false);
+    const auto [match, open_from] = found;
     if (!match) {
       clear_ = open_from;
       break;
     }
-    holding_ = !is_markup(match->of(answer)) || !code_.is_in_code(answer, match->start);
+    holding_ = form == Form::continue_block || !code_.is_in_code(answer, match->start);
     clear_ = match->start + (holding_ ? 0 : 1);
   }
   return clear_ - std::min(clear_, lead_in_bytes_);
@@ -132,15 +173,16 @@ std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards
   std::size_t end_of_calls = 0;
   std::size_t from = std::min(clear_, answer.size());
   for (std::size_t seen = 0;; ++seen) {
-    const auto match = opening(in_continue_syntax_).find(answer, from, true).match;
+    const auto [found, form] = next_opening(answer, from, true);
+    const auto match = found.match;
     if (!match) return calls;
     if (seen == max_call_openings) return {{.call = {"(too many)", ""}}};
     from = match->start + 1;
     std::string_view rest = answer.substr(match->start);
-    const bool markup = is_markup(rest);
+    const bool markup = form != Form::continue_block;
     if (markup && code.is_in_code(answer, match->start)) continue;
 
-    ToolCall call = markup ? take_markup_call(rest) : continue_dev::take_call(rest);
+    ToolCall call = take_call(form, rest, match->end - match->start);
     // An example, a field called tool_name, or part of another call is harmless unless the client
     // has such a tool.
     const bool is_inside = match->start < end_of_calls;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,13 +28,16 @@ class TextCalls {
         joined_(std::move(lead_in)),
         lead_in_bytes_(joined_.size()) {}
 
+  // As in ReasoningFormat::call_opening. The common forms are always looked for.
+  void add_opening(std::optional<StreamPattern> opening) { own_opening_ = std::move(opening); }
+
   // How much of the answer so far can be sent. From a call's start on, all is held.
   std::size_t clear_bytes(std::string_view answer);
   // The calls in the held part of a whole answer.
   std::vector<TextCall> calls_in(std::string_view written, const Guards& guards) const;
 
   void cut_held(std::string& answer);
-  void clear() { *this = TextCalls(in_continue_syntax_, joined_.substr(0, lead_in_bytes_)); }
+  void clear();
 
  private:
   // Markup inside Markdown code is spoken of, not used.
@@ -53,7 +57,17 @@ class TextCalls {
     bool in_fence_ = false;
   };
 
+  enum class Form : std::uint8_t { common_markup, own_markup, continue_block };
+  struct Opening {
+    StreamPattern::Found found;
+    Form form = Form::common_markup;
+  };
+
+  Opening next_opening(std::string_view answer, std::size_t from, bool whole) const;
+  static ToolCall take_call(Form form, std::string_view& text, std::size_t opening_bytes);
+
   bool in_continue_syntax_;
+  std::optional<StreamPattern> own_opening_;
   std::string joined_;  // the lead-in and the answer, if there is a lead-in
   std::size_t lead_in_bytes_;
   std::size_t clear_ = 0;

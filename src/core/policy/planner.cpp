@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/util/nearest.hpp"
 #include "base/util/text.hpp"
@@ -67,6 +69,16 @@ bool leaves_thinking_to_task(const Profile& profile, const ThinkingWish& wish) {
 
 bool needs_thought(TaskType task) {
   return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
+}
+
+// A higher one would ask for a thought that the ceiling must then cut.
+Effort highest_effort_within(Tokens ceiling) {
+  constexpr auto min_ceilings = std::to_array<std::pair<Effort, Tokens>>(
+      {{Effort::max, 32'000}, {Effort::high, 8'000}, {Effort::medium, 2'000}});
+  for (const auto& [effort, min_ceiling] : min_ceilings) {
+    if (ceiling >= min_ceiling) return effort;
+  }
+  return Effort::low;
 }
 
 // The engine would fetch any other URL, from inside the operator's network.
@@ -162,8 +174,9 @@ void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, Fi
   plan.opens_thought = profile.mode == ThinkingMode::always;
   plan.shows_thought = profile.show && !wish.hidden;
   plan.breaks_loops = profile.break_loops;
-  plan.ceiling =
-      std::min(wish.brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
+  const bool is_brief = wish.effort && wish.effort <= Effort::low;
+  plan.ceiling = std::min(is_brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
+  if (wish.effort) plan.effort = std::min(*wish.effort, highest_effort_within(plan.ceiling));
   plan.first_grant = std::min(grant.tokens, plan.ceiling);
   plan.concludes_when_busy = profile.concludes_when_busy;
   plan.expected_tokens += std::min(grant.typical, plan.ceiling);

@@ -74,7 +74,8 @@ LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
                .answer = transcript.answer,
                .redo = progress.redo,
                .thought_lead = transcript.thought_lead,
-               .answer_lead = transcript.answer_lead};
+               .answer_lead = transcript.answer_lead,
+               .effort = plan.effort};
   leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes;
   if (!transcript.thought.empty()) {
     leg.thought = shortened(transcript.thought, progress.shortenings);
@@ -90,6 +91,11 @@ LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
     const bool has_new_start = leg.answer.empty() || !leg.correction.empty();
     if (leg.thinks && progress.answering && has_new_start)
       keep_from_thinking(leg, wrap_up, capabilities);
+  }
+  const bool skips_thought = !leg.thinks && leg.thought.empty() && capabilities.thinks_when_off;
+  if (skips_thought && capabilities.closes_thought) {
+    leg.goal = Goal::answer;
+    leg.has_empty_thought = true;
   }
   if (plan.thinks) {
     leg.second_thought_limit =

@@ -35,9 +35,10 @@ Decision about_model(const Plan& plan, const Prompt& prompt) {
 Decision about_thinking(const Plan& plan) {
   if (!plan.thinks) return {"thinking", "off", plan.thinking_reason};
   return {"thinking",
-          fmt::format("{} tokens at first, {} at most, {}{}", plan.first_grant, plan.ceiling,
+          fmt::format("{} tokens at first, {} at most, {}{}{}", plan.first_grant, plan.ceiling,
                       plan.shows_thought ? "shown" : "hidden",
-                      plan.opens_thought ? ", opened by the gateway" : ""),
+                      plan.opens_thought ? ", opened by the gateway" : "",
+                      plan.effort ? fmt::format(", effort {}", effort_names.of(*plan.effort)) : ""),
           plan.thinking_reason};
 }
 

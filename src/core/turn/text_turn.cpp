@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/util/text.hpp"
-#include "formats/reasoning/control_tokens.hpp"
 
 namespace tazuna {
 namespace {
@@ -60,12 +59,14 @@ std::optional<LegOrder> TextTurn::begin_leg(const LegPlace& place) {
 
   LegOrder order = order_leg();
   leg_.goal = order.goal;
+  leg_.has_empty_thought = order.has_empty_thought;
   leg_.prefilled_tokens = kept_tokens + (is_closed_by_gateway(thought_.progress().thought_end)
                                              ? estimate_tokens(model().wrap_up.size())
                                              : 0);
   if (order.goal == Goal::continue_thought) thought_.set_lead(order.thought_lead);
-  const bool gateway_ends_thought = order.thought != thought_.text();
+  const bool gateway_ends_thought = order.has_empty_thought || order.thought != thought_.text();
   if (gateway_ends_thought && !has_answer()) watch_for_leftover(place.format);
+  output_.watch_for_calls(place.format);
   retries_.begin_leg(kept_bytes());
   open_leg(place.engine);
   pass_output();

@@ -63,6 +63,7 @@ class TextTurn final : public Turn {
     LegCapabilities capabilities = {};
     Goal goal = Goal::start;
     Tokens prefilled_tokens = 0;
+    bool has_empty_thought = false;
     bool dropped_leftover = false;
   };
 
@@ -89,6 +90,7 @@ class TextTurn final : public Turn {
   void on_engine_limit();
   void on_max_tokens(bool had_second_thought);
   void on_overthought();
+  void on_repetition();
   void on_too_long(Error cause);
   void on_refused(Error cause);
   void on_answer_end(Answer::Added cause);

@@ -55,6 +55,7 @@ void TextTurn::take_ending(Ending ending) {
     case engine_limit: on_engine_limit(); break;
     case max_tokens: on_max_tokens(ending.discarded_tokens > 0); break;
     case overthought: on_overthought(); break;
+    case repetition: on_repetition(); break;
     case too_long: on_too_long(std::move(ending.error)); break;
     case context_trimmed: go_on(LegEnd::context_full); break;
     case unreadable:
@@ -118,6 +119,16 @@ void TextTurn::on_overthought() {
            .is_final = true});
 }
 
+// An answer that went on would only repeat itself again.
+void TextTurn::on_repetition() {
+  if (has_answer()) {
+    cut_answer(LegEnd::loop, Finish::length, no_answer(LegEnd::loop));
+    return;
+  }
+  thought_.close(ThoughtEnd::loop);
+  try_again(LegEnd::loop);
+}
+
 void TextTurn::on_too_long(Error cause) {
   if (!thought_.shorten()) {
     cut_answer(LegEnd::context_full, Finish::length, std::move(cause));
@@ -131,7 +142,7 @@ void TextTurn::on_too_long(Error cause) {
 // it, so the turn goes on without prefills.
 void TextTurn::on_refused(Error cause) {
   const bool was_prefilled =
-      leg_.goal == Goal::continue_thought || (leg_.goal == Goal::answer && has_begun());
+      leg_.goal == Goal::continue_thought || (leg_.goal == Goal::answer && has_begun()) || leg_.has_empty_thought;
   if (!was_prefilled) {
     give_up(LegEnd::refused, std::move(cause));
     return;
@@ -235,7 +246,7 @@ void TextTurn::retry_with(LegEnd end, std::string_view correction, Error if_neve
   } else {
     drop_answer();
   }
-  if (retries_.allows_correction(defuse(correction, Defuse::all))) {
+  if (retries_.allows_correction(ControlTokens().defuse(correction, Defuse::all))) {
     go_on_after(end, std::move(if_never_corrected));
   } else {
     give_up(end, std::move(if_never_corrected));

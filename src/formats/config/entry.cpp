@@ -7,6 +7,8 @@
 
 #include "base/util/nearest.hpp"
 #include "base/util/text.hpp"
+#include "base/wire/json.hpp"
+#include "base/wire/pattern.hpp"
 #include "formats/config/quantity.hpp"
 
 namespace tazuna {
@@ -125,6 +127,16 @@ std::optional<std::string> Entry::text() const {
   if (expanded && !trim(*expanded).empty()) return std::string(trim(*expanded));
   refuse(expanded ? "is empty; give it a value" : expanded.error());
   return std::nullopt;
+}
+
+std::optional<std::string> Entry::json() const {
+  static const Pattern short_fraction(R"(\A(-?)\.(\d+)\z)");
+  const auto spelled = text();
+  if (!spelled) return std::nullopt;
+  if (node_.Tag() == "!") return json_string(*spelled);
+  if (const auto flag = parse_flag(*spelled)) return *flag ? "true" : "false";
+  const Json number = Json::parse_or_absent(short_fraction.replace_all(*spelled, R"(\10.\2)"));
+  return number.is(Json::Kind::number) ? std::string(number.raw()) : json_string(*spelled);
 }
 
 std::optional<std::string> Entry::one_of(const Names& names, std::string_view what) const {

@@ -59,6 +59,8 @@ class Entry {
   // Also read where keys are skipped, but then it is no mistake if its variable is not set.
   std::optional<std::string> key_if_readable() const;
   std::optional<bool> flag() const;
+  // A single value as JSON: a boolean, a number or, always if it is quoted, a string.
+  std::optional<std::string> json() const;
   std::optional<Duration> duration() const;
   std::optional<std::size_t> size() const;
 

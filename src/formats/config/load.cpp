@@ -9,6 +9,7 @@
 #include "base/util/nearest.hpp"
 #include "base/util/text.hpp"
 #include "formats/config/entry.hpp"
+#include "formats/config/model_options.hpp"
 #include "formats/config/profile.hpp"
 #include "formats/config/yaml.hpp"
 
@@ -61,7 +62,8 @@ EngineSettings read_engine(const Entry& entry, const std::string& folder) {
 }
 
 ModelSettings read_model(const Entry& entry, const Names& engines, Names other_models) {
-  entry.expect_keys({"engines", "upstream", "wrap_up", "fallback", "by_task"});
+  entry.expect_keys({"engines", "upstream", "wrap_up", "fallback", "reasoning", "defaults", "defaults_when_thinking", "by_task"});
+  const std::vector<Json> defaults = read_sampling(entry["defaults"], {});
   std::erase(other_models, entry.name());
   const Entry own_engines = entry["engines"].required("the engines that serve this model");
   if (own_engines.is_empty_list()) {
@@ -71,7 +73,10 @@ ModelSettings read_model(const Entry& entry, const Names& engines, Names other_m
           .engines = own_engines.references(engines, "engine"),
           .upstream = entry["upstream"].text().value_or(entry.name()),
           .wrap_up = entry["wrap_up"].text(),
-          .fallback = entry["fallback"].references(other_models, "other model")};
+          .fallback = entry["fallback"].references(other_models, "other model"),
+          .reasoning = read_reasoning(entry["reasoning"]),
+          .defaults = defaults,
+          .defaults_when_thinking = read_sampling(entry["defaults_when_thinking"], defaults)};
 }
 
 ModelSettings read_router(const Entry& entry, const Names& served) {

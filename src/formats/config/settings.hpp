@@ -20,9 +20,9 @@
 
 namespace tazuna {
 
-enum class EngineKind : std::uint8_t { vllm, llama_cpp, ollama, openai };
-inline constexpr EnumNames<EngineKind, 4> engine_kind_names = {
-    {"vllm", "llama.cpp", "ollama", "openai"}};
+enum class EngineKind : std::uint8_t { vllm, llama_cpp, ollama, sglang, openai };
+inline constexpr EnumNames<EngineKind, 5> engine_kind_names = {
+    {"vllm", "llama.cpp", "ollama", "sglang", "openai"}};
 
 struct EngineSettings {
   std::string name;
@@ -32,8 +32,23 @@ struct EngineSettings {
   std::optional<int> slots = {};
   Duration stall_timeout = std::chrono::minutes(5);
   std::vector<std::string> pass_fields = {};
+  // No key sets this. A router runs a server for each model, and each counts as an engine.
+  std::string only_upstream = {};
 
   bool operator==(const EngineSettings&) const = default;
+};
+
+// A chat template's arguments. The values are JSON.
+using TemplateArguments = ByName<std::string>;
+
+// The parts of a model's reasoning format that are not to be derived.
+struct ReasoningSettings {
+  std::optional<std::string> open = {};
+  std::optional<std::string> close = {};
+  std::optional<TemplateArguments> on = {};
+  std::optional<TemplateArguments> off = {};
+
+  auto operator<=>(const ReasoningSettings&) const = default;
 };
 
 struct ModelSettings {
@@ -42,6 +57,10 @@ struct ModelSettings {
   std::string upstream;
   std::optional<std::string> wrap_up = {};
   std::vector<std::string> fallback = {};
+  ReasoningSettings reasoning = {};
+  // Sampling fields, each under its key(). The second list includes the first.
+  std::vector<Json> defaults = {};
+  std::vector<Json> defaults_when_thinking = {};
 
   // A router has no engines. It names another model for each task type.
   std::string default_model = {};

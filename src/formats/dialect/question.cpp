@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/wire/json_writer.hpp"
-#include "formats/reasoning/reasoning_format.hpp"
 
 namespace tazuna {
 
@@ -14,15 +13,13 @@ std::string question_body(std::string_view model,
   for (const auto& [role, text] : messages) {
     array.raw(JsonObject().text("role", name_of(role)).text("content", text).close());
   }
-  JsonObject thinking_off;
-  think_tags().write_switches(thinking_off, false);
   return JsonObject()
       .text("model", model)
       .raw("messages", array.close())
       .raw("response_format",
            fmt::format(R"({{"type":"json_schema","json_schema":{{"name":"verdict","schema":{}}}}})",
                        schema))
-      .raw("chat_template_kwargs", thinking_off.close())
+      .text("reasoning_effort", "none")
       .number("max_tokens", max_tokens)
       .number("temperature", 0)
       .close();

@@ -7,7 +7,7 @@
 #include "base/chat/fields.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
-#include "formats/reasoning/reasoning_format.hpp"
+#include "formats/reasoning/thinking_switch.hpp"
 
 namespace tazuna {
 namespace {
@@ -50,7 +50,7 @@ void sort_other_fields(const Field& body, FieldNames known, Request& request) {
     }
   }
   for (const Json& option : body["chat_template_kwargs"].object().children()) {
-    if (escapes_through_template(option.key())) {
+    if (escapes_through_template(option)) {
       request.dropped.push_back(fmt::format("chat_template_kwargs.{}", option.key()));
     } else {
       request.template_options.push_back(option);
@@ -90,23 +90,19 @@ std::vector<std::string> read_stop(const Field& field) {
 
 ThinkingWish read_thinking(const Field& body, const Field& effort, const Field& budget) {
   const std::string level(effort.string().text());
-  const bool brief = level == "minimal" || level == "low";
-  const bool ample = level == "medium" || level == "high" || level == "xhigh" || level == "max";
-  if (effort.given() && level != "none" && !brief && !ample) {
+  const std::optional<Effort> asked = effort_names.find(level);
+  if (effort.given() && level != "none" && !asked) {
     effort.refuse("must be none, minimal, low, medium, high, xhigh or max");
   }
   const Field options = body["chat_template_kwargs"];
-  const std::vector<std::string>& switches = think_tags().switches;
-  options[switches.front()].boolean();  // Only this one is a boolean in every template.
-  const auto is_switched = [&](bool on) {
-    return std::ranges::any_of(
-        switches, [&](const std::string& name) { return options[name].json().boolean() == on; });
-  };
+  options[usual_switch_key].boolean();  // Only this one is a boolean in every template.
+  ThinkingWish wish = wish_in(options.json());
+  wish.declined = wish.declined || level == "none";
+  wish.wanted = wish.wanted || asked || budget.given();
+  if (asked) wish.effort = asked;
   const bool unlimited = budget.json().integer() == -1;  // vLLM's spelling of "no budget"
-  return {.declined = level == "none" || is_switched(false),
-          .wanted = brief || ample || is_switched(true) || budget.given(),
-          .brief = brief,
-          .ceiling = unlimited ? std::nullopt : budget.count(0)};
+  if (budget.given() && !unlimited) wish.ceiling = budget.count(0);
+  return wish;
 }
 
 Json read_arguments(const Field& field) {

@@ -7,25 +7,28 @@
 
 namespace tazuna {
 
-void Probe::on_reply(const HttpReply& reply) {
-  if (reply.status == 429 || reply.status > 500) {
-    outcome_ = Outcome::turned_away;
-  } else if (outcome_ == Outcome::reliable && (reply.status == 401 || reply.status == 403 ||
-                                               (reply.status == 500 && !may_be_refused()))) {
-    outcome_ = Outcome::unreliable;
-  }
-  learn(reply);
-}
-
 std::span<const Adapter* const> all_adapters() {
   static constexpr std::array adapters = {&vllm_adapter, &llama_cpp_adapter, &ollama_adapter,
-                                          &openai_adapter};
+                                          &sglang_adapter, &openai_adapter};
   static_assert(adapters.size() == engine_kind_names.names.size());
   return adapters;
 }
 
 const Adapter& adapter_for(EngineKind kind) {
   return **std::ranges::find(all_adapters(), kind, &Adapter::kind);
+}
+
+LegCapabilities leg_capabilities(const LegContext& context) {
+  if (context.prompt.route != Route::chat) {
+    return {.continues_answer = true, .context_size = context.context_size};
+  }
+  const ProbedCapabilities& probed = context.probed;
+  LegCapabilities capabilities = adapter_for(context.kind).capabilities(context);
+  capabilities.context_size = context.context_size;
+  capabilities.opens_thought = probed.format.template_opens;
+  capabilities.unreported_lead = probed.blanks.after_open;
+  capabilities.thinks_when_off = probed.thinks && !probed.format.thinking.is_firm;
+  return capabilities;
 }
 
 std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg) {

@@ -12,28 +12,10 @@
 #include "base/chat/prompt.hpp"
 #include "formats/config/settings.hpp"
 #include "formats/engine/chunk.hpp"
-#include "formats/engine/history_forms.hpp"
+#include "formats/engine/probe.hpp"
 #include "formats/engine/script.hpp"
-#include "formats/reasoning/thought_blanks.hpp"
 
 namespace tazuna {
-
-// How a closed thought is put into a final assistant message so that it reaches the prompt.
-enum class PrefillForm : std::uint8_t { none, fields, fields_and_blank, inline_tags };
-
-// What a probe found that an engine can do with one model. No version number promises it.
-struct ProbedCapabilities {
-  bool continues_thought = false;
-  bool continues_answer = false;
-  PrefillForm form = PrefillForm::none;
-  bool opens_thought = false;               // the template writes the opening marker itself
-  bool opens_thought_when_off = false;      // it does so even with thinking switched off
-  bool thinks = false;                      // for Ollama, which refuses to be asked otherwise
-  std::optional<Tokens> context_size = {};  // where only a loaded model shows it
-  ThoughtBlanks blanks = {};
-  HistoryForms history = {};
-  ReasoningFormat format = think_tags();
-};
 
 // What every leg of a turn has in common on one engine.
 struct LegContext {
@@ -45,30 +27,7 @@ struct LegContext {
   Priority priority = Priority::normal;
   std::string cache_salt = {};  // none, if the user shares the cache
   EngineKind kind = EngineKind::openai;
-};
-
-class Probe : public Script {
- public:
-  enum class Outcome : std::uint8_t {
-    reliable,
-    unreliable,   // an error may be the template's lasting answer, or passing trouble
-    turned_away,  // the engine is overloaded or loading
-  };
-
-  void on_reply(const HttpReply& reply) final;
-
-  const ProbedCapabilities& probed() const { return found; }
-  Outcome outcome() const { return outcome_; }
-
- protected:
-  virtual void learn(const HttpReply& reply) = 0;
-  // Whether the template may rightly refuse the last question. Engines report that as a 500.
-  virtual bool may_be_refused() const { return false; }
-
-  ProbedCapabilities found;
-
- private:
-  Outcome outcome_ = Outcome::reliable;
+  std::vector<Json> default_sampling = {};  // the model's, for this turn
 };
 
 class LegScript : public Script {
@@ -79,6 +38,8 @@ class LegScript : public Script {
   virtual std::span<const CallUsage> usage() const = 0;
   // Once, when next_call() has nothing more.
   virtual Ending take_ending() = 0;
+  // For an engine that is slow to notice a hang-up: the call that stops what it left running.
+  virtual std::optional<HttpCall> abort_call() const { return std::nullopt; }
 };
 
 // Has an engine count something, such as a prompt's tokens. It takes no slot.
@@ -118,10 +79,13 @@ struct HealthCheck {
   bool needs_key = false;
   std::string_view slots_member = {};  // of the reply, if it gives the number of slots
   std::string_view model_member = {};  // of the reply, if it names the file that is loaded
+  // Of the reply, if it says "router". The same path then tells of one model, with this after it.
+  std::string_view role_member = {};
+  std::string_view model_query = {};
 };
 
 // Whose fault an error is, where the engine's words say otherwise than its status.
-enum class Blame : std::uint8_t { by_status, request, model, engine };
+enum class Blame : std::uint8_t { by_status, request, model, engine, upstream_name };
 
 // All that the gateway knows about one kind of engine. Each kind has a folder beside this file.
 struct Adapter {
@@ -134,7 +98,7 @@ struct Adapter {
   ChunkFormat chunks;
   Blame (*blame)(std::string_view error_message);
 
-  std::unique_ptr<Probe> (*probe)(const std::string& upstream);
+  Examine* examine;
   LegCapabilities (*capabilities)(const LegContext& context);
   std::unique_ptr<LegScript> (*leg)(const LegContext& context, LegOrder leg);
   std::unique_ptr<LegScript> (*completion_leg)(const LegContext& context,
@@ -155,10 +119,13 @@ struct Adapter {
 extern const Adapter vllm_adapter;
 extern const Adapter llama_cpp_adapter;
 extern const Adapter ollama_adapter;
+extern const Adapter sglang_adapter;
 extern const Adapter openai_adapter;
 
 std::span<const Adapter* const> all_adapters();
 const Adapter& adapter_for(EngineKind kind);
+// What the engine can do for a request, on whichever route that came.
+LegCapabilities leg_capabilities(const LegContext& context);
 // The script for one leg, on whichever route the request came.
 std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg);
 

@@ -60,39 +60,54 @@ std::string message_json(const Message& message) {
   return object.forward("tool_call_id", message.call_id).forward("name", message.author).close();
 }
 
-void defuse_in_place(Json& text, Defuse what) {
-  if (needs_defusing(text.text(), what)) text = Json::of(defuse(text.text(), what));
-}
-
 // An escape could spell a part of a control token.
-bool is_plain_json(std::string_view json, Defuse what) {
-  return !json.contains("\\u") && !json.contains("\\/") && !needs_defusing(json, what);
+bool is_plain_json(std::string_view json, const ControlTokens& tokens, Defuse what) {
+  return !json.contains("\\u") && !json.contains("\\/") && !tokens.found_in(json, what);
 }
 
-std::string defuse_strings(std::string_view json, Defuse what) {
-  return change_strings(json, [&](std::string_view text) { return defuse(text, what); });
+std::string defused_json(std::string_view json, const ControlTokens& tokens, Defuse what) {
+  if (is_plain_json(json, tokens, what)) return std::string(json);
+  return change_strings(json, [&](std::string_view text) { return tokens.defuse(text, what); });
 }
 
 // The model's earlier output too, since its control tokens were restored on the way out.
-void defuse_message(Message& message) {
+void defuse_message(Message& message, const ControlTokens& tokens) {
+  const auto defuse = [&](Json& text, Defuse what) {
+    if (tokens.found_in(text.text(), what)) text = Json::of(tokens.defuse(text.text(), what));
+  };
   const bool is_outside_text = message.role == Role::user || message.role == Role::tool;
   for (Part& part : message.parts) {
     if (part.kind != Part::Kind::text) continue;
-    defuse_in_place(part.value, is_outside_text ? Defuse::all : Defuse::boundaries);
+    defuse(part.value, is_outside_text ? Defuse::all : Defuse::boundaries);
   }
   for (PastCall& call : message.calls) {
-    defuse_in_place(call.id, Defuse::all);
-    defuse_in_place(call.name, Defuse::all);
-    if (!is_plain_json(call.arguments.text(), Defuse::all)) {
-      call.arguments = Json::of(defuse_strings(call.arguments.text(), Defuse::all));
+    defuse(call.id, Defuse::all);
+    defuse(call.name, Defuse::all);
+    if (!is_plain_json(call.arguments.text(), tokens, Defuse::all)) {
+      call.arguments = Json::of(defused_json(call.arguments.text(), tokens, Defuse::all));
     }
   }
   for (Json* text : {&message.thought, &message.author, &message.call_id}) {
-    defuse_in_place(*text, Defuse::all);
+    defuse(*text, Defuse::all);
   }
-  if (needs_defusing(message.recalled.text(), Defuse::all)) {
-    message.recalled = Json::of(defuse_output(std::string(message.recalled.text()), Defuse::all));
+  if (tokens.found_in(message.recalled.text(), Defuse::all)) {
+    message.recalled =
+        Json::of(tokens.defuse_output(std::string(message.recalled.text()), Defuse::all));
   }
+}
+
+std::string tools_json(const LegContext& context) {
+  JsonArray array;
+  for (const Tool& tool : context.prompt.tools) array.raw(declaration_json(tool, context));
+  return array.close();
+}
+
+// Engines have two names for one of the fields.
+bool is_same_field(std::string_view one, std::string_view other) {
+  const auto is_penalty = [](std::string_view name) {
+    return name == "repetition_penalty" || name == "repeat_penalty";
+  };
+  return one == other || (is_penalty(one) && is_penalty(other));
 }
 
 // Templates allow one, at the start. Any other joins the message before it.
@@ -126,7 +141,7 @@ void add_system_note(std::vector<Message>& messages, const std::string& notice) 
 std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg) {
   std::vector<Message> messages = context.prompt.messages;
   merge_system(messages, context.prompt.merges_system);
-  std::ranges::for_each(messages, defuse_message);
+  for (Message& message : messages) defuse_message(message, context.probed.format.control_tokens);
   if (!context.prompt.system_note.empty()) add_system_note(messages, context.prompt.system_note);
 
   auto message = messages.rbegin();
@@ -135,15 +150,12 @@ std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& 
   }
   // Templates strip the thoughts before the latest user message, so this one goes in as text.
   if (message != messages.rend() && message->recalled.given()) {
-    message->surround_text(
-        fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n",
-                    trim(message->recalled.text())),
-        "");
+    add_earlier_thought(*message, message->recalled.text());
   }
   HistoryForms forms = context.probed.history;
   // With thinking off, a template may put an empty thought of its own before each answer.
   if (!leg.thinks) forms.thoughts = HistoryForm::fields;
-  write_history_inline(messages, forms, context.probed.format);
+  write_history(messages, forms, context.probed.format);
   if (leg.goal == Goal::answer_from_notes && !leg.thought.empty()) {
     messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.thought));
   }
@@ -174,44 +186,69 @@ std::string prefill_in_fields(std::string_view thought, std::string_view answer)
   return message.close();
 }
 
-std::string template_options_json(const ReasoningFormat& format, bool thinks,
-                                  std::span<const Json> clients_options) {
-  JsonObject options;
-  for (const Json& option : clients_options) {
-    if (!contains(format.switches, option.key())) options.raw(option.key(), option.raw());
+void add_template_arguments(JsonObject& body, TemplateArguments arguments, bool has_effort_field) {
+  // Some models take an effort only there, and the field takes only OpenAI's words.
+  if (const auto effort = arguments.find(usual_effort_key);
+      has_effort_field && effort != arguments.end() &&
+      (effort->second == R"("none")" || effort_names.find(trim(effort->second, "\"")))) {
+    body.raw(effort->first, effort->second);
+    arguments.erase(effort);
   }
-  format.write_switches(options, thinks);
-  return options.close();
+  // With Mistral's tokenizer, vLLM refuses even an empty object.
+  if (arguments.empty()) return;
+  JsonObject object;
+  for (const auto& [key, value] : arguments) object.raw(key, value);
+  body.raw("chat_template_kwargs", object.close());
 }
 
-std::string template_options_json(const LegContext& context, const LegOrder& leg) {
-  return template_options_json(context.probed.format, leg.thinks, context.prompt.template_options);
+void add_template_arguments(JsonObject& body, const LegContext& context, const LegOrder& leg) {
+  const ReasoningFormat& format = context.probed.format;
+  TemplateArguments arguments = format.thinking.arguments(leg.thinks, leg.effort);
+  // Where the template cannot be seen, the client may know better how it is asked to think.
+  const bool trusts_client = leg.thinks && !context.probed.continues_answer;
+  for (const Json& option : context.prompt.template_options) {
+    const std::string_view key = option.key();
+    if (format.thinking.uses(key) || (is_thinking_argument(key) && !trusts_client)) continue;
+    arguments.emplace(format.control_tokens.defuse(key, Defuse::all),
+                      defused_json(option.raw(), format.control_tokens, Defuse::all));
+  }
+  add_template_arguments(body, std::move(arguments), context.probed.takes_effort_field);
 }
 
-std::string declaration_json(const Tool& tool) {
-  const std::string_view raw = tool.declaration.raw();
-  return is_plain_json(raw, Defuse::boundaries) ? std::string(raw)
-                                                : defuse_strings(raw, Defuse::boundaries);
-}
-
-std::string tools_json(const Prompt& prompt) {
-  JsonArray array;
-  for (const Tool& tool : prompt.tools) array.raw(declaration_json(tool));
-  return array.close();
+std::string declaration_json(const Tool& tool, const LegContext& context) {
+  return defused_json(tool.declaration.raw(), context.probed.format.control_tokens,
+                      Defuse::boundaries);
 }
 
 JsonObject rendering_body(const LegContext& context, const LegOrder& leg) {
   JsonObject body;
-  body.raw("messages", messages_json(prompt_messages(context, leg)))
-      .raw("chat_template_kwargs", template_options_json(context, leg));
-  if (!context.prompt.tools.empty()) body.raw("tools", tools_json(context.prompt));
+  body.raw("messages", messages_json(prompt_messages(context, leg)));
+  add_template_arguments(body, context, leg);
+  if (!context.prompt.tools.empty()) body.raw("tools", tools_json(context));
   return body;
+}
+
+JsonObject rendering_body(const Conversation& conversation, bool has_effort_field) {
+  JsonObject body;
+  body.raw("messages", messages_json(conversation.messages));
+  add_template_arguments(body, conversation.arguments, has_effort_field);
+  if (conversation.declares_tool) body.raw("tools", probe_tools_json());
+  return body;
+}
+
+std::vector<Json> sampling_fields(const LegContext& context) {
+  std::vector<Json> fields = context.prompt.sampling;
+  for (const Json& usual : context.default_sampling) {
+    const auto is_same = [&](const Json& it) { return is_same_field(it.key(), usual.key()); };
+    if (std::ranges::none_of(fields, is_same)) fields.push_back(usual);
+  }
+  return fields;
 }
 
 JsonObject generation_body(const LegContext& context) {
   JsonObject body;
   body.text("model", context.upstream);
-  for (const Json& field : context.prompt.sampling) body.forward(field.key(), field);
+  for (const Json& field : sampling_fields(context)) body.forward(field.key(), field);
   body.forward("logit_bias", context.prompt.logit_bias);
   add_passed_fields(body, context);
   return body;
@@ -224,9 +261,10 @@ void add_passed_fields(JsonObject& body, const LegContext& context) {
   }
 }
 
-void add_tools(JsonObject& body, const Prompt& prompt) {
+void add_tools(JsonObject& body, const LegContext& context) {
+  const Prompt& prompt = context.prompt;
   if (prompt.tools.empty()) return;  // vLLM refuses a tool_choice without tools.
-  body.raw("tools", tools_json(prompt)).forward("parallel_tool_calls", prompt.parallel_tool_calls);
+  body.raw("tools", tools_json(context)).forward("parallel_tool_calls", prompt.parallel_tool_calls);
   switch (prompt.tool_choice.kind) {
     case ToolChoice::Kind::automatic: break;
     case ToolChoice::Kind::none: body.text("tool_choice", "none"); break;
@@ -244,6 +282,10 @@ void add_logprobs(JsonObject& body, const Prompt& prompt) {
   if (prompt.top_logprobs) {
     body.boolean("logprobs", true).number("top_logprobs", *prompt.top_logprobs);
   }
+}
+
+void add_sample_options(JsonObject& body) {
+  add_streaming(body.number("temperature", 0).number("max_tokens", sample_tokens));
 }
 
 void add_streaming(JsonObject& body) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,20 +19,25 @@ std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& 
 std::string messages_json(const std::vector<Message>& messages, std::string_view prefill = {});
 std::string prefill_in_fields(std::string_view thought, std::string_view answer);
 
-// The client's chat_template_kwargs, under policy's thinking switch.
-std::string template_options_json(const ReasoningFormat& format, bool thinks,
-                                  std::span<const Json> clients_options = {});
-std::string template_options_json(const LegContext& context, const LegOrder& leg);
-std::string declaration_json(const Tool& tool);
-std::string tools_json(const Prompt& prompt);
+// The fields that carry these arguments to the template.
+void add_template_arguments(JsonObject& body, TemplateArguments arguments, bool has_effort_field);
+// Policy's thinking switch and effort, and the rest of the client's chat_template_kwargs.
+void add_template_arguments(JsonObject& body, const LegContext& context, const LegOrder& leg);
+std::string declaration_json(const Tool& tool, const LegContext& context);
 
 // All that decides the prompt, but the model.
 JsonObject rendering_body(const LegContext& context, const LegOrder& leg);
+// The same for one of a probe's conversations.
+JsonObject rendering_body(const Conversation& conversation, bool has_effort_field = false);
+// The request's sampling fields, and the model's defaults for those that it leaves out.
+std::vector<Json> sampling_fields(const LegContext& context);
 // The model, sampling values and passed fields.
 JsonObject generation_body(const LegContext& context);
 void add_passed_fields(JsonObject& body, const LegContext& context);
-void add_tools(JsonObject& body, const Prompt& prompt);
+void add_tools(JsonObject& body, const LegContext& context);
 void add_logprobs(JsonObject& body, const Prompt& prompt);
+// For the short generation of a probe.
+void add_sample_options(JsonObject& body);
 // Asks for a running token count on each chunk.
 void add_streaming(JsonObject& body);
 

@@ -27,10 +27,12 @@ std::optional<HttpCall> ChatLeg::next_call() {
 
 // The client's prefill joins the answer here, with the rest of what the client wrote.
 void ChatLeg::defuse_order() {
-  leg_.thought = defuse_output(std::move(leg_.thought), Defuse::all);
-  if (!has_added_prefill_) leg_.answer.insert(0, defuse(prompt().prefill, Defuse::all));
+  const ControlTokens& tokens = format().control_tokens;
+  leg_.thought = tokens.defuse_output(std::move(leg_.thought), Defuse::all);
+  leg_.correction = tokens.defuse_output(std::move(leg_.correction), Defuse::all);
+  if (!has_added_prefill_) leg_.answer.insert(0, tokens.defuse(prompt().prefill, Defuse::all));
   has_added_prefill_ = true;
-  leg_.answer = defuse_output(std::move(leg_.answer), Defuse::boundaries);
+  leg_.answer = tokens.defuse_output(std::move(leg_.answer), Defuse::boundaries);
 }
 
 std::optional<Error> ChatLeg::unsupported() const {
@@ -61,7 +63,12 @@ Expectation ChatLeg::usual_expectation() const {
 }
 
 bool ChatLeg::prefills_answer() const {
-  return leg_.goal == Goal::answer && (!leg_.thought.empty() || !leg_.answer.empty());
+  return leg_.goal == Goal::answer && (!leg_.thought.empty() || leg_.has_empty_thought || !leg_.answer.empty());
+}
+
+Reply ChatLeg::possible_reply() const {
+  return prompt().tools.empty() && !prompt().has_output_format() ? Reply::answer
+                                                                 : Reply::answer_or_call;
 }
 
 // The gateway counts for itself. This is sent so that a default of the engine's does not cut

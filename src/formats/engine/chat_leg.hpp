@@ -9,6 +9,7 @@
 #include "base/wire/json_writer.hpp"
 #include "formats/engine/adapter.hpp"
 #include "formats/engine/stream_reader.hpp"
+#include "formats/reasoning/transcript_text.hpp"
 
 namespace tazuna {
 
@@ -45,6 +46,9 @@ class ChatLeg : public LegScript {
   void add_max_tokens(JsonObject& body);
   // Whether a chat call needs a final assistant message.
   bool prefills_answer() const;
+  // A format counts as a call here, since an engine's grammar writes the answer's opening.
+  Reply possible_reply() const;
+  bool has_ended() const { return ending_.has_value(); }
   void end(Ending ending) { ending_ = std::move(ending); }
 
   const LegContext& context() const { return context_; }

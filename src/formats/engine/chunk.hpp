@@ -38,6 +38,8 @@ struct Chunk {
 struct ChunkFormat {
   Chunk (*read)(const Json& event);
   bool is_json_lines = false;  // and not server-sent events
+  // It breaks off, with no finish reason, when the model writes one token over and over.
+  bool stops_at_repeats = false;
 };
 
 Chunk read_openai_chunk(const Json& event);

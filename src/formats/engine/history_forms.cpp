@@ -5,16 +5,12 @@
 #include <ranges>
 #include <utility>
 
+#include "base/chat/transcript.hpp"
+#include "base/util/by_name.hpp"
 #include "base/util/text.hpp"
 
 namespace tazuna {
 namespace {
-
-constexpr std::string_view probe_question = "ProbeQuestion";
-constexpr std::string_view probe_thought = "ProbeEarlierThought";
-constexpr std::string_view probe_argument = "ProbeArgument";
-constexpr std::string_view probe_result = "ProbeResult";
-constexpr std::string_view probe_call_id = "probecall";  // Mistral's templates demand nine letters.
 
 void write_thought_inline(Message& message, const ReasoningFormat& format) {
   if (message.thought.text().empty() || format.is_closed_in(message.text())) return;
@@ -40,50 +36,88 @@ void write_result_inline(Message& message) {
   message.surround_text("<tool_response>\n", "\n</tool_response>");
 }
 
+// A call's number is its place in the conversation, so a later round begins with the same prompt.
+void rewrite_call_ids(std::vector<Message>& messages, CallIdForm form) {
+  ByName<Json> new_ids;
+  std::size_t number = 0;
+  for (Message& message : messages) {
+    for (PastCall& call : message.calls) {
+      const Json id = Json::of(form == CallIdForm::with_name
+                                   ? fmt::format("functions.{}:{}", call.name.text(), number++)
+                                   : fmt::format("c{:08}", number++));
+      new_ids.insert_or_assign(std::string(call.id.text()), id);
+      call.id = id;
+    }
+    if (const auto id = new_ids.find(message.call_id.text());
+        id != new_ids.end() && message.role == Role::tool) {
+      message.call_id = id->second;
+    }
+  }
+}
+
+CallIdForm call_id_form(const Render& render, const ReasoningFormat& format) {
+  const std::string round = render(tool_round(format.thinking.on));
+  const std::string_view call = text_after(round, probe_word::question).value_or("");
+  if (call.contains(probe_word::call_id) && !call.contains(probe_word::tool)) {
+    return CallIdForm::with_name;
+  }
+  const bool takes_own_ids = !render(tool_round(format.thinking.on, call_id("probe", 0))).empty();
+  return takes_own_ids || round.empty() ? CallIdForm::any : CallIdForm::nine_characters;
+}
+
+HistoryForm next_form_of_thought(HistoryForm form, const ReasoningFormat& format) {
+  using enum HistoryForm;
+  if (form == fields && format.fits_in_text()) return inline_text;
+  return form == fields || form == inline_text ? before_result : dropped;
+}
+
 }  // namespace
 
-void write_history_inline(std::vector<Message>& messages, const HistoryForms& forms,
-                          const ReasoningFormat& format) {
+void write_history(std::vector<Message>& messages, const HistoryForms& forms,
+                   const ReasoningFormat& format) {
   using enum HistoryForm;
+  if (forms.call_ids != CallIdForm::any) rewrite_call_ids(messages, forms.call_ids);
   bool is_in_loop = true;
+  Message* result = nullptr;  // that follows the message
   for (Message& message : std::views::reverse(messages)) {
     if (message.role == Role::user) is_in_loop = false;
     if (is_in_loop && forms.thoughts == inline_text) write_thought_inline(message, format);
+    if (is_in_loop && forms.thoughts == before_result && result && !message.thought.text().empty()) {
+      add_earlier_thought(*result, message.thought.text());
+    }
+    result = message.role == Role::tool ? &message : nullptr;
     if (forms.calls == inline_text) write_calls_inline(message);
     if (message.role == Role::tool && forms.results == inline_text) write_result_inline(message);
   }
 }
 
-std::vector<Message> HistoryProbe::conversation() const {
-  const Json id = Json::of(probe_call_id);
-  std::vector<Message> messages = {
-      {.role = Role::user, .parts = {{.value = Json::of(probe_question)}}},
-      {.role = Role::assistant,
-       .thought = Json::of(probe_thought),
-       .calls = {{id, Json::of("probe"),
-                  Json::of(fmt::format(R"({{"q":"{}"}})", probe_argument))}}},
-      {.role = Role::tool, .parts = {{.value = Json::of(probe_result)}}, .call_id = id}};
-  write_history_inline(messages, forms_, format_);
-  return messages;
+void add_earlier_thought(Message& message, std::string_view thought) {
+  message.surround_text(
+      fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n", trim(thought)), "");
 }
 
-void HistoryProbe::learn(std::string_view prompt) {
+HistoryForms derive_history_forms(const Render& render, const ReasoningFormat& format) {
   using enum HistoryForm;
-  const bool was_inline = forms_ != HistoryForms();
-  if (!was_inline && !prompt.contains(probe_question)) {
-    is_done_ = true;  // A template that refuses the conversation drops nothing in silence.
-    return;
+  HistoryForms forms{.call_ids = call_id_form(render, format)};
+  // A template that refuses the conversation drops nothing in silence.
+  if (!render(tool_round(format.thinking.on)).contains(probe_word::question)) return forms;
+  while (true) {
+    Conversation round = tool_round(format.thinking.on);
+    write_history(round.messages, forms, format);
+    const std::string prompt = render(round);
+    const HistoryForms tried = forms;
+    if (!prompt.contains(probe_word::argument)) {
+      forms.calls = forms.calls == fields ? inline_text : dropped;
+    }
+    if (!prompt.contains(probe_word::result)) {
+      forms.results = forms.results == fields ? inline_text : dropped;
+    }
+    // A thought's last form depends on the result's.
+    if (!prompt.contains(probe_word::thought) && forms == tried) {
+      forms.thoughts = next_form_of_thought(forms.thoughts, format);
+    }
+    if (forms == tried) return forms;
   }
-  const auto note = [&](HistoryForm& form, std::string_view word) {
-    if (form != dropped && !prompt.contains(word)) form = form == fields ? inline_text : dropped;
-  };
-  note(forms_.calls, probe_argument);
-  note(forms_.results, probe_result);
-  note(forms_.thoughts, probe_thought);
-  if (forms_.thoughts == inline_text && !model_uses_format_) forms_.thoughts = dropped;
-  const bool has_untried_form = forms_.calls == inline_text || forms_.results == inline_text ||
-                                forms_.thoughts == inline_text;
-  is_done_ = was_inline || !has_untried_form;
 }
 
 }  // namespace tazuna

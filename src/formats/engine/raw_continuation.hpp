@@ -27,17 +27,21 @@ class RawContinuation : public ChatLeg {
   // It is asked for again until on_rendering() has called set_rendered(), or ended the leg.
   virtual HttpCall rendering_call() = 0;
   virtual void on_rendering(const HttpReply& reply) = 0;
-  virtual HttpCall raw_call(const std::string& text, Expectation expectation) = 0;
+  // A call whose prompt is the rendered one and then `addition`. It is for the raw route, unless
+  // the chat route takes a prompt too.
+  virtual HttpCall continuing_call(const std::string& addition, Expectation expectation) = 0;
 
   void on_output_end(const StreamReader& reader) override;
   // Ends the leg with the error, whichever of its calls got it.
   void on_error_reply(const HttpReply& reply) { ChatLeg::on_reply(reply); }
   void set_rendered(std::string rendered) { rendered_ = std::move(rendered); }
+  const std::string& rendered() const { return *rendered_; }
   bool is_on_raw_route() const { return is_on_raw_route_; }
   void start_over_on_raw_route() { is_on_raw_route_ = true; }
 
  private:
   HttpCall write_call() final;
+  bool needs_rendering();
 
   AnswerNeeds needs_;
   bool is_on_raw_route_;

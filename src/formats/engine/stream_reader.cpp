@@ -15,6 +15,9 @@ using Start = Expectation::Start;
 using Halt = Expectation::Halt;
 using Place = ThoughtSplitter::Place;
 
+// Ollama stops after 30, some of which its parser may hold back.
+constexpr int min_repeats_of_loop = 24;
+
 Place first_place(Start start) {
   if (start == Start::open_thought) return Place::in_thought;
   return start == Start::mid_answer ? Place::in_answer : Place::before_text;
@@ -31,6 +34,7 @@ Ending broken(std::string_view how) {
 Ending ending_of_reason(std::string_view reason) {
   if (reason.empty()) return broken("broke off its reply");
   if (reason == "abort" || reason == "error") return broken("aborted the request");
+  if (reason == "repetition") return {.kind = Ending::Kind::repetition};
   if (reason == "length") return {.kind = Ending::Kind::engine_limit};
   return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
 }
@@ -103,13 +107,27 @@ void StreamReader::read_event(std::string data) {
   saw_inline_thought_ = saw_inline_thought_ || !split.thought.empty();
   (expectation_.start == Start::mid_answer ? split.answer : split.thought).insert(0, labelled);
   read_calls(chunk.call_fragments);
+  // A chunk's text is taken to follow the marker, unless that is its last token.
+  const std::vector<Json> ids = expectation_.close_id && !chunk.content.contains(format_.close)
+                                    ? event["choices"].first()["token_ids"].children()
+                                    : std::vector<Json>();
+  const auto close = std::ranges::find(ids, expectation_.close_id, &Json::integer);
+  if (ids.end() - close > 1) saw_dropped_close_ = true;
   emit(std::move(split), !chunk.call_fragments.empty());
+  if (ids.end() - close == 1) saw_dropped_close_ = true;
+  if (chunks_.stops_at_repeats && chunk.has_payload()) count_repeats(chunk);
   if (!chunk.finish_reason.empty()) {
     finish_reason_ = chunk.finish_reason;
     finished_inside_call_ = std::ranges::any_of(
         chunk.call_fragments,
         [](const CallFragment& fragment) { return !fragment.arguments.empty(); });
   }
+}
+
+void StreamReader::count_repeats(const Chunk& chunk) {
+  const std::string_view text = trim(chunk.thought.empty() ? chunk.content : chunk.thought);
+  repeats_ = text == last_text_ ? repeats_ + 1 : 0;
+  last_text_ = text;
 }
 
 std::string_view StreamReader::labelled_thought(std::string_view text) {
@@ -148,7 +166,7 @@ void StreamReader::emit(ThoughtSplitter::Split split, bool calling) {
   saw_thought_ = saw_thought_ || !split.thought.empty();
   const bool halts = expectation_.halt == Halt::at_answer ||
                      (expectation_.halt == Halt::at_answer_without_thought && !produced());
-  if (halts && splitter_.place() == Place::in_answer) {
+  if (halts && splitter_.is_past_thought()) {
     halted_ = true;
     split.answer.clear();
   }
@@ -165,6 +183,7 @@ void StreamReader::emit(ThoughtSplitter::Split split, bool calling) {
     second_thought_.thought_tokens += std::exchange(delta.thought_tokens, 0);
     if (delta.answer.empty() && !calling) return;
   }
+  delta.follows_close = std::exchange(saw_dropped_close_, false);
   deltas_.push_back(std::move(delta));
 }
 
@@ -178,6 +197,9 @@ bool StreamReader::second_thought_is_too_long() const {
 
 Ending StreamReader::ending() const {
   Ending ending = garbage_ ? *garbage_ : ending_of_reason(finish_reason_);
+  if (!garbage_ && !saw_finish() && repeats_ >= min_repeats_of_loop) {
+    ending = {.kind = Ending::Kind::repetition};
+  }
   if (overthought_) ending = {.kind = Ending::Kind::overthought};
   if (ending.kind == Ending::Kind::finished) ending.calls = calls_;
   meter_.settle(ending);

@@ -36,6 +36,8 @@ struct Expectation {
   std::string answer_overlap = {};
   std::string thought_overlap = {};
   Tokens second_thought_limit = max_second_thought_tokens;  // after a closed thought
+  // The closing marker's token, where a parser may drop it from an answer and chunks have their ids.
+  std::optional<std::int64_t> close_id = {};
 };
 
 // Turns the stream of one call into deltas and an ending.
@@ -55,6 +57,8 @@ class StreamReader {
   bool halted() const { return halted_; }
   // The frame in which the engine reported an error, if it did.
   const Json& error_frame() const { return error_frame_; }
+  // For one that has halted: whether that was at the end of a thought, however empty.
+  bool passed_close() const { return saw_thought_ || expectation_.start == Expectation::Start::open_thought; }
   bool saw_finish() const { return !finish_reason_.empty(); }
   bool saw_answer() const { return saw_answer_; }
   bool produced() const { return saw_thought_ || saw_answer_; }
@@ -66,6 +70,7 @@ class StreamReader {
   void read_calls(const std::vector<CallFragment>& fragments);
   std::string_view labelled_thought(std::string_view text);
   void emit(ThoughtSplitter::Split split, bool calling);
+  void count_repeats(const Chunk& chunk);
   bool second_thought_is_too_long() const;
 
   ChunkFormat chunks_;
@@ -84,6 +89,9 @@ class StreamReader {
   std::string finish_reason_;
   std::optional<Ending> garbage_;  // if the stream cannot be read on
   Json error_frame_;
+  std::string last_text_;
+  int repeats_ = 0;  // of that chunk, in a row
+  bool saw_dropped_close_ = false;  // since the last delta
   bool saw_thought_ = false;
   bool saw_inline_thought_ = false;
   bool saw_answer_ = false;

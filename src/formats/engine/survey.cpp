@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/util/digest.hpp"
+#include "base/util/text.hpp"
 #include "formats/engine/adapter.hpp"
 #include "formats/engine/chunk.hpp"
 #include "formats/engine/engine_error.hpp"
@@ -21,10 +22,19 @@ std::optional<EngineKind> kind_by_owner(std::string_view owner) {
   return std::nullopt;
 }
 
+std::string health_path(const HealthCheck& health, const EngineSettings& engine) {
+  if (engine.only_upstream.empty()) return std::string(health.path);
+  return fmt::format("{}{}{}", health.path, health.model_query, percent_encode(engine.only_upstream));
+}
+
 }  // namespace
 
 std::optional<Tokens> EngineFacts::context_of(std::string_view upstream) const {
   if (const auto listed = models.find(upstream); listed != models.end()) return listed->second;
+  // SGLang calls a LoRA adapter BASE:ADAPTER.
+  if (const auto base = models.find(upstream.substr(0, upstream.find(':'))); base != models.end()) {
+    return base->second;
+  }
   // An engine with one model may serve it under any name.
   return models.size() == 1 ? models.begin()->second : std::nullopt;
 }
@@ -44,7 +54,7 @@ std::optional<HttpCall> Survey::next_call() {
     case Stage::models: return HttpCall{"/v1/models"};
     case Stage::recognition:
       return HttpCall{std::string(all_adapters()[candidate_]->recognition.path)};
-    case Stage::health: return HttpCall{std::string(adapter_for(facts_->kind).health.path)};
+    case Stage::health: return HttpCall{health_path(adapter_for(facts_->kind).health, engine_)};
     case Stage::done: return std::nullopt;
   }
   std::unreachable();
@@ -88,6 +98,16 @@ void Survey::read_health(const Json& body) {
   }
   const auto slots = token_count(body[health.slots_member]);
   if (slots > 0 && !engine_.slots) facts_->slots = static_cast<int>(*slots);
+  if (!engine_.only_upstream.empty() && !slots) {
+    facts_->is_unloaded = true;
+    facts_->slots = engine_.slots.value_or(1);
+  } else if (body[health.role_member].text() == "router") {
+    // What it says of a model comes and goes as that is loaded.
+    facts_->is_router = true;
+    facts_->slots = 0;
+    facts_->identities.clear();
+    for (auto& [name, context] : facts_->models) context.reset();
+  }
 }
 
 void Survey::set_kind(EngineKind kind) {
@@ -104,11 +124,20 @@ void Survey::read_models(const Json& list) {
   if (named && !adapter_for(*named).health.path.empty()) stage_ = Stage::health;
   for (const Json& model : list.children()) {
     if (model["id"].text().empty() || facts_->models.size() == max_listed_models) continue;
+    if (!engine_.only_upstream.empty() && model["id"].text() != engine_.only_upstream) continue;
     auto context = token_count(model["max_model_len"]);
     if (!context) context = token_count(model["meta"]["n_ctx"]);
     facts_->models.emplace(model["id"].text(), context > 0 ? context : std::nullopt);
     if (const Json identity = model[adapter_for(facts_->kind).identity_member]; identity.given()) {
       facts_->identities.emplace(model["id"].text(), sha256(identity.raw()));
+    }
+  }
+  // A LoRA adapter has the context of its base model.
+  for (const Json& model : list.children()) {
+    const auto own = facts_->models.find(model["id"].text());
+    const auto parent = facts_->models.find(model["parent"].text());
+    if (own != facts_->models.end() && !own->second && parent != facts_->models.end()) {
+      own->second = parent->second;
     }
   }
 }

@@ -21,6 +21,12 @@ std::size_t after_leftover(const ReasoningFormat& format, std::string_view text)
 std::vector<Delta> LeftoverGuard::feed(Delta delta) {
   if (window_bytes_ == 0) return {std::move(delta)};
   const bool calling = delta.calling;
+  const bool is_quoted = text_.ends_with('`') || text_.contains(format_.open);
+  if (delta.follows_close && !is_quoted) {
+    held_ = {std::move(delta)};
+    outcome_ = CloseOutcome::leftover;
+    return release();
+  }
   text_ += delta.answer;
   held_.push_back(std::move(delta));
   if (const auto start = after_leftover(format_, text_); start != std::string::npos) {

@@ -93,7 +93,7 @@ net::Task<> Engine::check() {
 
   Result<EngineFacts> found = survey.facts();
   if (fault) found = std::unexpected(engine_unavailable(*settings_, fault->cause));
-  if (found && facts_ && *found == *facts_) co_return;
+  if (found && facts_ && (*found == *facts_ || found->is_unloaded)) co_return;
   report(found);
   if (facts_ && !found) breaker_.trip();
   if (found) facts_when_last_up_ = *found;
@@ -104,13 +104,15 @@ net::Task<> Engine::check() {
 void Engine::report(const Result<EngineFacts>& found) const {
   if (!found) {
     const bool is_news = facts_ || !was_checked_ || facts_.error().code != found.error().code;
-    if (is_news) LogLine(found.error().message).warn();
+    if (is_news && settings_->only_upstream.empty()) LogLine(found.error().message).warn();
     return;
   }
-  LogLine(fmt::format("engine {} is up", settings_->name))
-      .with("kind", engine_kind_names.of(found->kind))
-      .with("slots", found->slots)
-      .info();
+  if (found->is_unloaded) return;
+  LogLine line(fmt::format("engine {} is up", settings_->name));
+  line.with("kind", engine_kind_names.of(found->kind));
+  if (!settings_->only_upstream.empty()) line.with("model", settings_->only_upstream);
+  if (!found->is_router) line.with("slots", found->slots);
+  line.info();
   for (const std::string& model :
        found->models_replaced_since(facts_when_last_up_.value_or(*found))) {
     LogLine("an engine no longer serves the model that it did; check the `upstream` of its models")
@@ -118,7 +120,7 @@ void Engine::report(const Result<EngineFacts>& found) const {
         .with("model", model)
         .warn();
   }
-  if (found->models.empty()) {
+  if (found->models.empty() && settings_->only_upstream.empty()) {
     LogLine(fmt::format(
                 "Engine {} lists no model. Load one, or check that its URL ends before /v1/models.",
                 settings_->name))
@@ -133,7 +135,7 @@ void Engine::begin_generation() {
 }
 
 void Engine::mark_probes_stale() {
-  for (auto& [upstream, probed] : probed_) probed.stale = true;
+  for (auto& [model, probed] : probed_) probed.stale = true;
 }
 
 Duration Engine::pause() const {
@@ -142,11 +144,11 @@ Duration Engine::pause() const {
 }
 
 std::optional<Tokens> Engine::context_of(std::string_view upstream) const {
-  const auto known = probed_.find(upstream);
-  if (known != probed_.end() && known->second.probed.context_size) {
-    return known->second.probed.context_size;
+  if (facts_ && facts_->context_of(upstream)) return facts_->context_of(upstream);
+  for (const auto& [model, known] : probed_) {
+    if (model.first == upstream && known.probed.context_size) return known.probed.context_size;
   }
-  return facts_ ? facts_->context_of(upstream) : std::nullopt;
+  return std::nullopt;
 }
 
 std::optional<Error> Engine::outage() const {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "base/chat/error.hpp"
 #include "core/schedule/breaker.hpp"
@@ -42,17 +44,20 @@ class Engine {
   net::Pool& pool() { return *pool_; }
   // What it is, or why it is down.
   const Result<EngineFacts>& facts() const { return facts_; }
-  // By upstream model. After any trouble they are stale, since the engine may have been replaced.
+  // After any trouble a probe is stale, since the engine may have been replaced.
   struct Probed {
     ProbedCapabilities probed;
     bool stale = false;
   };
-  ByName<Probed>& probed() { return probed_; }
+  // By upstream model, and what the configuration says of its format.
+  using Probes = std::map<std::pair<std::string, ReasoningSettings>, Probed>;
+  Probes& probed() { return probed_; }
   CloseHistory& closes_of(const std::string& upstream) { return closes_[upstream]; }
   std::optional<Tokens> context_of(std::string_view upstream) const;
 
   bool was_checked() const { return was_checked_; }
   bool was_ever_up() const { return facts_when_last_up_.has_value(); }
+  bool is_router() const { return facts_when_last_up_ && facts_when_last_up_->is_router; }
   // Why turns should not count on it. Before its first check there is no reason.
   std::optional<Error> outage() const;
   // Why the engine is failing. Unlike outage(), it ignores draining.
@@ -105,7 +110,7 @@ class Engine {
   std::optional<EngineFacts> facts_when_last_up_;
   std::uint64_t generation_ = 0;
   Duration heard_at_ = {};
-  ByName<Probed> probed_;
+  Probes probed_;
   ByName<CloseHistory> closes_;
   std::optional<int> lease_;
   int held_by_others_ = 0;

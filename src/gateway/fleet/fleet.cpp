@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <set>
 
 namespace tazuna {
@@ -18,10 +19,12 @@ void Fleet::configure(const SharedSettings& settings) {
   in_use_.emplace_back(settings_ = settings);
   const std::size_t known = engines_.size();
   assign_ids(*settings);
+  const std::size_t configured = engines_.size();
   // The queue must know every engine before any of them reports a change.
   queue_.configure(settings->queue, engines_.size());
   for (const auto& [name, engine] : settings->engines) engines_[id_of(name)].reconfigure(engine);
-  for (EngineId id = known; id < engines_.size(); ++id) engines_[id].start();
+  for (EngineId id = known; id < configured; ++id) engines_[id].start();
+  for (const auto& [name, engine] : settings->engines) update_servers(id_of(name));
 }
 
 // The legs that run on a renamed engine still count against its slots.
@@ -31,7 +34,7 @@ void Fleet::assign_ids(const Settings& settings) {
   for (const auto& [by_name, by_address] : {std::pair{true, true}, {false, true}, {true, false}}) {
     for (const auto& [name, wanted] : settings.engines) {
       const auto known = std::ranges::find_if(engines_, [&](const Engine& it) {
-        return !taken.contains(it.id()) && (!by_name || it.settings().name == name) &&
+        return !taken.contains(it.id()) && it.settings().only_upstream.empty() && (!by_name || it.settings().name == name) &&
                (!by_address || it.settings().url == wanted.url);
       });
       if (known != engines_.end() && assigned.emplace(name, known->id()).second) {
@@ -55,7 +58,50 @@ EngineId Fleet::add_engine(const EngineSettings& engine, bool is_shared) {
   return id;
 }
 
+// Each model of a router has its own slots and its own failures, so it gets an engine of its own.
+void Fleet::update_servers(EngineId router) {
+  if (!engines_[router].is_router()) return;
+  const std::shared_ptr<const EngineSettings> own = engines_[router].keep_settings();
+  const auto settings_for = [&](const std::string& upstream) {
+    EngineSettings server = *own;
+    server.only_upstream = upstream;
+    return server;
+  };
+  ByName<EngineId>& servers = servers_[router];
+  for (const SharedSettings& settings : settings_in_use()) {
+    for (const auto& [name, model] : settings->models) {
+      const auto is_router = [&](const std::string& engine) { return id_of(engine) == router; };
+      if (servers.contains(model.upstream) || std::ranges::none_of(model.engines, is_router)) continue;
+      const EngineId id = add_engine(settings_for(model.upstream), is_shared_store(settings->store));
+      servers[model.upstream] = ids_[own->name + '\t' + model.upstream] = id;
+      queue_.configure(settings_->queue, engines_.size());
+      engines_[id].start();
+    }
+  }
+  for (const auto& [upstream, id] : servers) {
+    engines_[id].reconfigure(settings_for(upstream));
+    engines_[id].set_drained(engines_[router].is_drained());
+  }
+}
+
+std::vector<EngineId> Fleet::with_servers(EngineId id) const {
+  std::vector<EngineId> ids = {id};
+  if (engines_[id].is_router() && servers_.contains(id)) {
+    std::ranges::copy(std::views::values(servers_.at(id)), std::back_inserter(ids));
+  }
+  return ids;
+}
+
+std::vector<SharedSettings> Fleet::settings_in_use() const {
+  std::vector<SharedSettings> all;
+  for (const auto& it : in_use_) {
+    if (SharedSettings settings = it.lock()) all.push_back(std::move(settings));
+  }
+  return all;
+}
+
 void Fleet::on_engine_change(EngineId id) {
+  update_servers(id);
   changed_.notify();
   if (engines_[id].is_frozen()) {
     queue_.move_off(id, [this](EngineId other) { return !engines_[other].outage(); });
@@ -64,17 +110,23 @@ void Fleet::on_engine_change(EngineId id) {
 }
 
 bool Fleet::is_wanted(EngineId id) const {
-  const auto is_its_name = [&](const auto& entry) { return ids_.at(entry.first) == id; };
-  return std::ranges::any_of(in_use_, [&](const auto& it) {
-    const SharedSettings settings = it.lock();
-    return settings && std::ranges::any_of(settings->engines, is_its_name);
+  const auto has_it = [&](const auto& entry) {
+    return std::ranges::count(with_servers(id_of(entry.first)), id) > 0;
+  };
+  return std::ranges::any_of(settings_in_use(), [&](const SharedSettings& settings) {
+    return std::ranges::any_of(settings->engines, has_it);
   });
 }
 
 std::vector<EngineId> Fleet::engines_of(const ModelSettings& model) const {
   std::vector<EngineId> ids;
   for (const std::string& name : model.engines) {
-    if (std::ranges::count(ids, ids_.at(name)) == 0) ids.push_back(ids_.at(name));
+    EngineId id = id_of(name);
+    if (const auto servers = servers_.find(id);
+        engines_[id].is_router() && servers != servers_.end() && servers->second.contains(model.upstream)) {
+      id = servers->second.at(model.upstream);
+    }
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
   return ids;
 }

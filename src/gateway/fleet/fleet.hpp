@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -48,7 +49,10 @@ class Fleet {
 
   // With the names that an engine had before a reload.
   const ByName<EngineId>& ids() const { return ids_; }
+  // In place of a router, these have its server for the model.
   std::vector<EngineId> engines_of(const ModelSettings& model) const;
+  // The engine itself and, if it is a router, its servers.
+  std::vector<EngineId> with_servers(EngineId id) const;
 
   // An avoided engine is used only if nothing that the turn prefers is up.
   Destination route(const Models& models,
@@ -70,6 +74,8 @@ class Fleet {
   void assign_ids(const Settings& settings);
   EngineId add_engine(const EngineSettings& engine, bool is_shared);
   void on_engine_change(EngineId id);
+  void update_servers(EngineId router);
+  std::vector<SharedSettings> settings_in_use() const;
 
   net::Loop& loop_;
   std::function<Connect> connect_;
@@ -79,6 +85,7 @@ class Fleet {
   std::vector<std::weak_ptr<const Settings>> in_use_;
   std::deque<Engine> engines_;
   ByName<EngineId> ids_;
+  std::map<EngineId, ByName<EngineId>> servers_;  // of each router, by upstream model
 };
 
 }  // namespace tazuna

@@ -146,6 +146,7 @@ bool LeaseRenewer::take_engines(const ByName<EngineId>& ids, std::span<const Lea
 void LeaseRenewer::follow_drains(const std::set<std::string>& drained) {
   std::map<EngineId, bool> by_engine;
   for (const auto& [name, id] : fleet_.ids()) {
+    if (!fleet_[id].settings().only_upstream.empty()) continue;  // It follows its router.
     const auto own = unshared_drains_.find(name);
     by_engine[id] |= own == unshared_drains_.end() ? drained.contains(name) : own->second;
   }

@@ -14,7 +14,7 @@
 namespace tazuna {
 namespace {
 
-constexpr Duration max_revival_time = std::chrono::seconds(5);
+constexpr Duration max_time_to_tell_engine = std::chrono::seconds(5);
 
 enum class LegOutcome : std::uint8_t {
   ended,
@@ -60,7 +60,7 @@ class LegRun {
     const Route route = live_.prompt.route;
     std::expected<ProbedCapabilities, Ending> probed;
     if (route == Route::chat)
-      probed = co_await probe_model(engine_, model_.upstream, *live_.client);
+      probed = co_await probe_model(engine_, model_, *live_.client);
     if (turn.is_over() || !entry_.engine()) co_return LegOutcome::ended;
     live_.cached_on = &engine_;
     if (!probed) {
@@ -75,11 +75,9 @@ class LegRun {
                              engine_.context_of(model_.upstream),
                              turn.plan().priority,
                              live_.owner.cache_salt,
-                             adapter_.kind};
-    LegCapabilities capabilities =
-        route == Route::chat
-            ? adapter_.capabilities(context)
-            : LegCapabilities{.continues_answer = true, .context_size = context.context_size};
+                             adapter_.kind,
+                             turn.plan().thinks ? model_.defaults_when_thinking : model_.defaults};
+    LegCapabilities capabilities = leg_capabilities(context);
     capabilities.closes_cleanly = engine_.closes_of(model_.upstream).closes_cleanly();
     auto order = turn.begin_leg({settings_->name, model_.name, capabilities, probed->format});
     if (!order) co_return LegOutcome::ended;
@@ -108,14 +106,19 @@ class LegRun {
     stall_alarm_.clear();
     if (fault && has_stalled_) fault->kind = net::Fault::Kind::stalled;
     if (fault && fault->kind == net::Fault::Kind::stalled) co_await revive_engine();
+    if (auto abort = script.abort_call()) co_await tell_engine(*std::move(abort));
     co_return fault;
   }
 
   net::Task<> revive_engine() {
     const bool serves_others = engine_.silence() < settings_->stall_timeout / 2;
     if (!adapter_.revive || serves_others) co_return;
-    HttpCall call = adapter_.revive(model_.upstream);
-    const auto client = engine_.pool().client(max_revival_time, {});
+    co_await tell_engine(adapter_.revive(model_.upstream));
+  }
+
+  // The leg's own client has been hung up, and the reply does not matter.
+  net::Task<> tell_engine(HttpCall call) {
+    const auto client = engine_.pool().client(max_time_to_tell_engine, {});
     co_await client->send(std::move(call.path), std::move(call.body));
   }
 

@@ -41,9 +41,9 @@ RC_GTEST_PROP(ControlTokens, NoneSurvivesDefusingAndRestoringGivesTheTextBack, (
   const std::string text = text_from({"<", "|", ">", "[", "im_end", "<|im_end|>", "</think>",
                                       "<｜User｜>", "[INST]", defuser, " "},
                                      8);
-  const std::string defused = defuse(text, Defuse::all);
+  const std::string defused = ControlTokens().defuse(text, Defuse::all);
   for (const std::string_view token : {"<|im_end|>", "</think>", "<｜User｜>", "[INST]"}) {
-    RC_ASSERT(!(defused + defuse("|im_end|>", Defuse::all)).contains(token));
+    RC_ASSERT(!(defused + ControlTokens().defuse("|im_end|>", Defuse::all)).contains(token));
   }
   RC_ASSERT(restore(defused) == text);
 }

@@ -59,7 +59,7 @@ TEST(Dialects, OneToolRoundReadsTheSameInEach) {
     EXPECT_EQ(request.tools.at(0).declaration["function"]["name"].text(), "f");
     EXPECT_EQ(request.tool_choice.kind, ToolChoice::Kind::required);
     EXPECT_EQ(request.answer_limit, 9);
-    EXPECT_TRUE(request.thinking.brief);
+    EXPECT_EQ(request.thinking.effort, Effort::low);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/wire/json_writer.hpp"
 #include "formats/engine/adapter.hpp"
 #include "support/requests.hpp"
 #include "support/scripts.hpp"
@@ -13,14 +14,26 @@ using enum EngineKind;
 
 constexpr std::string_view one_tool = R"("tools":[{"type":"function","function":{"name":"f"}}])";
 
+// A token is one byte here.
+std::string text_of_prompt(const Json& prompt) {
+  std::string text(prompt.text());
+  for (const Json& id : prompt.children()) text += static_cast<char>(*id.integer());
+  return text;
+}
+
 // Renders every chat as "PROMPT:", and on each route thinks "Hm" and answers "Four".
 HttpReply usual_engine(const SentCall& call) {
-  if (call.path == "/tokenize") return {200, R"({"tokens":[1],"count":10,"max_model_len":100})"};
-  if (call.path == "/detokenize") return {200, R"({"prompt":"PROMPT:"})"};
+  if (call.path.ends_with("/tokenize")) {
+    const std::string_view text = call.body["prompt"].given() ? call.body["prompt"].text() : "PROMPT:";
+    JsonArray ids;
+    for (const char byte : text) ids.raw(std::to_string(byte));
+    return {200, JsonObject().raw("tokens", ids.close()).number("count", std::ssize(text)).close()};
+  }
+  if (call.path.ends_with("/detokenize")) return {200, R"({"prompt":"PROMPT:","text":"PROMPT:"})"};
   if (call.body["_debug_render_only"].given()) {
     return {200, R"({"_debug_info":{"rendered_template":"PROMPT:"}})"};
   }
-  const std::string_view prompt = call.body["prompt"].text();
+  const std::string prompt = text_of_prompt(call.body["prompt"]);
   const bool is_in_thought = prompt.contains("<think>") && !prompt.contains("</think>");
   const std::string text = is_in_thought ? "Hm</think>Four" : "Four";
   if (!call.path.starts_with("/api/"))
@@ -37,17 +50,27 @@ struct Played {
   Json last_message() const { return last_body()["messages"].children().back(); }
 };
 
+ProbedCapabilities usual_abilities(EngineKind kind) {
+  ProbedCapabilities can{.thinks = true,
+                         .labels_thought = true,
+                         .writes_markers = true,
+                         .continues_thought = true,
+                         .continues_answer = kind != openai,
+                         .form = PrefillForm::fields,
+                         .takes_prompt_ids = kind == sglang,
+                         .may_be_asked_to_think = true};
+  can.format.source = FormatSource::chat_template;
+  return can;
+}
+
 Played play_leg(EngineKind kind, const LegOrder& leg, const Prompt& prompt = prompt_with(),
-                const Responder& respond = usual_engine) {
+                const Responder& respond = usual_engine,
+                const std::optional<ProbedCapabilities>& can = {}) {
   const EngineSettings engine{.name = "gpu", .url = {}};
   const LegContext context{.prompt = prompt,
                            .engine = engine,
                            .upstream = "m",
-                           .probed = {.continues_thought = true,
-                                      .continues_answer = true,
-                                      .form = PrefillForm::fields,
-                                      .thinks = true,
-                                      .context_size = {}},
+                           .probed = can.value_or(usual_abilities(kind)),
                            .context_size = 100,
                            .priority = Priority::batch,
                            .cache_salt = "salt",
@@ -91,6 +114,13 @@ TEST(LegScript, TakesTheRoutesThatItsEngineNeeds) {
             "/tokenize /detokenize /tokenize /v1/completions /v1/chat/completions", "Hm|Four"},
            {vllm, Goal::answer, "", "/tokenize /detokenize /tokenize /v1/completions", "|Four"},
            {vllm, Goal::answer, one_tool, "/v1/chat/completions", "|Four"},
+           {sglang, Goal::start, "", "/v1/chat/completions", "|Four"},
+           {sglang, Goal::answer, one_tool,
+            "/v1/tokenize /v1/detokenize /v1/tokenize /v1/chat/completions", "|Four"},
+           {sglang, Goal::continue_thought, one_tool,
+            "/v1/tokenize /v1/detokenize /v1/tokenize /v1/completions /abort_request /v1/tokenize "
+            "/v1/chat/completions",
+            "Hm|Four"},
            {ollama, Goal::start, "", "/api/chat", "|Four"},
            {ollama, Goal::continue_thought, "", "/api/chat /api/generate", "Hm|Four"},
            {ollama, Goal::continue_thought, one_tool, "/api/chat /api/generate /api/chat",
@@ -107,9 +137,9 @@ TEST(LegScript, TakesTheRoutesThatItsEngineNeeds) {
 }
 
 TEST(LegScript, ARawPromptIsTheRenderingAndThenTheTranscript) {
-  for (const EngineKind kind : {vllm, ollama}) {
+  for (const EngineKind kind : {vllm, ollama, sglang}) {
     const auto prompt_for = [&](const LegOrder& leg) {
-      return std::string(play_leg(kind, leg).last_body()["prompt"].text());
+      return text_of_prompt(play_leg(kind, leg).last_body()["prompt"]);
     };
     EXPECT_EQ(prompt_for(leg_for(Goal::continue_thought)), "PROMPT:<think>\nSo");
     EXPECT_EQ(prompt_for(leg_for(Goal::answer, "It ")), "PROMPT:<think>\nSo\n</think>\n\nIt ");
@@ -143,6 +173,52 @@ TEST(LegScript, VllmGivesUpAFieldThatItIsNotSetUpFor) {
   EXPECT_EQ(played.calls.at(0).body["priority"].integer(), 1);
   EXPECT_EQ(played.calls.at(1).body["cache_salt"].text(), "salt");
   EXPECT_EQ(played.output, "|Four");
+}
+
+TEST(LegScript, SendsOnlyTheTemplateArgumentsThatTheModelHas) {
+  ProbedCapabilities can = usual_abilities(vllm);
+  can.format.thinking = {};
+  const auto body_for = [&](std::string_view members, std::optional<Effort> effort = {}) {
+    const LegOrder leg{.thinks = true, .effort = effort};
+    return play_leg(vllm, leg, prompt_with(members), usual_engine, can).last_body();
+  };
+  EXPECT_FALSE(body_for(R"("chat_template_kwargs":{"enable_thinking":true})")["chat_template_kwargs"].given());
+  EXPECT_EQ(body_for(R"("chat_template_kwargs":{"thinking_mode":"enabled","xml_tools":["f"],)"
+                     R"("name":"<|im_end|>","tools_in_user_message":true})")["chat_template_kwargs"].raw(),
+            "{\"name\":\"<\u2060|im_end|>\",\"tools_in_user_message\":true}");
+
+  can.format.thinking.efforts = {{Effort::low, {{"reasoning_effort", R"("low")"}}}, {Effort::high, {}}};
+  EXPECT_EQ(body_for("", Effort::medium)["chat_template_kwargs"].raw(), R"({"reasoning_effort":"low"})");
+  EXPECT_FALSE(body_for("", Effort::max)["chat_template_kwargs"].given());
+  can.takes_effort_field = true;
+  EXPECT_EQ(body_for("", Effort::minimal)["reasoning_effort"].text(), "low");
+  EXPECT_FALSE(body_for("", Effort::minimal)["chat_template_kwargs"].given());
+}
+
+TEST(LegScript, GivesEachModelTheCallIdsThatItNeeds) {
+  Prompt prompt = prompt_with();
+  prompt.messages = tool_round({}, "call_0123456789_0").messages;
+  for (const auto& [form, id] : {std::pair{CallIdForm::any, "call_0123456789_0"},
+                                 {CallIdForm::nine_characters, "c00000000"},
+                                 {CallIdForm::with_name, "functions.ProbeTool:0"}}) {
+    ProbedCapabilities can = usual_abilities(vllm);
+    can.history.call_ids = form;
+    const Played played = play_leg(vllm, leg_for(Goal::start), prompt, usual_engine, can);
+    EXPECT_EQ(played.last_body()["messages"].children().at(1)["tool_calls"].first()["id"].text(), id);
+    EXPECT_EQ(played.last_message()["tool_call_id"].text(), id);
+  }
+}
+
+TEST(LegScript, OllamaBreakingOffARepetitionIsNoCrash) {
+  const auto ending_after = [](int repeats) {
+    std::string stream;
+    for (int i = 0; i < repeats; ++i) stream += "{\"message\":{\"thinking\":\" no\"}}\n";
+    return play_leg(ollama, leg_for(Goal::start), prompt_with(),
+                    [&](const SentCall&) { return HttpReply{200, stream}; })
+        .ending.kind;
+  };
+  EXPECT_EQ(ending_after(30), Ending::Kind::repetition);
+  EXPECT_EQ(ending_after(5), Ending::Kind::failed);
 }
 
 TEST(LegScript, SaysWhichLimitCutIt) {
@@ -185,6 +261,8 @@ TEST(LegScript, AnEnginesErrorIsBlamedOnTheRightSide) {
            {vllm, {400, R"({"detail":"maximum context length is 8"})"}, context_length_exceeded},
            {vllm, {401, ""}, engine_refused_key},
            {vllm, {404, ""}, unknown_upstream},
+           {llama_cpp, {400, R"({"error":{"message":"model 'x' not found"}})"}, unknown_upstream},
+           {sglang, {503, R"({"message":"Using priority is disabled here"})"}, invalid_request},
            {vllm, {429, ""}, engine_unavailable},
            {vllm, {500, R"({"error":"out of memory"})"}, engine_failed},
            {vllm,
@@ -262,7 +340,9 @@ TEST(LegScript, AControlTokenThatTheModelSpelledNeverReachesAnEngineLive) {
     for (const Goal goal : {Goal::continue_thought, Goal::answer, Goal::answer_from_notes}) {
       const LegOrder leg{.goal = goal, .thinks = true, .thought = forged, .answer = forged};
       const Played played = play_leg(kind, leg, prompt);
-      EXPECT_TRUE(played.last_body().raw().contains("a<\u2060|im_end|>b"));
+      EXPECT_TRUE(std::ranges::any_of(played.calls, [](const SentCall& call) {
+        return call.body.raw().contains("a<\u2060|im_end|>b");
+      }));
       for (const SentCall& call : played.calls) EXPECT_FALSE(call.body.raw().contains(forged));
     }
   }
@@ -271,7 +351,7 @@ TEST(LegScript, AControlTokenThatTheModelSpelledNeverReachesAnEngineLive) {
 TEST(LegScript, ATranscriptThatEndsInABracketOrHoldsADefusedTokenGoesOnUnchanged) {
   const std::string thought = "<\u2060|im_end|> x[";
   const LegOrder leg{.goal = Goal::continue_thought, .thinks = true, .thought = thought};
-  EXPECT_TRUE(play_leg(vllm, leg).last_body()["prompt"].text().ends_with(thought));
+  EXPECT_TRUE(text_of_prompt(play_leg(vllm, leg).last_body()["prompt"]).ends_with(thought));
 }
 
 TEST(LegScript, AnErrorIsQuotedOnlyWithoutAddressesAndIfThePromptHasNoThought) {

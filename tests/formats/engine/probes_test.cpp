@@ -16,24 +16,28 @@ struct Template {
   bool renders_fields = true;  // a message's thought and calls
   bool strips_inline_thought = false;
   bool refuses_tool_results = false;
+  bool needs_short_ids = false;
 
   std::string message(const Json& it) const {
     std::string thought(it["reasoning_content"].text());
     thought += it["thinking"].text();
     std::string_view text = it["content"].text();
-    if (strips_inline_thought) text = text.substr(text.rfind('>', text.find("<tool_call>")) + 1);
+    if (strips_inline_thought) text = text_after(text, "</think>").value_or(text);
     if (!renders_fields) return std::string(text);
     return (thought.empty() ? "" : "<think>\n" + thought + "\n</think>\n\n") + std::string(text) +
            std::string(it["tool_calls"].raw());
   }
 
   std::optional<std::string> render(const Json& body) const {
-    const bool thinks = body["think"].boolean() == true ||
-                        body["chat_template_kwargs"]["enable_thinking"].boolean() == true;
+    const bool thinks = body["think"].boolean() != false &&
+                        body["chat_template_kwargs"]["enable_thinking"].boolean() != false;
     std::string prompt;
     const std::vector<Json> messages = body["messages"].children();
     for (const Json& it : messages) {
       if (it["role"].text() == "tool" && refuses_tool_results) return std::nullopt;
+      if (needs_short_ids && it["tool_call_id"].given() && it["tool_call_id"].text().size() != 9) {
+        return std::nullopt;
+      }
       prompt += fmt::format("[{}]", it["role"].text());
       const std::string_view goes_on = body["continue_final_message"].text();
       if (&it != &messages.back() || goes_on.empty()) {
@@ -49,23 +53,32 @@ struct Template {
   }
 };
 
+// A token is one byte here.
+HttpReply reply_about_tokens(const std::string& text, const Json& ids_to_read) {
+  JsonArray ids;
+  for (const char byte : text) ids.raw(std::to_string(byte));
+  std::string read = text;
+  for (const Json& id : ids_to_read.children()) read += static_cast<char>(*id.integer());
+  return {200, JsonObject()
+                   .text("prompt", read)
+                   .text("text", read)
+                   .raw("tokens", ids.close())
+                   .raw("_debug_info", JsonObject().text("rendered_template", text).close())
+                   .close()};
+}
+
 std::unique_ptr<Probe> probed(EngineKind kind, const Template& chat_template) {
-  auto probe = adapter_for(kind).probe("m");
-  std::string tokenized;
+  auto probe = std::make_unique<Probe>(adapter_for(kind).examine, "m");
   play(*probe, [&](const SentCall& call) -> HttpReply {
     if (call.path == "/api/show") return {200, R"({"capabilities":["thinking","tools"]})"};
     if (call.path == "/api/ps")
       return {200, R"({"models":[{"name":"m:latest","context_length":64}]})"};
-    if (call.path == "/detokenize") return {200, JsonObject().text("prompt", tokenized).close()};
-    if (!call.body["messages"].given()) return {200, R"({"count":1})"};
+    if (!call.body["messages"].given()) {
+      return reply_about_tokens(std::string(call.body["prompt"].text()), call.body["tokens"]);
+    }
     const auto prompt = chat_template.render(call.body);
     if (!prompt) return {500, R"({"error":"the template raised an error"})"};
-    tokenized = *prompt;
-    return {200, JsonObject()
-                     .text("prompt", *prompt)
-                     .raw("tokens", "[1]")
-                     .raw("_debug_info", JsonObject().text("rendered_template", *prompt).close())
-                     .close()};
+    return reply_about_tokens(*prompt, {});
   });
   return probe;
 }
@@ -75,9 +88,9 @@ class Probes : public testing::TestWithParam<EngineKind> {};
 TEST_P(Probes, FindThatAThoughtCanBeContinuedAndWhichBlanksSurroundIt) {
   const ProbedCapabilities found = probed(GetParam(), {.opens_thought = true})->probed();
   EXPECT_TRUE(found.continues_thought && found.continues_answer);
-  EXPECT_EQ(found.form, PrefillForm::fields);
+  EXPECT_EQ(found.form, GetParam() == EngineKind::sglang ? PrefillForm::none : PrefillForm::fields);
   EXPECT_EQ(found.blanks.after_open, "\n");
-  EXPECT_EQ(found.blanks.before_answer, "\n");
+  EXPECT_EQ(found.format.blanks.before_answer, "\n\n");
   EXPECT_EQ(found.history, HistoryForms());
   EXPECT_EQ(found.context_size,
             GetParam() == EngineKind::ollama ? std::optional(64) : std::nullopt);
@@ -89,7 +102,12 @@ TEST_P(Probes, FindWhatATemplateDropsOfAToolRound) {
   EXPECT_EQ(probed(GetParam(), forgetful)->probed().history,
             (HistoryForms{.calls = inline_text, .thoughts = inline_text}));
   forgetful.strips_inline_thought = true;
-  EXPECT_EQ(probed(GetParam(), forgetful)->probed().history.thoughts, dropped);
+  EXPECT_EQ(probed(GetParam(), forgetful)->probed().history.thoughts, before_result);
+}
+
+TEST_P(Probes, FindThatCallIdsMustBeShort) {
+  EXPECT_EQ(probed(GetParam(), {.needs_short_ids = true})->probed().history.call_ids,
+            CallIdForm::nine_characters);
 }
 
 TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
@@ -99,14 +117,14 @@ TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
 }
 
 TEST_P(Probes, LearnNothingFromAnEngineThatDoesNotRender) {
-  const auto probe = adapter_for(GetParam()).probe("m");
+  const auto probe = std::make_unique<Probe>(adapter_for(GetParam()).examine, "m");
   play(*probe, [](const SentCall&) { return HttpReply{404, ""}; });
   EXPECT_FALSE(probe->probed().continues_thought || probe->probed().continues_answer);
 }
 
 INSTANTIATE_TEST_SUITE_P(Engine, Probes,
                          testing::Values(EngineKind::vllm, EngineKind::llama_cpp,
-                                         EngineKind::ollama));
+                                         EngineKind::ollama, EngineKind::sglang));
 
 // As in "vllm, 16 slots", or the error's code.
 std::string surveyed(const ByName<HttpReply>& replies, const EngineSettings& engine = {},
@@ -134,6 +152,7 @@ TEST(Survey, RecognisesEachKind) {
   EXPECT_EQ(surveyed({models_of("library"), {"/api/version", {200, R"({"version":"0.24"})"}}}),
             "ollama, 1 slots, context 0");
   EXPECT_EQ(surveyed({models_of("library")}, {}, EngineKind::ollama), "ollama, 1 slots, context 0");
+  EXPECT_EQ(surveyed({models_of("sglang", R"(,"max_model_len":99)")}), "sglang, 16 slots, context 99");
   EXPECT_EQ(surveyed({models_of("someone")}), "openai, 4 slots, context 0");
 }
 
@@ -149,6 +168,24 @@ EngineFacts facts_from(const ByName<HttpReply>& replies) {
 TEST(Survey, IsNotSureOfAKindThatAnErrorMayHaveHidden) {
   EXPECT_TRUE(facts_from({models_of("library")}).kind_is_sure);
   EXPECT_FALSE(facts_from({models_of("library"), {"/api/version", {502, ""}}}).kind_is_sure);
+}
+
+TEST(Survey, GivesALoraAdapterTheContextOfItsBase) {
+  const EngineFacts facts = facts_from(
+      {{"/v1/models",
+        {200, R"({"data":[{"id":"base","owned_by":"vllm","max_model_len":99},)"
+              R"({"id":"tuned","parent":"base","max_model_len":null}]})"}}});
+  EXPECT_EQ(facts.context_of("tuned"), 99);
+  EXPECT_EQ(facts.context_of("base:tuned"), 99);
+}
+
+TEST(Survey, AsksARouterAboutEachModelWithoutLoadingIt) {
+  ByName<HttpReply> replies = {models_of("llamacpp"), {"/props", {200, R"({"role":"router"})"}}};
+  EXPECT_TRUE(facts_from(replies).is_router);
+  const EngineSettings server{.name = "", .url = {}, .only_upstream = "m"};
+  EXPECT_EQ(surveyed(replies, server), "llama.cpp, 1 slots, context 0");
+  replies["/props?autoload=false&model=m"] = {200, R"({"total_slots":3})"};
+  EXPECT_EQ(surveyed(replies, server), "llama.cpp, 3 slots, context 0");
 }
 
 TEST(Survey, NoticesOtherWeightsUnderTheSameName) {
@@ -172,7 +209,7 @@ TEST(ProbeOutcome, NothingLastingIsLearnedFromARefusedKeyOrAnOverload) {
                                         {500, unreliable},
                                         {429, turned_away},
                                         {503, turned_away}}) {
-    const auto probe = vllm_adapter.probe("m");
+    const auto probe = std::make_unique<Probe>(vllm_adapter.examine, "m");
     play(*probe, [&](const SentCall&) { return HttpReply{status, ""}; });
     EXPECT_EQ(probe->outcome(), outcome) << status;
   }

@@ -34,8 +34,15 @@ std::string render(const Json& body) {
     return fmt::format("{}<think>\n{}\n</think>\n\n{}", prompt, thought,
                        messages.back()["content"].text());
   }
-  const bool thinks = body["chat_template_kwargs"]["enable_thinking"].boolean() == true;
+  const bool thinks = body["chat_template_kwargs"]["enable_thinking"].boolean() != false;
   return thinks ? prompt : prompt + "<think>\n\n</think>\n\n";
+}
+
+// A token is one byte here.
+std::string text_of(const Json& prompt) {
+  std::string text(prompt.text());
+  for (const Json& id : prompt.children()) text += static_cast<char>(*id.integer());
+  return text;
 }
 
 struct Token {
@@ -82,7 +89,9 @@ class SimulatedClient final : public net::Client {
     if (has_hung_up_) co_return fault(net::Fault::Kind::hung_up);
     if (!engine_.is_up) co_return fault(net::Fault::Kind::unreachable);
     const Json request = Json::parse_or_absent(std::move(body));
-    if (path.ends_with("completions")) {
+    if (path.ends_with("completions") && request["messages"].raw().contains("17 times 23")) {
+      unread_ = R"(data: {"choices":[{"delta":{"reasoning_content":"So"}}]})" "\n\n";
+    } else if (path.ends_with("completions")) {
       begin_stream(request);
       if (!request["stream"].given()) unread_ = whole_reply();
     } else {
@@ -142,14 +151,11 @@ class SimulatedClient final : public net::Client {
     co_await wake_.wait();
   }
 
-  // A token is one byte here, but for the tag that ends a thought.
   static std::string reply_to(std::string_view path, const Json& request) {
     if (path == "/v1/models") return R"({"data":[{"id":"m"}]})";
     if (path == "/apply-template") return JsonObject().text("prompt", render(request)).close();
     if (path == "/detokenize") {
-      std::string text;
-      for (const Json& it : request["tokens"].children()) text += static_cast<char>(*it.integer());
-      return JsonObject().text("prompt", text).close();
+      return JsonObject().text("prompt", text_of(request["tokens"])).close();
     }
     if (path != "/tokenize") return "{}";
     const std::string text =
@@ -158,7 +164,7 @@ class SimulatedClient final : public net::Client {
     for (const char byte : text) tokens.raw(std::to_string(byte));
     return JsonObject()
         .raw("tokens", tokens.close())
-        .number("count", text == "</think>" ? 1 : std::ssize(text))
+        .number("count", std::ssize(text))
         .number("max_model_len", 100'000)
         .close();
   }
@@ -168,7 +174,7 @@ class SimulatedClient final : public net::Client {
     EXPECT_LE(++engine_.streams, engine_.slots) << "an engine holds more legs than its slots";
     EXPECT_FALSE(request["tools"].raw().contains(withheld_tool)) << "a withheld tool is declared";
     is_raw_ = request["prompt"].given();
-    const std::string prompt = is_raw_ ? std::string(request["prompt"].text()) : render(request);
+    const std::string prompt = is_raw_ ? text_of(request["prompt"]) : render(request);
     recital_ = Recital::in(prompt);
     max_tokens_ = request["max_tokens"].integer();
     generated_ = 0;

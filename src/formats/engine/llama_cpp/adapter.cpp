@@ -27,6 +27,8 @@ Chunk read_llama_chunk(const Json& event) {
 // It gives a 500 for some of the client's mistakes, and for output that its parsers cannot read.
 Blame llama_blame(std::string_view message) {
   if (says(message, {"failed to parse input", "does not match the expected"})) return Blame::model;
+  // A router says so with a 400.
+  if (message.starts_with("model ") && message.ends_with(" not found")) return Blame::upstream_name;
   // Its slots share one context, and all of them have failed.
   if (says(message, {"context size has been exceeded"})) return Blame::engine;
   const bool is_mistake =
@@ -45,53 +47,82 @@ class LlamaLeg final : public ChatLeg {
     const bool in_thought = leg().goal == Goal::continue_thought;
     // Given an empty final message, llama.cpp leaves the assistant's turn out of the prompt.
     const bool prefills = in_thought || prefills_answer();
+    const Prefill prefill = prefills ? write_prefill() : Prefill();
 
     JsonObject body = generation_body(context());
     body.raw("messages",
-             messages_json(prompt_messages(context(), leg()), prefills ? prefill() : ""))
-        .raw("chat_template_kwargs", template_options_json(context(), leg()))
+             messages_json(prompt_messages(context(), leg()),
+                           prefills ? prefill_in_fields(prefill.thought, prefill.content) : ""))
         .text("reasoning_format", "deepseek")  // whatever the server's flag says
         .boolean("timings_per_token", true);
-    if (prefills) llama_cpp::add_continuation(body, in_thought);
+    add_template_arguments(body, context(), leg());
+    if (prefills) llama_cpp::add_continuation(body, prefill.ends_in_thought);
     add_forced_tools(body);
     if (prompt().lost_all_tools) body.text("tool_choice", "none");
     add_format(body);
     add_logprobs(body, prompt());
     add_max_tokens(body);
-    Expectation expectation = usual_expectation();
-    if (in_thought && leg().thought.empty()) {
-      // Its parser takes a thought of only blanks for none, and so reports them as new.
-      expectation.thought_overlap =
-          without_prefix(leg().thought_lead, context().probed.blanks.after_open);
-    }
-    return generate("/v1/chat/completions", body, std::move(expectation));
+    return generate("/v1/chat/completions", body, expectation());
   }
 
-  // The leg's text, less the blanks that llama.cpp will write around the tags.
-  std::string prefill() {
-    const ThoughtBlanks& blanks = context().probed.blanks;
-    if (leg().goal == Goal::continue_thought) {
-      const std::string text = open_thought_text(leg(), blanks);
-      const std::string_view thought = without_prefix(text, blanks.after_open);
-      // The content is not rendered here. It only keeps the message from being empty.
-      return prefill_in_fields(thought, thought.empty() ? " " : "");
+  Expectation expectation() {
+    const ProbedCapabilities& probed = context().probed;
+    Expectation expected = usual_expectation();
+    const bool in_thought = leg().goal == Goal::continue_thought;
+    const bool starts_in_thought = leg().goal == Goal::start && leg().thinks && format().template_opens;
+    if (probed.thinks && !probed.labels_thought && (in_thought || starts_in_thought)) {
+      expected.start = Expectation::Start::open_thought;
+    } else if (in_thought && leg().thought.empty()) {
+      // Its parser takes a thought of only blanks for none, and so reports them as new.
+      expected.thought_overlap = without_prefix(leg().thought_lead, probed.blanks.after_open);
+    } else if (leg().goal == Goal::start && !leg().thinks) {
+      // Its parser reads the end of the prompt too.
+      expected.thought_overlap = format().thought_when_off;
     }
-    const std::string thought = closed_thought_text(leg(), blanks);
-    const std::string answer = answer_text(leg(), blanks);
-    return prefill_in_fields(
-        without_suffix(without_prefix(thought, blanks.after_open), blanks.before_close),
-        without_prefix(answer, blanks.after_close));
+    return expected;
+  }
+
+  // The two fields of a final message, and which of them the model goes on from.
+  struct Prefill {
+    std::string thought;
+    std::string content;
+    bool ends_in_thought = false;
+  };
+
+  // The leg's text, less the markers and blanks that llama.cpp will write itself.
+  Prefill write_prefill() {
+    const ProbedCapabilities& probed = context().probed;
+    if (probed.form == PrefillForm::inline_tags) {
+      const std::string_view prompt_end = leg().thinks && format().template_opens ? format().open : std::string_view();
+      return {"", text_after_prompt(prompt_end, leg(), format(), possible_reply())};
+    }
+    const std::string closed = closed_thought_text(leg(), format().blanks);
+    const std::string answer = answer_text(leg(), format(), possible_reply());
+    const Prefill in_fields{
+        std::string(without_suffix(without_prefix(closed, probed.blanks.after_open),
+                                   probed.blanks.before_close)),
+        std::string(without_prefix(answer, probed.blanks.after_close))};
+    // Its own close may lack the answer's opening, or have it where a call must stay possible. Its
+    // parser reads a close inside the thought's field just as well.
+    const bool needs_own_close = probed.form == PrefillForm::fields &&
+                                 (!format().answer_open.empty() || leg().has_empty_thought || probed.drops_open);
+    if (leg().goal == Goal::answer && !needs_own_close) return in_fields;
+    const std::string text = text_after_open(leg(), format(), possible_reply());
+    if (probed.drops_open) return {format().open + text, "", true};
+    const std::string_view thought = without_prefix(text, probed.blanks.after_open);
+    // The content is not rendered here. It only keeps the message from being empty.
+    return {std::string(thought), thought.empty() ? " " : "", true};
   }
 
   // llama.cpp takes a named choice as "auto", but obeys "required".
   void add_forced_tools(JsonObject& body) const {
     if (prompt().tool_choice.kind != ToolChoice::Kind::named) {
-      add_tools(body, prompt());
+      add_tools(body, context());
       return;
     }
     const Tool& tool = *std::ranges::find(prompt().tools, prompt().tool_choice.name,
                                           [](const Tool& it) { return it.name.text(); });
-    body.raw("tools", JsonArray().raw(declaration_json(tool)).close())
+    body.raw("tools", JsonArray().raw(declaration_json(tool, context())).close())
         .text("tool_choice", "required");
   }
 
@@ -152,9 +183,7 @@ class BusySlots final : public Counting {
 LegCapabilities llama_capabilities(const LegContext& context) {
   return {.continues_thought = context.probed.continues_thought,
           .closes_thought = context.probed.form != PrefillForm::none,
-          .continues_answer = context.probed.continues_answer,
-          .context_size = context.context_size,
-          .unreported_lead = context.probed.blanks.after_open};
+          .continues_answer = context.probed.continues_answer};
 }
 
 constexpr Fixes llama_cpp_fixes = {
@@ -179,12 +208,14 @@ const Adapter llama_cpp_adapter = {
     .health = {.path = "/props",
                .needs_key = true,
                .slots_member = "total_slots",
-               .model_member = "model_path"},
+               .model_member = "model_path",
+ .role_member = "role",
+ .model_query = "?autoload=false&model="},
     .identity_member = "meta",
     .default_slots = 4,
     .chunks = {read_llama_chunk},
     .blame = llama_blame,
-    .probe = llama_cpp::probe,
+    .examine = llama_cpp::examine,
     .capabilities = llama_capabilities,
     .leg = make_leg<LlamaLeg>,
     .count_prompt = make_counting<LlamaCounting>,

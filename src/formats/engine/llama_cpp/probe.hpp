@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "base/wire/json_writer.hpp"
 #include "formats/engine/adapter.hpp"
 
@@ -11,6 +8,6 @@ namespace tazuna::llama_cpp {
 // The fields that make the model go on from the final assistant message.
 void add_continuation(JsonObject& body, bool in_thought);
 
-std::unique_ptr<Probe> probe(const std::string& upstream);
+Examine examine;
 
 }  // namespace tazuna::llama_cpp

@@ -10,6 +10,7 @@
 #include "formats/engine/ollama/probe.hpp"
 #include "formats/engine/plain_legs.hpp"
 #include "formats/engine/raw_continuation.hpp"
+#include "formats/reasoning/markers.hpp"
 
 namespace tazuna {
 namespace {
@@ -72,7 +73,7 @@ class OllamaLeg final : public RawContinuation {
   void on_rendering(const HttpReply& reply) override {
     if (reply.status != 200) {
       on_error_reply(reply);
-    } else if (std::string rendered = ollama::rendered_prompt(reply); !rendered.empty()) {
+    } else if (std::string rendered = ollama::rendered_prompt(Json::parse_or_absent(reply.body)); !rendered.empty()) {
       set_rendered(std::move(rendered));
     } else {
       end(read_engine_error(400, {}, context(), false));
@@ -86,9 +87,9 @@ class OllamaLeg final : public RawContinuation {
     return body;
   }
 
-  HttpCall raw_call(const std::string& text, Expectation expectation) override {
+  HttpCall continuing_call(const std::string& addition, Expectation expectation) override {
     JsonObject body = body_with_options();
-    body.boolean("raw", true).text("prompt", text);
+    body.boolean("raw", true).text("prompt", rendered() + addition);
     if (leg().goal == Goal::answer) ollama::add_format(body, prompt());
     expect(std::move(expectation));
     return {"/api/generate", body.close(), true};
@@ -98,10 +99,10 @@ class OllamaLeg final : public RawContinuation {
     Expectation expectation = usual_expectation();
     std::string final_message;
     if (prefills_answer()) {
-      const std::string_view answer = trim_end(leg().answer);
       expectation.answer_overlap = trailing_blanks(leg().answer);
-      const bool blank = answer.empty() && context().probed.form == PrefillForm::fields_and_blank;
-      final_message = ollama::prefill(trim(leg().thought), blank ? "\n" : answer);
+      // Some of its parsers do not look at the prompt.
+      expectation.labels_may_lie = true;
+      final_message = ollama::prefill(context().probed.form, leg(), format());
     }
     JsonObject body = body_with_options();
     ollama::add_conversation(body, context(), leg(), final_message);
@@ -139,7 +140,7 @@ constexpr Fixes ollama_fixes = {
     .reasoning =
         "Use a model for which `ollama show` lists thinking, or give its Modelfile a "
         "RENDERER and a PARSER.",
-    .continuation = "Use Ollama 0.24 or newer, and a model that marks its thought as Qwen does.",
+    .continuation = "Use Ollama 0.24 or newer, and a model whose thought is closed by a tag, as in Qwen.",
     .tools =
         "Use a model for which `ollama show` lists tools, or give its Modelfile a TEMPLATE "
         "with .Tools.",
@@ -157,9 +158,9 @@ const Adapter ollama_adapter = {
     .recognition = {.path = "/api/version", .member = "version"},
     .identity_member = "created",
     .default_slots = 1,
-    .chunks = {read_ollama_chunk, true},
+    .chunks = {.read = read_ollama_chunk, .is_json_lines = true, .stops_at_repeats = true},
     .blame = ollama_blame,
-    .probe = ollama::probe,
+    .examine = ollama::examine,
     .capabilities = ollama_capabilities,
     .leg = make_leg<OllamaLeg>,
     .completion_leg = make_leg<OllamaCompletionLeg>,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/engine/chat_body.hpp"
+#include "formats/reasoning/transcript_text.hpp"
 
 namespace tazuna::ollama {
 namespace {
@@ -35,13 +36,14 @@ std::string message_json(const Message& message) {
 }
 
 // Ollama does not read tool_choice, so the choice is made by what it is shown.
-void add_offered_tools(JsonObject& body, const Prompt& prompt) {
+void add_offered_tools(JsonObject& body, const LegContext& context) {
+  const Prompt& prompt = context.prompt;
   const ToolChoice& choice = prompt.tool_choice;
   if (prompt.tools.empty() || choice.kind == ToolChoice::Kind::none) return;
   JsonArray tools;
   for (const Tool& tool : prompt.tools) {
     if (choice.kind != ToolChoice::Kind::named || tool.name.text() == choice.name) {
-      tools.raw(declaration_json(tool));
+      tools.raw(declaration_json(tool, context));
     }
   }
   body.raw("tools", tools.close());
@@ -65,25 +67,45 @@ std::string messages_json(const std::vector<Message>& messages, std::string_view
 void add_conversation(JsonObject& body, const LegContext& context, const LegOrder& leg,
                       std::string_view final_message) {
   body.raw("messages", ollama::messages_json(prompt_messages(context, leg), final_message));
-  // Asking a model that cannot think to do so is a 400.
-  body.boolean("think", leg.thinks && context.probed.thinks);
-  add_offered_tools(body, context.prompt);
+  const ProbedCapabilities& probed = context.probed;
+  TemplateArguments arguments = probed.format.thinking.arguments(leg.thinks, leg.effort);
+  // Its parser goes by this field even where the prompt does not.
+  arguments.emplace(usual_switch_key, leg.thinks ? "true" : "false");
+  add_think(body, arguments, probed.may_be_asked_to_think);
+  add_offered_tools(body, context);
 }
 
-std::string prefill(std::string_view thought, std::string_view answer) {
-  return JsonObject()
-      .text("role", "assistant")
-      .text("thinking", thought)
-      .text("content", answer)
+void add_think(JsonObject& body, const TemplateArguments& arguments, bool may_be_asked_to_think) {
+  std::string_view value = "true";
+  for (const std::string_view key : {usual_switch_key, usual_effort_key}) {
+    const auto given = arguments.find(key);
+    if (given != arguments.end() && value != "false") value = given->second;
+  }
+  // Asking a model that cannot think to do so is a 400.
+  body.raw("think", may_be_asked_to_think ? value : "false");
+}
+
+std::string prefill(PrefillForm form, const LegOrder& leg, const ReasoningFormat& format) {
+  JsonObject message;
+  message.text("role", "assistant");
+  if (form == PrefillForm::inline_tags && leg.has_thought()) {
+    const std::string text = format.open + text_after_open(leg, format, Reply::answer_or_call);
+    return message.text("content", trim_end(text)).close();
+  }
+  const std::string_view answer = trim_end(leg.answer);
+  const bool needs_blank = answer.empty() && form == PrefillForm::fields_and_blank;
+  return message.text("thinking", trim(leg.thought))
+      .text("content", needs_blank ? "\n" : answer)
       .close();
 }
 
 void add_options(JsonObject& body, const LegContext& context, const LegOrder& leg,
                  std::string_view stops) {
   const auto is_own_spelling = [](const Json& field) { return field.key() == "repeat_penalty"; };
-  const bool has_own_spelling = std::ranges::any_of(context.prompt.sampling, is_own_spelling);
+  const std::vector<Json> sampling = sampling_fields(context);
+  const bool has_own_spelling = std::ranges::any_of(sampling, is_own_spelling);
   JsonObject options;
-  for (const Json& field : context.prompt.sampling) {
+  for (const Json& field : sampling) {
     if (field.key() != "repetition_penalty") {
       options.forward(field.key(), field);
     } else if (!has_own_spelling) {
@@ -121,8 +143,8 @@ HttpCall render_call(JsonObject& chat_body) {
           chat_body.boolean("_debug_render_only", true).boolean("stream", false).close()};
 }
 
-std::string rendered_prompt(const HttpReply& reply) {
-  return std::string(Json::parse_or_absent(reply.body)["_debug_info"]["rendered_template"].text());
+std::string rendered_prompt(const Json& reply) {
+  return std::string(reply["_debug_info"]["rendered_template"].text());
 }
 
 }  // namespace tazuna::ollama

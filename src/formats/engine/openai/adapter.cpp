@@ -7,12 +7,6 @@
 namespace tazuna {
 namespace {
 
-class NoProbe final : public Probe {
- public:
-  std::optional<HttpCall> next_call() override { return std::nullopt; }
-  void learn(const HttpReply& /*reply*/) override {}
-};
-
 class OpenAiLeg final : public ChatLeg {
  public:
   using ChatLeg::ChatLeg;
@@ -21,9 +15,9 @@ class OpenAiLeg final : public ChatLeg {
   HttpCall write_call() override {
     JsonObject body = generation_body(context());
     body.raw("messages", messages_json(prompt_messages(context(), leg())))
-        .raw("chat_template_kwargs", template_options_json(context(), leg()))
         .forward("response_format", prompt().response_format);
-    add_tools(body, prompt());
+    add_template_arguments(body, context(), leg());
+    add_tools(body, context());
     add_logprobs(body, prompt());
     add_max_tokens(body);
     return generate("/v1/chat/completions", body, usual_expectation());
@@ -46,7 +40,7 @@ Chunk read_any_chunk(const Json& event) {
 constexpr Fixes openai_fixes = {
     .reasoning = "Turn on the engine's reasoning parser, which is often --reasoning-parser.",
     .continuation =
-        "Only vLLM, llama.cpp and Ollama can. If it is one of them, correct its `kind`.",
+        "Only vLLM, SGLang, llama.cpp and Ollama can. If it is one of them, correct its `kind`.",
     .tools = "Turn on the engine's tool parser, which is often --tool-call-parser.",
     .context = "Raise the engine's context size.",
     .key = "Give the engine a key, which is often --api-key, or let only the gateway reach it."};
@@ -58,13 +52,10 @@ const Adapter openai_adapter = {
     .default_slots = 4,
     .chunks = {read_any_chunk},
     .blame = blame_as_any_engine,
-    .probe = [](const std::string&) -> std::unique_ptr<Probe> {
-      return std::make_unique<NoProbe>();
+    .examine = [](ProbeCalls&, const std::string&, const ReasoningSettings& configured) {
+      return ProbedCapabilities{.format = configured_format(configured)};
     },
-    .capabilities =
-        [](const LegContext& context) {
-          return LegCapabilities{.context_size = context.context_size};
-        },
+    .capabilities = [](const LegContext&) { return LegCapabilities(); },
     .leg = make_leg<OpenAiLeg>,
     .fixes = openai_fixes,
 };
