@@ -43,3 +43,13 @@ built_llama_program() {
 
 # llama_program NAME: the same, unless it is on PATH.
 llama_program() { command -v "$1" || built_llama_program "$1"; }
+
+# chat_templates: prints the folder of the real chat templates that come with the source.
+chat_templates() {
+  local folder=$cache/templates-$llama_source_version
+  if [[ ! -d $folder ]]; then
+    rm -rf "$folder.work" && mkdir -p "$folder.work" && unpack_llama_source "$folder.work" >&2 &&
+      mv "$folder.work/llama.cpp/models/templates" "$folder" && rm -r "$folder.work" || return
+  fi
+  echo "$folder"
+}

@@ -66,6 +66,19 @@ python_env() {
   echo "$folder"
 }
 
+# python_packages NAME REQUIREMENTS ENVIRONMENT: prints a folder for PYTHONPATH that has just those
+# packages, for that environment's Python.
+python_packages() {
+  local folder=$cache/$1
+  if ! cmp -s "$2" "$folder/requirements.txt"; then
+    say "Installing $(basename "$2") into $folder"
+    rm -rf "$folder" &&
+      "$3/bin/pip" install --quiet --disable-pip-version-check --no-deps --target "$folder" -r "$2" >&2 &&
+      cp "$2" "$folder/requirements.txt" || return
+  fi
+  echo "$folder"
+}
+
 need_micromamba() {
   have micromamba || die "$1
 micromamba is one file, and needs no root: $micromamba_guide"

@@ -1,3 +1,4 @@
+import os
 import signal
 from dataclasses import dataclass
 
@@ -5,6 +6,7 @@ import pytest
 from dialects import Chat, Messages, Responses
 from engines import SCRIPTED, VLLM_VARIABLES, LlamaCpp, Ollama, Sglang, Vllm
 from fakes import FakeEngine, Tap
+from family_table import family_table
 from postgres import Postgres, find_programs
 from processes import Gateway
 
@@ -120,3 +122,10 @@ def recite(engines, stopping):
         return Recital(stopping(Tap(engines(kind, flags=shape + flags))), text)
 
     return start
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints the table of docs/models.md, after scripts/test --families."""
+    reports = [report for group in terminalreporter.stats.values() for report in group]
+    if "TAZUNA_ALL_FAMILIES" in os.environ:
+        terminalreporter.write_line(family_table(reports))

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import os
 import re
 import subprocess
 
@@ -32,7 +31,7 @@ class VllmForks(Process):
         self.log_path = folder / "engine.log"
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=log, stderr=log, text=True, env=os.environ
+                command, stdin=subprocess.PIPE, stdout=log, stderr=log, text=True
             )
 
     def stop(self):
@@ -40,10 +39,10 @@ class VllmForks(Process):
 
 
 class FamilyVllm(Vllm):
-    def __init__(self, forks, family):
+    def __init__(self, forks, name):
         Engine.__init__(self, forks.log_path.parent)
         self.process, self.log_path = forks.process, forks.log_path
-        print(family.name, self.port, file=self.process.stdin, flush=True)
+        print(name, self.port, file=self.process.stdin, flush=True)
         eventually(self.is_healthy, 120)
 
     def is_healthy(self):

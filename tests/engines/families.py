@@ -12,7 +12,8 @@ from pathlib import Path
 
 END_OF_QUESTION = "§"
 ASKS_FOR_CALL = "Make a call."
-LOST = " lost"
+THINKS_ON = "Think on."  # The model then goes on after a close, and closes its thought again.
+LOST, LEFTOVER = " lost", " but wait"
 MARKER = re.compile(
     r"""<[^\s<>"=]+>|<\|"\|>|\[/?[A-Z_]+\]|\]<\]minimax\[>\[|\]~!b\[|\]~b\]|\[e~\[|｜DSML｜"""
 )
@@ -131,7 +132,8 @@ class Family:
                 written = "" if written else self.open[len(self.open.rstrip()) :]
                 return written + "".join(THOUGHT) + reply
             return beyond("".join(THOUGHT) + reply, written) or LOST
-        return beyond(reply, written[end:]) or LOST
+        rest = beyond(reply, written[end:]) or LOST
+        return LEFTOVER + reply if THINKS_ON in question and ANSWER[0] not in written else rest
 
 
 def qwen_like(name, template, call, parsers, **more):

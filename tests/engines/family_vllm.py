@@ -6,6 +6,7 @@ They are forks of this process, since importing vLLM takes most of a start.
 
 import multiprocessing
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -48,6 +49,16 @@ def harmony_tokenizer():
     tokenizer = byte_level(models.BPE(vocab, merges, ignore_merges=True))
     tokenizer.add_special_tokens([harmony.decode([i]) for i in special])
     return tokenizer
+
+
+def use_mistral_tokenizer(folder):
+    """The one that comes with mistral_common, which knows no thought."""
+    import mistral_common
+    from vllm.tokenizers.mistral import MistralTokenizer
+
+    shutil.copy(Path(mistral_common.__file__).parent / "data/tekken_240911.json", folder / "tekken.json")
+    (folder / "tokenizer.json").unlink()
+    return MistralTokenizer.from_pretrained(str(folder))
 
 
 def register_tool_parser(family):
@@ -109,12 +120,35 @@ def serve_family(family, port):
         flags += ["--chat-template-content-format", "string"]
     with tempfile.TemporaryDirectory(prefix="family-vllm-") as folder:
         model_type = "gpt_oss" if is_harmony else "qwen3"
-        write_model(Path(folder), tokenizer, family.source(), CONTEXT, start, end, model_type=model_type)
+        tokens = {"bos_token": start, "eos_token": end}
+        if family.name == "Hunyuan-Hy3":
+            tokens["token_suffix"] = ":opensource"
+        write_model(Path(folder), tokenizer, family.source(), CONTEXT, tokens, model_type=model_type)
         forward_pass = ForwardPass(lambda new: Sequence(new, family, tokenizer, end))
-        try:
-            serve(folder, forward_pass, 4 * CONTEXT, flags)
-        finally:
-            print(f"The server on {port} has ended", flush=True)
+        serve(folder, forward_pass, 4 * CONTEXT, flags)
+
+
+class MistralSequence(Sequence):
+    def __init__(self, request, tokenizer):
+        self.tokens = list(request.prompt_token_ids)
+        answer = tokenizer.encode("".join(ANSWER), add_special_tokens=False)
+        self.rest = [*answer, tokenizer.eos_token_id]
+
+
+def serve_mistral(port):
+    flags = ["--port", port, "--tokenizer-mode", "mistral", "--tool-call-parser", "mistral"]
+    with tempfile.TemporaryDirectory(prefix="family-vllm-") as folder:
+        sizes = {"vocab_size": 131072, "eos_token_id": 2}
+        write_model(Path(folder), tokenizer_with([]), None, CONTEXT, **sizes)
+        tokenizer = use_mistral_tokenizer(Path(folder))
+        serve(folder, ForwardPass(lambda new: MistralSequence(new, tokenizer)), 4 * CONTEXT, flags)
+
+
+def serve_by_name(name, port):
+    try:
+        serve_mistral(port) if name == "mistral-tokenizer" else serve_family(FAMILIES[name], port)
+    finally:
+        print(f"The server on {port} has ended", flush=True)
 
 
 def main():
@@ -125,9 +159,8 @@ def main():
     for line in iter(sys.stdin.readline, ""):
         if server:
             server.terminate()
-        name, port = line.split()
         fork = multiprocessing.get_context("fork")
-        server = fork.Process(target=serve_family, args=(FAMILIES[name], port))
+        server = fork.Process(target=serve_by_name, args=line.split())
         server.start()
     if server:
         server.terminate()

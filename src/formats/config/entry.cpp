@@ -65,9 +65,9 @@ Entry Entry::child(const YAML::Node& node, const std::string& name, int line) co
   return entry;
 }
 
-void Entry::expect_keys(const Names& keys) const {
+void Entry::expect_keys(const Names& keys, const Names& other_spellings) const {
   for (const Entry& member : members()) {
-    if (!contains(keys, member.name_)) {
+    if (!contains(keys, member.name_) && !contains(other_spellings, member.name_)) {
       member.refuse("unknown key; " + suggest(member.name_, keys));
     }
   }

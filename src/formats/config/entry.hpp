@@ -39,7 +39,8 @@ class Entry {
   Entry required(std::string_view what) const;
 
   // A mapping with fixed keys: expect_keys() refuses all others.
-  void expect_keys(const Names& keys) const;
+  // It names only `keys` as allowed.
+  void expect_keys(const Names& keys, const Names& other_spellings = {}) const;
   Entry operator[](std::string_view key) const;
   // A mapping whose keys are the operator's names.
   std::vector<Entry> members() const;

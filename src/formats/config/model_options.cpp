@@ -25,11 +25,15 @@ std::optional<TemplateArguments> read_template_arguments(const Entry& entry) {
 }  // namespace
 
 ReasoningSettings read_reasoning(const Entry& entry) {
-  entry.expect_keys({"open", "close", "on", "off"});
+  // A YAML 1.1 tool that rewrites the file takes `on` and `off` for booleans.
+  entry.expect_keys({"open", "close", "on", "off"}, {"true", "false"});
+  const auto arguments = [&](std::string_view key, std::string_view rewritten) {
+    return read_template_arguments(entry[entry[rewritten].present() ? rewritten : key]);
+  };
   ReasoningSettings reasoning{.open = entry["open"].parsed(parse_marker),
                               .close = entry["close"].parsed(parse_marker),
-                              .on = read_template_arguments(entry["on"]),
-                              .off = read_template_arguments(entry["off"])};
+                              .on = arguments("on", "true"),
+                              .off = arguments("off", "false")};
   if (reasoning.open && reasoning.open == reasoning.close) {
     entry["close"].refuse("is the same as `open`; give what the model writes after its thought");
   }
