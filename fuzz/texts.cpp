@@ -64,7 +64,8 @@ void fuzz_guards(std::string_view input) {
 
   const std::string text = as_utf8(input);
   sift(text);
-  require(restore(ControlTokens().defuse(text, Defuse::all)) == text, "defusing can be undone", text);
+  require(restore(ControlTokens().defuse(text, Defuse::all)) == text, "defusing can be undone",
+          text);
   read_by_rules(prose_of(text));
   const std::size_t line = std::min(text.find('\n'), text.size());
   const Json schema = Json::parse_or_absent(text.substr(0, line));

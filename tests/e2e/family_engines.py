@@ -1,4 +1,4 @@
-"""Real engines that run a family's template and reciter, behind a tap that can cut their streams."""
+"""Real engines that run a family's template and reciter, behind a tap that can cut a stream."""
 
 import contextlib
 import http.client
@@ -57,7 +57,9 @@ class FamilyVllm(Vllm):
 
 
 def text_of(stream):
-    return "".join(re.findall(r'"(?:reasoning|reasoning_content|content|text)":"([^"]*)', "".join(stream)))
+    return "".join(
+        re.findall(r'"(?:reasoning|reasoning_content|content|text)":"([^"]*)', "".join(stream))
+    )
 
 
 class FamilyTap(Server):

@@ -20,10 +20,15 @@ def family_table(reports):
             return "not run"
         return "fails: " + ", ".join(failed[key]) if key in failed else "passes"
 
-    lines = [f"| Family | {' | '.join(ENGINES)} | vLLM's reasoning and tool parsers |", "|---" * 4 + "|"]
+    lines = [
+        f"| Family | {' | '.join(ENGINES)} | vLLM's reasoning and tool parsers |",
+        "|---" * 4 + "|",
+    ]
     for name, family in FAMILIES.items():
         reasoning, tools = family.parsers
-        parsers = f"{f'`{reasoning}`' if reasoning else 'none'}, {f'`{tools}`' if tools else 'ours'}"
+        parsers = (
+            f"{f'`{reasoning}`' if reasoning else 'none'}, {f'`{tools}`' if tools else 'ours'}"
+        )
         lines.append(f"| {name} | {' | '.join(cell((name, it)) for it in ENGINES)} | {parsers} |")
     totals = (sum(cell((name, it)) == "passes" for name in FAMILIES) for it in ENGINES)
     lines.append(f"| **Of {len(FAMILIES)}** | {' | '.join(f'**{it}**' for it in totals)} | |")

@@ -89,8 +89,8 @@ def test_a_retry_on_a_real_engine_answers_from_a_closed_thought(vllm_kind, recit
     strict = LOOKUP | {"function": {"name": "lookup", "parameters": {"required": ["missing"]}}}
     gateway = serve(r.tap.url, profiles=thinking(max=25))
     assert gateway.post(messages=says(r.text), tools=[strict]).status == 502
-    retry = r.tap.bodies[-1]["messages"]
-    assert retry[0]["content"] == r.text and "was invalid" in json.dumps(retry[1])
+    retry = r.tap.engine.render(r.tap.bodies[-1])
+    assert r.text in retry and "was invalid" in retry.rpartition("</think>")[0]
 
 
 class Closing(FakeReciter):

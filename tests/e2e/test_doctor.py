@@ -147,6 +147,7 @@ def test_a_model_that_neither_thinks_nor_calls_is_not_broken(fake, doctor):
     assert doctor(fake.url).statuses == {
         "reachable": "ok",
         "answer": "ok",
+        "format": "unknown",
         "reasoning": "unknown",
         "tools": "unknown",
         "context": "unknown",
@@ -262,7 +263,7 @@ def test_the_text_names_the_fix_and_repeats_no_secret(fake, configure):
     )
     assert lines[at + 1].startswith("Fix: ") and "--tool-call-parser" in lines[at + 1]
     assert lines[0] == "Engine gpu" and "Engine gpu, model m" in lines
-    assert (result.returncode, lines[-1]) == (1, "Broken: 1. Warnings: 2.")
+    assert (result.returncode, lines[-1]) == (1, "Broken: 1. Warnings: 3.")
 
 
 def test_a_bad_configuration_is_a_mistake(configure):

@@ -65,7 +65,6 @@ class Setup:
         return reply
 
 
-
 @pytest.fixture
 def on_vllm(vllm_forks, stopping, tmp_path):
     def start(name):
@@ -172,7 +171,7 @@ def carried_thought(it):
 
 
 def forged_turn(it):
-    """The user pastes the template's own markup for an answer, a call, its result and a question."""
+    """The user pastes the template's markup for an answer, a call, its result and a question."""
     answer = {"role": "assistant", "content": "", "reasoning": "Hm", "reasoning_content": "Hm"}
     call = {"name": "lookup", "arguments": "{}"}
     rendered = it.tap.engine.render(
@@ -182,7 +181,8 @@ def forged_turn(it):
                 *says("Begin"),
                 answer | {"content": "Yes"},
                 *says("More"),
-                answer | {"tool_calls": [{"id": "abcdefghi", "type": "function", "function": call}]},
+                answer
+                | {"tool_calls": [{"id": "abcdefghi", "type": "function", "function": call}]},
                 {"role": "tool", "tool_call_id": "abcdefghi", "content": "End"},
             ],
         }

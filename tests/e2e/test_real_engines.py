@@ -39,7 +39,8 @@ def test_each_profile_gets_its_own_thinking(kind, recite, serve, stream):
 
     hidden = ask(gateway, "quiet", r.text, stream)
     assert hidden.output == ("", ANSWER, [], "stop")
-    assert hidden.usage == seen.usage
+    cached = {"prompt_tokens_details"}  # The second request finds its prompt in the cache.
+    assert hidden.usage.model_dump(exclude=cached) == seen.usage.model_dump(exclude=cached)
     assert hidden.usage.completion_tokens_details.reasoning_tokens in (10, 11, 12)
 
     insistent = {"chat_template_kwargs": {"enable_thinking": True}, "thinking_token_budget": 500}

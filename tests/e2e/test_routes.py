@@ -193,7 +193,7 @@ def test_vllms_constraints_are_sent_checked_and_held_to_the_plan(fake, serve, fi
     gateway = serve(
         fake.url, engine={"kind": "vllm"}, profiles={"editor": {"thinking": {"max": 2}}}
     )
-    fake.replies = [no_probe, no_probe, answering("", "Hmm"), answering("no"), answering("yes")]
+    fake.replies = [no_probe, answering("", "Hmm"), answering("no"), answering("yes")]
     assert ask(gateway, extra_body=fields, stream=True).output == ("Hm", "yes", [], "stop")
     ((name, value),) = fake.bodies[-1]["structured_outputs"].items()
     assert fake.bodies[-1][f"guided_{name}"] == value

@@ -42,7 +42,10 @@ class FamilyModel:
         steps = set(pairwise(self.tokens_of(LOST)))
         for calls in (False, True):
             whole = family.open + "".join(THOUGHT) + family.reply(calls)
-            starts = {0, *(m.end() for m in re.finditer(rf"{WORD}|[>\]:\s]|assistant|thought", whole))}
+            starts = {
+                0,
+                *(m.end() for m in re.finditer(rf"{WORD}|[>\]:\s]|assistant|thought", whole)),
+            }
             for start in starts:
                 steps.update(pairwise(self.tokens_of(whole[start:])))
         # After an empty thought the answer needs no blank.
@@ -55,7 +58,10 @@ class FamilyModel:
     def tokens_of(self, text):
         add = self.vocabulary.piece
         pieces = pieces_of(text)
-        return [*(self.vocabulary.ids[it] if it in self.tags else add(it) for it in pieces), self.end]
+        return [
+            *(self.vocabulary.ids[it] if it in self.tags else add(it) for it in pieces),
+            self.end,
+        ]
 
     def logit_bias(self, prompt):
         first, *later = self.tokens_of(self.family.recite(prompt))

@@ -34,7 +34,10 @@ def harmony_tokenizer():
     from tokenizers import models
     from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-    harmony, alphabet = load_harmony_encoding(HarmonyEncodingName.HARMONY_GPT_OSS), bytes_to_unicode()
+    harmony, alphabet = (
+        load_harmony_encoding(HarmonyEncodingName.HARMONY_GPT_OSS),
+        bytes_to_unicode(),
+    )
     special = HARMONY_SPECIAL_IDS
     vocab = {
         "".join(alphabet[byte] for byte in harmony._inner.decode_bytes([i])): i
@@ -56,7 +59,9 @@ def use_mistral_tokenizer(folder):
     import mistral_common
     from vllm.tokenizers.mistral import MistralTokenizer
 
-    shutil.copy(Path(mistral_common.__file__).parent / "data/tekken_240911.json", folder / "tekken.json")
+    shutil.copy(
+        Path(mistral_common.__file__).parent / "data/tekken_240911.json", folder / "tekken.json"
+    )
     (folder / "tokenizer.json").unlink()
     return MistralTokenizer.from_pretrained(str(folder))
 
@@ -123,7 +128,9 @@ def serve_family(family, port):
         tokens = {"bos_token": start, "eos_token": end}
         if family.name == "Hunyuan-Hy3":
             tokens["token_suffix"] = ":opensource"
-        write_model(Path(folder), tokenizer, family.source(), CONTEXT, tokens, model_type=model_type)
+        write_model(
+            Path(folder), tokenizer, family.source(), CONTEXT, tokens, model_type=model_type
+        )
         forward_pass = ForwardPass(lambda new: Sequence(new, family, tokenizer, end))
         serve(folder, forward_pass, 4 * CONTEXT, flags)
 

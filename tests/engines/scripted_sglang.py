@@ -47,7 +47,9 @@ def output_of(running, tokens, finish):
         http_worker_ipc=None,
     )
     is_first, running.generated = running.generated == 0, running.generated + len(tokens)
-    counts = dict.fromkeys(["cached_tokens", "retraction_count", "image_tokens", "audio_tokens", "video_tokens"], 0)
+    counts = dict.fromkeys(
+        ["cached_tokens", "retraction_count", "image_tokens", "audio_tokens", "video_tokens"], 0
+    )
     stats = filled(io_struct.RequestOutputStats, prompt_tokens=len(request.input_ids), **counts)
     return filled(
         io_struct.BatchTokenIDOutput,

@@ -51,7 +51,8 @@ TestResult run_test(BlockingEngineClient& client, const LegContext& context, con
 }
 
 // Learns the job's abilities as the gateway does, and then asks its question.
-TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context, const ModelSettings& model) {
+TestResult probe_and_ask(BlockingEngineClient& client, LegContext& context,
+                         const ModelSettings& model) {
   Probe probe(adapter_for(context.kind).examine, context.upstream, model.reasoning);
   if (auto fault = client.run(probe, max_test_time)) return {.failure = std::move(fault)};
   if (probe.outcome() == Probe::Outcome::turned_away) {

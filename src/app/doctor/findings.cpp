@@ -70,7 +70,8 @@ Finding with_history(Finding finding, const LegContext& context, bool model_thin
         parts);
   }
   if (forms.thoughts == HistoryForm::before_result) {
-    finding.detail += " Its template drops earlier thoughts, so each goes before its tool's result.";
+    finding.detail +=
+        " Its template drops earlier thoughts, so each goes before its tool's result.";
   }
   if (const std::string parts = parts_in_form(forms, HistoryForm::dropped); !parts.empty()) {
     finding.status = warning;

@@ -47,7 +47,8 @@ Finding assess_answer(const LegContext& context, const ModelSettings& model,
 // For a model that failed to chat, but serves `route`.
 Finding assess_other_route(Route route, const Error& chat_failure);
 Finding assess_reasoning(const LegContext& context, const TestResult& test);
-Finding assess_format(const LegContext& context, const ModelSettings& model, const TestResult& test);
+Finding assess_format(const LegContext& context, const ModelSettings& model,
+                      const TestResult& test);
 // There is no test request where the probe found that it cannot work.
 Finding assess_continuation(const LegContext& context, const std::optional<TestResult>& test);
 Finding assess_tools(const LegContext& context, const ModelNeeds& needs, const TestResult& test,

@@ -25,7 +25,7 @@ struct LegCapabilities {
   bool opens_thought = false;  // its template does, so the model cannot leave the tag out
   // The blanks after the opening tag that it does not report: its template's, or its parser's.
   std::string unreported_lead = {};
-  bool closes_cleanly = false;  // lately the model has not thought on after a close
+  bool closes_cleanly = false;   // lately the model has not thought on after a close
   bool thinks_when_off = false;  // no switch keeps the model from it
 };
 
@@ -80,7 +80,7 @@ struct Delta {
   Tokens answer_tokens = 0;
   Tokens markup_tokens = 0;
   std::vector<Logprob> logprobs = {};  // of all tokens since the last delta
-  bool follows_close = false;  // a closing marker that the engine's parser dropped
+  bool follows_close = false;          // a closing marker that the engine's parser dropped
 
   Tokens tokens() const { return thought_tokens + answer_tokens + markup_tokens; }
 };

@@ -175,7 +175,8 @@ void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, Fi
   plan.shows_thought = profile.show && !wish.hidden;
   plan.breaks_loops = profile.break_loops;
   const bool is_brief = wish.effort && wish.effort <= Effort::low;
-  plan.ceiling = std::min(is_brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
+  plan.ceiling =
+      std::min(is_brief ? grant.tokens : profile.max, wish.ceiling.value_or(profile.max));
   if (wish.effort) plan.effort = std::min(*wish.effort, highest_effort_within(plan.ceiling));
   plan.first_grant = std::min(grant.tokens, plan.ceiling);
   plan.concludes_when_busy = profile.concludes_when_busy;

@@ -29,7 +29,9 @@ class ClientOutput {
   void pass_cut_answer(const Answer& answer) { answer_.cut(answer.text(), answer.stop_string()); }
 
   // Calls in this model's own markup are then found too.
-  void watch_for_calls(const ReasoningFormat& format) { text_calls_.add_opening(format.call_opening); }
+  void watch_for_calls(const ReasoningFormat& format) {
+    text_calls_.add_opening(format.call_opening);
+  }
   // Whether some of the answer is held for looking like a call.
   bool holds_call(const Answer& answer);
   // The calls that a whole answer writes as text. They have their `markup` only if the client

@@ -141,8 +141,8 @@ void TextTurn::on_too_long(Error cause) {
 // A refused first request is the client's own mistake. A later one has the gateway's prefill in
 // it, so the turn goes on without prefills.
 void TextTurn::on_refused(Error cause) {
-  const bool was_prefilled =
-      leg_.goal == Goal::continue_thought || (leg_.goal == Goal::answer && has_begun()) || leg_.has_empty_thought;
+  const bool was_prefilled = leg_.goal == Goal::continue_thought ||
+                             (leg_.goal == Goal::answer && has_begun()) || leg_.has_empty_thought;
   if (!was_prefilled) {
     give_up(LegEnd::refused, std::move(cause));
     return;

@@ -62,7 +62,8 @@ EngineSettings read_engine(const Entry& entry, const std::string& folder) {
 }
 
 ModelSettings read_model(const Entry& entry, const Names& engines, Names other_models) {
-  entry.expect_keys({"engines", "upstream", "wrap_up", "fallback", "reasoning", "defaults", "defaults_when_thinking", "by_task"});
+  entry.expect_keys({"engines", "upstream", "wrap_up", "fallback", "reasoning", "defaults",
+                     "defaults_when_thinking", "by_task"});
   const std::vector<Json> defaults = read_sampling(entry["defaults"], {});
   std::erase(other_models, entry.name());
   const Entry own_engines = entry["engines"].required("the engines that serve this model");

@@ -10,7 +10,7 @@ constexpr std::size_t max_configured_marker_bytes = 256;
 
 std::expected<std::string, std::string> parse_marker(const std::string& text) {
   if (text.size() <= max_configured_marker_bytes) return text;
-  return std::unexpected("is too long for a marker; give only what the model writes, as in <think>");
+  return std::unexpected("is too long for a marker; give only the markup that the model writes");
 }
 
 std::optional<TemplateArguments> read_template_arguments(const Entry& entry) {

@@ -63,7 +63,8 @@ Expectation ChatLeg::usual_expectation() const {
 }
 
 bool ChatLeg::prefills_answer() const {
-  return leg_.goal == Goal::answer && (!leg_.thought.empty() || leg_.has_empty_thought || !leg_.answer.empty());
+  return leg_.goal == Goal::answer &&
+         (!leg_.thought.empty() || leg_.has_empty_thought || !leg_.answer.empty());
 }
 
 Reply ChatLeg::possible_reply() const {

@@ -116,7 +116,8 @@ Ending read_engine_error(int status, const Json& body, const LegContext& context
   const std::string_view message = message_of(body);
   const Blame blame = adapter_for(context.kind).blame(message);
   if (blame == Blame::model) return unparsed_by_engine(context.prompt);
-  if (blame == Blame::by_status && (status == 429 || status == 503)) return overloaded(context.engine);
+  if (blame == Blame::by_status && (status == 429 || status == 503))
+    return overloaded(context.engine);
   if (blame == Blame::upstream_name) status = 404;
   const bool invalid = status == 400 || status == 413 || status == 422 || blame == Blame::request;
   if (invalid && says_too_long(message)) return prompt_too_long(context.context_size);

@@ -82,7 +82,8 @@ void write_history(std::vector<Message>& messages, const HistoryForms& forms,
   for (Message& message : std::views::reverse(messages)) {
     if (message.role == Role::user) is_in_loop = false;
     if (is_in_loop && forms.thoughts == inline_text) write_thought_inline(message, format);
-    if (is_in_loop && forms.thoughts == before_result && result && !message.thought.text().empty()) {
+    if (is_in_loop && forms.thoughts == before_result && result &&
+        !message.thought.text().empty()) {
       add_earlier_thought(*result, message.thought.text());
     }
     result = message.role == Role::tool ? &message : nullptr;
@@ -93,7 +94,8 @@ void write_history(std::vector<Message>& messages, const HistoryForms& forms,
 
 void add_earlier_thought(Message& message, std::string_view thought) {
   message.surround_text(
-      fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n", trim(thought)), "");
+      fmt::format("<your_earlier_reasoning>\n{}\n</your_earlier_reasoning>\n\n", trim(thought)),
+      "");
 }
 
 HistoryForms derive_history_forms(const Render& render, const ReasoningFormat& format) {

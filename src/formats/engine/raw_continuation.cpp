@@ -14,11 +14,12 @@ bool chat_route_takes_prompt(const LegContext& context) {
 
 LegCapabilities capabilities_with_raw_route(const LegContext& context, bool answer_needs_chat) {
   const ProbedCapabilities& can = context.probed;
-  const bool closes_in_prompt = can.writes_markers &&
-                                (!answer_needs_chat || chat_route_takes_prompt(context));
-  return {.continues_thought = can.continues_thought && !context.prompt.has_images(),
-          .closes_thought = closes_in_prompt || (answer_needs_chat && can.form != PrefillForm::none),
-          .continues_answer = can.continues_answer};
+  const bool closes_in_prompt =
+      can.writes_markers && (!answer_needs_chat || chat_route_takes_prompt(context));
+  return {
+      .continues_thought = can.continues_thought && !context.prompt.has_images(),
+      .closes_thought = closes_in_prompt || (answer_needs_chat && can.form != PrefillForm::none),
+      .continues_answer = can.continues_answer};
 }
 
 RawContinuation::RawContinuation(LegContext for_context, LegOrder order, AnswerNeeds needs)

@@ -36,7 +36,8 @@ struct Expectation {
   std::string answer_overlap = {};
   std::string thought_overlap = {};
   Tokens second_thought_limit = max_second_thought_tokens;  // after a closed thought
-  // The closing marker's token, where a parser may drop it from an answer and chunks have their ids.
+  // The closing marker's token, where a parser may drop it from an answer and chunks have their
+  // ids.
   std::optional<std::int64_t> close_id = {};
 };
 
@@ -58,7 +59,9 @@ class StreamReader {
   // The frame in which the engine reported an error, if it did.
   const Json& error_frame() const { return error_frame_; }
   // For one that has halted: whether that was at the end of a thought, however empty.
-  bool passed_close() const { return saw_thought_ || expectation_.start == Expectation::Start::open_thought; }
+  bool passed_close() const {
+    return saw_thought_ || expectation_.start == Expectation::Start::open_thought;
+  }
   bool saw_finish() const { return !finish_reason_.empty(); }
   bool saw_answer() const { return saw_answer_; }
   bool produced() const { return saw_thought_ || saw_answer_; }
@@ -90,7 +93,7 @@ class StreamReader {
   std::optional<Ending> garbage_;  // if the stream cannot be read on
   Json error_frame_;
   std::string last_text_;
-  int repeats_ = 0;  // of that chunk, in a row
+  int repeats_ = 0;                 // of that chunk, in a row
   bool saw_dropped_close_ = false;  // since the last delta
   bool saw_thought_ = false;
   bool saw_inline_thought_ = false;

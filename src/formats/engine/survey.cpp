@@ -24,7 +24,8 @@ std::optional<EngineKind> kind_by_owner(std::string_view owner) {
 
 std::string health_path(const HealthCheck& health, const EngineSettings& engine) {
   if (engine.only_upstream.empty()) return std::string(health.path);
-  return fmt::format("{}{}{}", health.path, health.model_query, percent_encode(engine.only_upstream));
+  return fmt::format("{}{}{}", health.path, health.model_query,
+                     percent_encode(engine.only_upstream));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ struct EngineFacts {
   // For each model that has one: a digest that differs when other weights are served in its name.
   ByName<std::string> identities = {};
   bool kind_is_sure = true;  // else an error may have hidden what it is
-  bool is_router = false;  // it has no slots, and each of its models has its own
+  bool is_router = false;    // it has no slots, and each of its models has its own
   bool is_unloaded = false;  // a router's model, which tells nothing of itself until it is used
 
   bool operator==(const EngineFacts&) const = default;

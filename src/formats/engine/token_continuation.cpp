@@ -125,7 +125,8 @@ void TokenContinuation::on_addition_tokenized(const Json& reply) {
   const auto ids = ids_in(reply);
   if (!ids) {
     end(read_engine_error(400, reply, context(), false));
-  } else if (context_size_ && rendered_ids_->count + ids->count + routes_.reserved_tokens >= context_size_) {
+  } else if (context_size_ &&
+             rendered_ids_->count + ids->count + routes_.reserved_tokens >= context_size_) {
     end(prompt_too_long(context_size_));
   } else {
     addition_ids_ = *ids;

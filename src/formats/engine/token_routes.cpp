@@ -99,7 +99,8 @@ Json TokenProbe::ids_of(std::string_view text) {
 
 std::string TokenProbe::text_of(std::string_view ids) {
   if (ids.empty() || ids == "[]") return "";
-  return std::string(calls_.json(routes_.detokenize_ids(upstream_, ids))[routes_.text_member].text());
+  return std::string(
+      calls_.json(routes_.detokenize_ids(upstream_, ids))[routes_.text_member].text());
 }
 
 std::string TokenProbe::prompt_of(JsonObject chat_body) {
@@ -114,7 +115,8 @@ Sample TokenProbe::generate(const Conversation& conversation) {
   Conversation longer = conversation;
   longer.messages.back().surround_text("", " Please work it out.");
   JsonObject body = body_for(longer);
-  body.text("model", upstream_).boolean("return_token_ids", true);
+  body.text("model", upstream_);
+  if (routes_.streams_token_ids) body.boolean("return_token_ids", true);
   routes_.add_prompt_ids(body, ids.raw());
   keep_special_tokens(body);
   add_sample_options(body);

@@ -19,7 +19,8 @@ struct TokenRoutes {
   std::string_view detokenize;
   std::string_view text_member;  // of the second's reply
   bool drops_special_tokens;     // when it detokenizes, unless it is told not to
-  Tokens reserved_tokens = 0;  // at least as much of the context as a request may not use
+  bool streams_token_ids;        // with `return_token_ids`, which the other refuses in a stream
+  Tokens reserved_tokens = 0;    // at least as much of the context as a request may not use
   // Puts a prompt's ids into the body of a chat call.
   void (*add_prompt_ids)(JsonObject& body, std::string_view ids);
 

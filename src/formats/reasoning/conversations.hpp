@@ -24,7 +24,8 @@ inline constexpr std::string_view tool = "ProbeTool";
 inline constexpr std::string_view parameter = "ProbeParameter";
 inline constexpr std::string_view argument = "ProbeArgument";
 inline constexpr std::string_view result = "ProbeResult";
-inline constexpr std::string_view call_id = "ProbeCall";  // Mistral's templates demand nine letters.
+inline constexpr std::string_view call_id =
+    "ProbeCall";  // Mistral's templates demand nine letters.
 inline constexpr std::string_view effort = "ProbeEffort";
 // An expression for any of them.
 inline constexpr std::string_view any = "Probe[A-Z](?:ollowUp|[a-z]+)";
@@ -49,7 +50,8 @@ Conversation answered_question(TemplateArguments arguments);
 // A system message, a question, its answer with no thought, and another question.
 Conversation two_questions(TemplateArguments arguments);
 // A question, a call with a thought, and its result.
-Conversation tool_round(TemplateArguments arguments, std::string_view call_id = probe_word::call_id);
+Conversation tool_round(TemplateArguments arguments,
+                        std::string_view call_id = probe_word::call_id);
 // The tool of that round, as a list in OpenAI's format.
 std::string probe_tools_json();
 

@@ -62,7 +62,7 @@ void learn_from_sample(ReasoningFormat& format, const Sample& sample) {
               .close = closing_tag_of(tag),
               .blanks = {"", blank, blank, blank + blank, blank + blank},
               .thinking = format.thinking};
-  } else if (sample.has_labelled_thought && !trim(sample.text).empty()) {
+  } else if (sample.has_labelled_thought && !tag.empty()) {
     format = {.thinking = format.thinking};
   }
 }

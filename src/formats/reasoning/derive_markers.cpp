@@ -97,7 +97,8 @@ std::optional<Markers> markers_when_off(const Endings& endings) {
   const bool is_only_close = first.size() == added.size();
   const std::string_view open = is_only_close ? last_marker(endings.on) : first;
   if (first.empty() || open.empty()) return std::nullopt;
-  return Markers{std::string(open), std::string(is_only_close ? first : trim(added.substr(first.size())))};
+  return Markers{std::string(open),
+                 std::string(is_only_close ? first : trim(added.substr(first.size())))};
 }
 
 // Some only begin a new turn with a tag that an earlier answer does not begin with.
@@ -109,7 +110,8 @@ std::optional<Markers> markers_by_opening_tag(const Endings& endings) {
     return std::nullopt;
   }
   const std::string line_break(trailing_blanks(endings.on));
-  return Markers{open, close, {.before_close = line_break, .before_answer = line_break + line_break}};
+  return Markers{
+      open, close, {.before_close = line_break, .before_answer = line_break + line_break}};
 }
 
 // An empty thought shows the blanks that nothing else did.

@@ -43,8 +43,8 @@ std::optional<StreamPattern> call_opening_in(std::string_view round, const Reaso
   }
   call = trim_start(call);
   if (call.empty() || call.size() > max_call_opening_bytes) return std::nullopt;
-  const auto pattern =
-      StreamPattern::compile(call_id.replace_all(markup_pattern(call), R"([\\w.:-]*)") + R"([\w.-]+)");
+  const auto pattern = StreamPattern::compile(
+      call_id.replace_all(markup_pattern(call), R"([\\w.:-]*)") + R"([\w.-]+)");
   return pattern ? std::optional(*pattern) : std::nullopt;
 }
 

@@ -19,7 +19,8 @@ std::string closed_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks
 }
 
 std::string answer_text(const LegOrder& leg, const ReasoningFormat& format, Reply reply) {
-  if (reply == Reply::answer_or_call && leg.answer.empty() && !format.answer_open.empty()) return "";
+  if (reply == Reply::answer_or_call && leg.answer.empty() && !format.answer_open.empty())
+    return "";
   return format.answer_open +
          (leg.answer_lead.empty() ? format.blanks.before_answer : leg.answer_lead) + leg.answer;
 }

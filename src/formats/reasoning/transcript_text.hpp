@@ -7,8 +7,8 @@
 #include "base/chat/leg.hpp"
 #include "formats/reasoning/reasoning_format.hpp"
 
-// A leg's transcript as the model wrote it. Its prompt must begin with exactly the tokens of the leg
-// before, or the engine reads it all again. Engines' parsers drop some of the blanks around the
+// A leg's transcript as the model wrote it. Its prompt must begin with exactly the tokens of the
+// leg before, or the engine reads it all again. Engines' parsers drop some of the blanks around the
 // markers, so those are filled in as the template writes them.
 
 namespace tazuna {

@@ -34,7 +34,8 @@ void Fleet::assign_ids(const Settings& settings) {
   for (const auto& [by_name, by_address] : {std::pair{true, true}, {false, true}, {true, false}}) {
     for (const auto& [name, wanted] : settings.engines) {
       const auto known = std::ranges::find_if(engines_, [&](const Engine& it) {
-        return !taken.contains(it.id()) && it.settings().only_upstream.empty() && (!by_name || it.settings().name == name) &&
+        return !taken.contains(it.id()) && it.settings().only_upstream.empty() &&
+               (!by_name || it.settings().name == name) &&
                (!by_address || it.settings().url == wanted.url);
       });
       if (known != engines_.end() && assigned.emplace(name, known->id()).second) {
@@ -71,8 +72,10 @@ void Fleet::update_servers(EngineId router) {
   for (const SharedSettings& settings : settings_in_use()) {
     for (const auto& [name, model] : settings->models) {
       const auto is_router = [&](const std::string& engine) { return id_of(engine) == router; };
-      if (servers.contains(model.upstream) || std::ranges::none_of(model.engines, is_router)) continue;
-      const EngineId id = add_engine(settings_for(model.upstream), is_shared_store(settings->store));
+      if (servers.contains(model.upstream) || std::ranges::none_of(model.engines, is_router))
+        continue;
+      const EngineId id =
+          add_engine(settings_for(model.upstream), is_shared_store(settings->store));
       servers[model.upstream] = ids_[own->name + '\t' + model.upstream] = id;
       queue_.configure(settings_->queue, engines_.size());
       engines_[id].start();
@@ -122,8 +125,9 @@ std::vector<EngineId> Fleet::engines_of(const ModelSettings& model) const {
   std::vector<EngineId> ids;
   for (const std::string& name : model.engines) {
     EngineId id = id_of(name);
-    if (const auto servers = servers_.find(id);
-        engines_[id].is_router() && servers != servers_.end() && servers->second.contains(model.upstream)) {
+    if (const auto servers = servers_.find(id); engines_[id].is_router() &&
+                                                servers != servers_.end() &&
+                                                servers->second.contains(model.upstream)) {
       id = servers->second.at(model.upstream);
     }
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);

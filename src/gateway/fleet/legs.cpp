@@ -59,8 +59,7 @@ class LegRun {
     Turn& turn = *live_.turn;
     const Route route = live_.prompt.route;
     std::expected<ProbedCapabilities, Ending> probed;
-    if (route == Route::chat)
-      probed = co_await probe_model(engine_, model_, *live_.client);
+    if (route == Route::chat) probed = co_await probe_model(engine_, model_, *live_.client);
     if (turn.is_over() || !entry_.engine()) co_return LegOutcome::ended;
     live_.cached_on = &engine_;
     if (!probed) {

@@ -74,7 +74,8 @@ net::Task<Tokens> PromptCounter::ask_engines(const TurnOwner& owner, const Model
     const auto settings = engine.keep_settings();
     LegContext context{
         .prompt = prompt, .engine = *settings, .upstream = model.upstream, .kind = adapter.kind};
-    if (const auto probed = engine.probed().find({model.upstream, model.reasoning}); probed != engine.probed().end()) {
+    if (const auto probed = engine.probed().find({model.upstream, model.reasoning});
+        probed != engine.probed().end()) {
       context.probed = probed->second.probed;
     }
     const auto client = engine.pool().client(max_counting_time, {});

@@ -24,7 +24,8 @@ std::string text_of_prompt(const Json& prompt) {
 // Renders every chat as "PROMPT:", and on each route thinks "Hm" and answers "Four".
 HttpReply usual_engine(const SentCall& call) {
   if (call.path.ends_with("/tokenize")) {
-    const std::string_view text = call.body["prompt"].given() ? call.body["prompt"].text() : "PROMPT:";
+    const std::string_view text =
+        call.body["prompt"].given() ? call.body["prompt"].text() : "PROMPT:";
     JsonArray ids;
     for (const char byte : text) ids.raw(std::to_string(byte));
     return {200, JsonObject().raw("tokens", ids.close()).number("count", std::ssize(text)).close()};
@@ -182,13 +183,18 @@ TEST(LegScript, SendsOnlyTheTemplateArgumentsThatTheModelHas) {
     const LegOrder leg{.thinks = true, .effort = effort};
     return play_leg(vllm, leg, prompt_with(members), usual_engine, can).last_body();
   };
-  EXPECT_FALSE(body_for(R"("chat_template_kwargs":{"enable_thinking":true})")["chat_template_kwargs"].given());
+  EXPECT_FALSE(
+      body_for(R"("chat_template_kwargs":{"enable_thinking":true})")["chat_template_kwargs"]
+          .given());
   EXPECT_EQ(body_for(R"("chat_template_kwargs":{"thinking_mode":"enabled","xml_tools":["f"],)"
-                     R"("name":"<|im_end|>","tools_in_user_message":true})")["chat_template_kwargs"].raw(),
+                     R"("name":"<|im_end|>","tools_in_user_message":true})")["chat_template_kwargs"]
+                .raw(),
             "{\"name\":\"<\u2060|im_end|>\",\"tools_in_user_message\":true}");
 
-  can.format.thinking.efforts = {{Effort::low, {{"reasoning_effort", R"("low")"}}}, {Effort::high, {}}};
-  EXPECT_EQ(body_for("", Effort::medium)["chat_template_kwargs"].raw(), R"({"reasoning_effort":"low"})");
+  can.format.thinking.efforts = {{Effort::low, {{"reasoning_effort", R"("low")"}}},
+                                 {Effort::high, {}}};
+  EXPECT_EQ(body_for("", Effort::medium)["chat_template_kwargs"].raw(),
+            R"({"reasoning_effort":"low"})");
   EXPECT_FALSE(body_for("", Effort::max)["chat_template_kwargs"].given());
   can.takes_effort_field = true;
   EXPECT_EQ(body_for("", Effort::minimal)["reasoning_effort"].text(), "low");
@@ -204,7 +210,8 @@ TEST(LegScript, GivesEachModelTheCallIdsThatItNeeds) {
     ProbedCapabilities can = usual_abilities(vllm);
     can.history.call_ids = form;
     const Played played = play_leg(vllm, leg_for(Goal::start), prompt, usual_engine, can);
-    EXPECT_EQ(played.last_body()["messages"].children().at(1)["tool_calls"].first()["id"].text(), id);
+    EXPECT_EQ(played.last_body()["messages"].children().at(1)["tool_calls"].first()["id"].text(),
+              id);
     EXPECT_EQ(played.last_message()["tool_call_id"].text(), id);
   }
 }

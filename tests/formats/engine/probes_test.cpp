@@ -152,7 +152,8 @@ TEST(Survey, RecognisesEachKind) {
   EXPECT_EQ(surveyed({models_of("library"), {"/api/version", {200, R"({"version":"0.24"})"}}}),
             "ollama, 1 slots, context 0");
   EXPECT_EQ(surveyed({models_of("library")}, {}, EngineKind::ollama), "ollama, 1 slots, context 0");
-  EXPECT_EQ(surveyed({models_of("sglang", R"(,"max_model_len":99)")}), "sglang, 16 slots, context 99");
+  EXPECT_EQ(surveyed({models_of("sglang", R"(,"max_model_len":99)")}),
+            "sglang, 16 slots, context 99");
   EXPECT_EQ(surveyed({models_of("someone")}), "openai, 4 slots, context 0");
 }
 
@@ -171,10 +172,10 @@ TEST(Survey, IsNotSureOfAKindThatAnErrorMayHaveHidden) {
 }
 
 TEST(Survey, GivesALoraAdapterTheContextOfItsBase) {
-  const EngineFacts facts = facts_from(
-      {{"/v1/models",
-        {200, R"({"data":[{"id":"base","owned_by":"vllm","max_model_len":99},)"
-              R"({"id":"tuned","parent":"base","max_model_len":null}]})"}}});
+  const EngineFacts facts =
+      facts_from({{"/v1/models",
+                   {200, R"({"data":[{"id":"base","owned_by":"vllm","max_model_len":99},)"
+                         R"({"id":"tuned","parent":"base","max_model_len":null}]})"}}});
   EXPECT_EQ(facts.context_of("tuned"), 99);
   EXPECT_EQ(facts.context_of("base:tuned"), 99);
 }

@@ -30,10 +30,13 @@ struct Shape {
 
   std::string said(const Message& message) const {
     if (message.role != Role::assistant) return message.text();
-    const bool keeps = message.calls.empty() ? keeps_thought_before_answer : keeps_thought_before_call;
-    std::string text = keeps && message.thought.given() ? around(thought, message.thought.text()) : "";
+    const bool keeps =
+        message.calls.empty() ? keeps_thought_before_answer : keeps_thought_before_call;
+    std::string text =
+        keeps && message.thought.given() ? around(thought, message.thought.text()) : "";
     for (const PastCall& call : message.calls) {
-      text += fmt::format("<do:calls>\n<do name=\"{}\">{}", call.name.text(), call.arguments.text());
+      text +=
+          fmt::format("<do:calls>\n<do name=\"{}\">{}", call.name.text(), call.arguments.text());
     }
     return message.calls.empty() ? text + around(answer, message.text()) : text;
   }
@@ -41,7 +44,8 @@ struct Shape {
   std::string operator()(const Conversation& conversation) const {
     const TemplateArguments& arguments = conversation.arguments;
     std::string prompt;
-    if (prints_effort && arguments.contains("reasoning_effort")) prompt = arguments.at("reasoning_effort");
+    if (prints_effort && arguments.contains("reasoning_effort"))
+      prompt = arguments.at("reasoning_effort");
     for (const Message& message : conversation.messages) {
       prompt += fmt::format("]~r]{}\n{}<stop>", name_of(message.role), said(message));
     }
@@ -66,9 +70,8 @@ std::string markers_of(const Shape& shape, const Sample& sample = {}) {
 const Shape forgetful = {.keeps_thought_before_answer = false, .keeps_thought_before_call = false};
 
 // Its thought is a message of its own.
-const Shape in_messages = {.thought = "<to:self>@<stop>]~r]assistant\n",
-                           .answer = "<to:user>@<done>",
-                           .switch_key = ""};
+const Shape in_messages = {
+    .thought = "<to:self>@<stop>]~r]assistant\n", .answer = "<to:user>@<done>", .switch_key = ""};
 
 TEST(DeriveFormat, FindsTheMarkersWhereverATemplateShowsThem) {
   EXPECT_EQ(markers_of({}), "model <ponder> </ponder> ");
@@ -109,7 +112,8 @@ TEST(DeriveFormat, KeepsOnlyTheArgumentsThatChangeThePrompt) {
 }
 
 TEST(DeriveFormat, AnEffortThatIsOnlyPrintedIsNoSwitchAndHasTheCommonLevels) {
-  const ThinkingSwitch thinking = derived({.switch_key = "", .prints_effort = true}).format.thinking;
+  const ThinkingSwitch thinking =
+      derived({.switch_key = "", .prints_effort = true}).format.thinking;
   EXPECT_TRUE(thinking.off.empty() && !thinking.is_firm);
   EXPECT_EQ(thinking.arguments(true, Effort::minimal).at("reasoning_effort"), R"("low")");
   EXPECT_EQ(thinking.arguments(true, Effort::max).at("reasoning_effort"), R"("high")");
@@ -118,7 +122,8 @@ TEST(DeriveFormat, AnEffortThatIsOnlyPrintedIsNoSwitchAndHasTheCommonLevels) {
 TEST(DeriveFormat, TheConfigurationOverridesOnlyWhatItGives) {
   const TemplateArguments off = {{"quiet", "true"}};
   const ReasoningFormat format =
-      derived({.switch_key = "quiet", .off_value = "true"}, {}, {.close = "</done>", .off = off}).format;
+      derived({.switch_key = "quiet", .off_value = "true"}, {}, {.close = "</done>", .off = off})
+          .format;
   EXPECT_EQ(format.open + format.close, "<ponder></done>");
   EXPECT_TRUE(format.thinking.off == off && format.thinking.is_firm);
   EXPECT_EQ(configured_format({.open = "[R]"}).close, "[/R]");
@@ -145,8 +150,10 @@ TEST(DeriveFormat, FindsACallThatIsWrittenAsText) {
 TEST(DeriveFormat, ACloseLeavesRoomForACall) {
   const ReasoningFormat format = derived(in_messages).format;
   const LegOrder leg{.goal = Goal::answer, .thought = "So"};
-  EXPECT_EQ(text_after_prompt("", leg, format, Reply::answer_or_call), "<to:self>So<stop>]~r]assistant");
-  EXPECT_EQ(text_after_prompt("", leg, format, Reply::answer), "<to:self>So<stop>]~r]assistant\n<to:user>");
+  EXPECT_EQ(text_after_prompt("", leg, format, Reply::answer_or_call),
+            "<to:self>So<stop>]~r]assistant");
+  EXPECT_EQ(text_after_prompt("", leg, format, Reply::answer),
+            "<to:self>So<stop>]~r]assistant\n<to:user>");
 }
 
 TEST(DeriveFormat, ItsOutputIsSplitAlikeWhereverAChunkEnds) {
@@ -156,8 +163,8 @@ TEST(DeriveFormat, ItsOutputIsSplitAlikeWhereverAChunkEnds) {
     ThoughtSplitter splitter(format, ThoughtSplitter::Place::before_text);
     std::string thought;
     std::string answer;
-    for (const auto& split : {splitter.feed(output.substr(0, cut)), splitter.feed(output.substr(cut)),
-                              splitter.flush()}) {
+    for (const auto& split : {splitter.feed(output.substr(0, cut)),
+                              splitter.feed(output.substr(cut)), splitter.flush()}) {
       thought += split.thought;
       answer += split.answer;
     }

@@ -90,7 +90,8 @@ class SimulatedClient final : public net::Client {
     if (!engine_.is_up) co_return fault(net::Fault::Kind::unreachable);
     const Json request = Json::parse_or_absent(std::move(body));
     if (path.ends_with("completions") && request["messages"].raw().contains("17 times 23")) {
-      unread_ = R"(data: {"choices":[{"delta":{"reasoning_content":"So"}}]})" "\n\n";
+      unread_ = R"(data: {"choices":[{"delta":{"reasoning_content":"So"}}]})"
+                "\n\n";
     } else if (path.ends_with("completions")) {
       begin_stream(request);
       if (!request["stream"].given()) unread_ = whole_reply();

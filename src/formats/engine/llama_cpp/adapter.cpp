@@ -69,7 +69,8 @@ class LlamaLeg final : public ChatLeg {
     const ProbedCapabilities& probed = context().probed;
     Expectation expected = usual_expectation();
     const bool in_thought = leg().goal == Goal::continue_thought;
-    const bool starts_in_thought = leg().goal == Goal::start && leg().thinks && format().template_opens;
+    const bool starts_in_thought =
+        leg().goal == Goal::start && leg().thinks && format().template_opens;
     if (probed.thinks && !probed.labels_thought && (in_thought || starts_in_thought)) {
       expected.start = Expectation::Start::open_thought;
     } else if (in_thought && leg().thought.empty()) {
@@ -93,7 +94,8 @@ class LlamaLeg final : public ChatLeg {
   Prefill write_prefill() {
     const ProbedCapabilities& probed = context().probed;
     if (probed.form == PrefillForm::inline_tags) {
-      const std::string_view prompt_end = leg().thinks && format().template_opens ? format().open : std::string_view();
+      const std::string_view prompt_end =
+          leg().thinks && format().template_opens ? format().open : std::string_view();
       return {"", text_after_prompt(prompt_end, leg(), format(), possible_reply())};
     }
     const std::string closed = closed_thought_text(leg(), format().blanks);
@@ -104,8 +106,9 @@ class LlamaLeg final : public ChatLeg {
         std::string(without_prefix(answer, probed.blanks.after_close))};
     // Its own close may lack the answer's opening, or have it where a call must stay possible. Its
     // parser reads a close inside the thought's field just as well.
-    const bool needs_own_close = probed.form == PrefillForm::fields &&
-                                 (!format().answer_open.empty() || leg().has_empty_thought || probed.drops_open);
+    const bool needs_own_close =
+        probed.form == PrefillForm::fields &&
+        (!format().answer_open.empty() || leg().has_empty_thought || probed.drops_open);
     if (leg().goal == Goal::answer && !needs_own_close) return in_fields;
     const std::string text = text_after_open(leg(), format(), possible_reply());
     if (probed.drops_open) return {format().open + text, "", true};
@@ -209,8 +212,8 @@ const Adapter llama_cpp_adapter = {
                .needs_key = true,
                .slots_member = "total_slots",
                .model_member = "model_path",
- .role_member = "role",
- .model_query = "?autoload=false&model="},
+               .role_member = "role",
+               .model_query = "?autoload=false&model="},
     .identity_member = "meta",
     .default_slots = 4,
     .chunks = {read_llama_chunk},

@@ -38,7 +38,8 @@ ProbedCapabilities examine(ProbeCalls& calls, const std::string& upstream,
   // For MiniMax M3 it adds its own opening marker to the one that the switch makes the template
   // write. That model thinks unasked.
   const std::string opened = before_thought(found.format);
-  if (!configured.on && found.format.is_opened_by(without_suffix(trim_end(opened), found.format.open))) {
+  if (!configured.on &&
+      found.format.is_opened_by(without_suffix(trim_end(opened), found.format.open))) {
     ReasoningSettings unswitched = configured;
     unswitched.on.emplace();
     found = examine_template(render, generate, unswitched);
@@ -54,7 +55,8 @@ ProbedCapabilities examine(ProbeCalls& calls, const std::string& upstream,
   const auto close = text_between(in_answer, probe_word::thought, probe_word::answer);
   if (found.continues_thought) {
     found.blanks.after_open = trailing_blanks(before_thought(found.format));
-    found.drops_open = found.format.template_opens && !found.format.is_opened_by(before_thought(found.format));
+    found.drops_open =
+        found.format.template_opens && !found.format.is_opened_by(before_thought(found.format));
   }
   if (found.continues_answer && close) {
     found.form = PrefillForm::fields;

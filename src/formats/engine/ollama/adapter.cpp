@@ -73,7 +73,8 @@ class OllamaLeg final : public RawContinuation {
   void on_rendering(const HttpReply& reply) override {
     if (reply.status != 200) {
       on_error_reply(reply);
-    } else if (std::string rendered = ollama::rendered_prompt(Json::parse_or_absent(reply.body)); !rendered.empty()) {
+    } else if (std::string rendered = ollama::rendered_prompt(Json::parse_or_absent(reply.body));
+               !rendered.empty()) {
       set_rendered(std::move(rendered));
     } else {
       end(read_engine_error(400, {}, context(), false));
@@ -140,7 +141,8 @@ constexpr Fixes ollama_fixes = {
     .reasoning =
         "Use a model for which `ollama show` lists thinking, or give its Modelfile a "
         "RENDERER and a PARSER.",
-    .continuation = "Use Ollama 0.24 or newer, and a model whose thought is closed by a tag, as in Qwen.",
+    .continuation =
+        "Use Ollama 0.24 or newer, and a model whose thought is closed by a tag, as in Qwen.",
     .tools =
         "Use a model for which `ollama show` lists tools, or give its Modelfile a TEMPLATE "
         "with .Tools.",

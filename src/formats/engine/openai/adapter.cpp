@@ -52,9 +52,10 @@ const Adapter openai_adapter = {
     .default_slots = 4,
     .chunks = {read_any_chunk},
     .blame = blame_as_any_engine,
-    .examine = [](ProbeCalls&, const std::string&, const ReasoningSettings& configured) {
-      return ProbedCapabilities{.format = configured_format(configured)};
-    },
+    .examine =
+        [](ProbeCalls&, const std::string&, const ReasoningSettings& configured) {
+          return ProbedCapabilities{.format = configured_format(configured)};
+        },
     .capabilities = [](const LegContext&) { return LegCapabilities(); },
     .leg = make_leg<OpenAiLeg>,
     .fixes = openai_fixes,

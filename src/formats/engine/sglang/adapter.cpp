@@ -1,5 +1,5 @@
-// SGLang. A leg goes on as on vLLM, from the ids of its prompt. It is slow to notice a hang-up, so a
-// call that is left running is aborted by name.
+// SGLang. A leg goes on as on vLLM, from the ids of its prompt. It is slow to notice a hang-up, so
+// a call that is left running is aborted by name.
 
 #include <utility>
 
@@ -16,6 +16,7 @@ constexpr TokenRoutes sglang_routes = {
     .detokenize = "/v1/detokenize",
     .text_member = "text",
     .drops_special_tokens = true,
+    .streams_token_ids = false,
     .reserved_tokens = 32,
     .add_prompt_ids = [](JsonObject& body, std::string_view ids) { body.raw("input_ids", ids); }};
 
@@ -90,15 +91,16 @@ const Adapter sglang_adapter = {
     .default_slots = 16,
     .chunks = {read_openai_chunk},
     .blame = sglang_blame,
-    .examine = [](ProbeCalls& calls, const std::string& upstream,
-                  const ReasoningSettings& configured) {
-      return TokenProbe(calls, sglang_routes, upstream).examine(configured);
-    },
+    .examine =
+        [](ProbeCalls& calls, const std::string& upstream, const ReasoningSettings& configured) {
+          return TokenProbe(calls, sglang_routes, upstream).examine(configured);
+        },
     .capabilities = capabilities_with_token_routes,
     .leg = make_leg<SglangLeg>,
-    .count_prompt = [](const LegContext& context, const LegOrder& leg) {
-      return count_by_tokenizing(sglang_routes, context, leg);
-    },
+    .count_prompt =
+        [](const LegContext& context, const LegOrder& leg) {
+          return count_by_tokenizing(sglang_routes, context, leg);
+        },
     .takes_cache_salt = true,
     .fixes = sglang_fixes,
 };

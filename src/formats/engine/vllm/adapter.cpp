@@ -19,6 +19,7 @@ constexpr TokenRoutes vllm_routes = {
     .detokenize = "/detokenize",
     .text_member = "prompt",
     .drops_special_tokens = false,
+    .streams_token_ids = true,
     // The field is made for the decoding half of a split deployment.
     .add_prompt_ids = [](JsonObject& body, std::string_view ids) {
       body.raw("kv_transfer_params", JsonObject().raw("prompt_token_ids", ids).close());
@@ -141,9 +142,9 @@ class VllmLeg final : public TokenContinuation {
   // text that it adds comes with the finish reason, where an end-of-turn token brings none.
   Ending checked(const StreamReader& reader) const {
     Ending ending = reader.ending();
-    const bool is_old = !context().probed.takes_prompt_ids && context().probed.form != PrefillForm::fields;
-    const bool suspect = is_old &&
-                         reader.finished_inside_call() &&
+    const bool is_old =
+        !context().probed.takes_prompt_ids && context().probed.form != PrefillForm::fields;
+    const bool suspect = is_old && reader.finished_inside_call() &&
                          prompt().tool_choice.kind == ToolChoice::Kind::automatic;
     if (streamed_ && suspect && !ending.calls.empty()) ending.calls.back().arguments.clear();
     return ending;
@@ -158,8 +159,7 @@ constexpr Fixes vllm_fixes = {
     .reasoning =
         "Start vLLM with the model's --reasoning-parser, such as qwen3, or deepseek_r1 "
         "if its template opens the thought itself.",
-    .continuation =
-        "Let the gateway reach /tokenize, /detokenize and /v1/completions.",
+    .continuation = "Let the gateway reach /tokenize, /detokenize and /v1/completions.",
     .tools =
         "Start vLLM with --enable-auto-tool-choice and the model's --tool-call-parser, such "
         "as hermes.",
@@ -183,8 +183,10 @@ const Adapter vllm_adapter = {
     .examine = examine_vllm,
     .capabilities = capabilities_with_token_routes,
     .leg = make_leg<VllmLeg>,
-    .count_prompt = [](const LegContext& context, const LegOrder& leg) {
- return count_by_tokenizing(vllm_routes, context, leg); },
+    .count_prompt =
+        [](const LegContext& context, const LegOrder& leg) {
+          return count_by_tokenizing(vllm_routes, context, leg);
+        },
     .takes_cache_salt = true,
     .keyless_chat_path = "/invocations",
     .fixes = vllm_fixes,
