@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/chat/leg.hpp"
+#include "base/chat/model_text.hpp"
 #include "base/chat/prompt.hpp"
 #include "base/chat/transcript.hpp"
-#include "core/turn/model_text.hpp"
 
 namespace tazuna {
 

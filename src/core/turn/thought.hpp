@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/chat/leg.hpp"
+#include "base/chat/model_text.hpp"
 #include "base/chat/plan.hpp"
 #include "core/budget/grant.hpp"
 #include "core/budget/loop_detector.hpp"
-#include "core/turn/model_text.hpp"
 #include "core/turn/next_leg.hpp"
 
 namespace tazuna {

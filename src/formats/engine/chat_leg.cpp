@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/chat/model_text.hpp"
 #include "base/util/text.hpp"
 #include "formats/engine/chat_body.hpp"
 #include "formats/engine/engine_error.hpp"
@@ -148,7 +149,11 @@ bool ChatLeg::may_quote() const {
 void ChatLeg::collect() {
   usage_.back() = reader_->usage();
   std::vector<Delta> fresh = reader_->take_deltas();
-  for (const Delta& delta : fresh) leg_.thought += delta.thought;
+  // A later call of this leg goes on from the thought.
+  ModelText thought{std::move(leg_.thought_lead), std::move(leg_.thought)};
+  for (const Delta& delta : fresh) thought.append(delta.thought);
+  leg_.thought_lead = std::move(thought.lead);
+  leg_.thought = std::move(thought.text);
   if (deltas_.empty()) deltas_.swap(fresh);
   std::ranges::move(fresh, std::back_inserter(deltas_));
 }
