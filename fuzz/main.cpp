@@ -17,9 +17,15 @@ const ByName<std::function<void(Input)>>& targets() {
       {"responses", [](Input it) { fuzz_request("/v1/responses", it); }},
       {"plain",
        [](Input it) {
-         for (const Input path : {"/v1/completions", "/v1/embeddings", "/v1/rerank"}) {
+         for (const Input path :
+              {"/v1/completions", "/v1/embeddings", "/v1/rerank", "/tokenize", "/detokenize"}) {
            fuzz_request(path, it);
          }
+       }},
+      {"ollama_api",
+       [](Input it) {
+         for (const Input path : {"/api/chat", "/api/generate", "/api/embed"})
+           fuzz_request(path, it);
        }},
       {"sse",
        [](Input it) {

@@ -1,3 +1,6 @@
+#include <ranges>
+
+#include "base/util/text.hpp"
 #include "base/wire/sse.hpp"
 #include "core/policy/planner.hpp"
 #include "core/session/session.hpp"
@@ -38,10 +41,17 @@ void write_reply(const Dialect& dialect, const Request& request, const Output& o
     require_json(writer->whole(output, Finish::stop, tally));
     return;
   }
+  std::string stream = writer->begin(tally);
+  stream += writer->events(output);
+  stream += writer->end(Finish::stop, tally);
+  if (dialect.path.starts_with("/api/")) {
+    for (const auto line : std::views::split(trim_end(stream), '\n')) {
+      require_json(std::string_view(line.begin(), line.end()));
+    }
+    return;
+  }
   SseReader events;
-  events.feed(writer->begin(tally));
-  events.feed(writer->events(output));
-  events.feed(writer->end(Finish::stop, tally));
+  events.feed(stream);
   while (const auto event = events.next()) {
     if (*event != "[DONE]") require_json(*event);
   }
@@ -115,8 +125,12 @@ void fuzz_request(std::string_view path, std::string_view body) {
   for (const Adapter* adapter : all_adapters()) {
     const LegContext context =
         context_for(prompt, adapter->kind, static_cast<unsigned>(body.size()));
-    const auto script = leg_script(context, {.thinks = planned->plan.thinks});
-    answer_calls(*script, 500, "", 1);
+    const LegOrder leg{.thinks = planned->plan.thinks};
+    if (!prompt.only_counts) {
+      answer_calls(*leg_script(context, leg), 500, "", 1);
+    } else if (adapter->count_prompt) {
+      answer_calls(*adapter->count_prompt(context, leg), 500, "", 1);
+    }
   }
 }
 

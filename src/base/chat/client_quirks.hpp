@@ -34,7 +34,8 @@ struct ClientQuirks {
 
   // How its requests for titles, edits and compactions begin. These never think.
   std::optional<Pattern> side_request = {};
-  std::optional<Pattern> side_instructions = {};  // in the system message
+  std::optional<Pattern> side_request_if_known = {};  // too common to trust from any client
+  std::optional<Pattern> side_instructions = {};      // in the system message
 };
 
 inline const ClientQuirks no_quirks = {.name = "other"};

@@ -10,15 +10,21 @@ namespace {
 
 // clang-format off
 constexpr auto read_fields = std::to_array<std::string_view>({
-    "model", "messages", "stream", "stream_options", "n", "stop", "response_format",
+    "model", "messages", "stream", "stream_options", "n", "stop",
     "tools", "tool_choice", "parallel_tool_calls", "max_tokens", "max_completion_tokens",
     "reasoning_effort", "thinking_token_budget", "chat_template_kwargs", "prompt_cache_key",
-    "logprobs", "top_logprobs", "logit_bias", "continue_final_message", "add_generation_prompt",
-    "structured_outputs", "guided_json", "guided_regex", "guided_choice", "guided_grammar"});
+    "logprobs", "top_logprobs", "logit_bias", "continue_final_message", "add_generation_prompt"});
 
 constexpr auto sampling_fields = std::to_array<std::string_view>({
     "temperature", "top_p", "top_k", "min_p", "typical_p", "seed", "presence_penalty",
-    "frequency_penalty", "repetition_penalty", "repeat_penalty", "repeat_last_n"});
+    "frequency_penalty", "repetition_penalty", "repeat_penalty", "repeat_last_n",
+    "top_n_sigma", "mirostat", "mirostat_tau", "mirostat_eta", "dynatemp_range",
+    "dynatemp_exponent", "xtc_probability", "xtc_threshold", "dry_multiplier", "dry_base",
+    "dry_allowed_length", "dry_penalty_last_n"});
+
+constexpr auto format_fields = std::to_array<std::string_view>({
+    "response_format", "structured_outputs", "guided_json", "guided_regex", "guided_choice",
+    "guided_grammar", "grammar", "json_schema", "regex", "ebnf", "structural_tag"});
 
 constexpr auto forbidden_fields = std::to_array<std::string_view>({
     // Code or a template of the client's own.
@@ -31,13 +37,10 @@ constexpr auto forbidden_fields = std::to_array<std::string_view>({
     "priority", "request_id", "rid", "session_id", "cache_salt", "id_slot", "data_parallel_rank",
     "routed_dp_rank",
     // More tokens or memory than the plan gives.
-    "n_predict", "n_cmpl", "best_of", "use_beam_search", "min_tokens", "ignore_eos",
+    "n_predict", "n_cmpl", "best_of", "use_beam_search",
     "thinking", "think", "enable_thinking", "reasoning", "thinking_budget_tokens",
     "reasoning_budget_tokens", "reasoning_budget_message", "truncate_prompt_tokens", "lora",
     "lora_path", "options", "keep_alive",
-    // Steering of the output, which could keep a thought from closing.
-    "allowed_token_ids", "bad_words", "stop_token_ids", "grammar", "json_schema", "regex", "ebnf",
-    "structural_tag",
     // Ways to read a hidden thought, or to change the stream that the gateway counts.
     "echo", "prompt_logprobs", "n_probs", "return_prompt_text",
     "return_token_ids", "return_tokens", "verbose", "_debug_render_only", "reasoning_format",
@@ -52,6 +55,7 @@ constexpr auto template_arguments = std::to_array<std::string_view>({
 }  // namespace
 
 FieldUse use_of_field(std::string_view name) {
+  if (contains(format_fields, name)) return FieldUse::format;
   if (contains(read_fields, name)) return FieldUse::read;
   if (contains(sampling_fields, name)) return FieldUse::sampling;
   return contains(forbidden_fields, name) ? FieldUse::forbidden : FieldUse::unknown;

@@ -12,6 +12,7 @@ namespace tazuna {
 // What becomes of a top-level field of a request.
 enum class FieldUse : std::uint8_t {
   read,       // the gateway acts on it
+  format,     // it gives the answer a form, so it is obeyed or refused, and never dropped
   sampling,   // a number that goes to the engine unchanged
   forbidden,  // would escape policy, so it never reaches an engine
   unknown,    // reaches only an engine that lists it in pass_fields

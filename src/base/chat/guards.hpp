@@ -43,6 +43,7 @@ struct DeclaredTool {
   std::string name;
   ToolClass tool_class = ToolClass::other;
   Json parameters = {};
+  bool is_strict = false;  // its client counts on every call fitting the parameters
 };
 
 struct ToolDecision {

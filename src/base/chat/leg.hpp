@@ -27,6 +27,7 @@ struct LegCapabilities {
   std::string unreported_lead = {};
   bool closes_cleanly = false;   // lately the model has not thought on after a close
   bool thinks_when_off = false;  // no switch keeps the model from it
+  bool forbids_thought = false;  // its grammar for this request binds from the first token
 };
 
 // The most of a second thought that is discarded in a turn that has no ceiling to hold it to.
@@ -69,6 +70,12 @@ struct CallUsage {
   std::optional<Tokens> prompt_tokens = {};
   std::optional<Tokens> cached_tokens = {};  // of those
   Tokens generated_tokens = 0;
+};
+
+// What an engine's tokenizer made of a request that asks for no answer.
+struct Counted {
+  Tokens tokens = 0;
+  std::string document = {};  // the reply of /tokenize or /detokenize, if that was asked for
 };
 
 // What a leg newly produced. A tool call's tokens come without text, since calls are held.

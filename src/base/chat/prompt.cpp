@@ -14,11 +14,11 @@ Tokens Prompt::estimated_tokens() const {
     }
     for (const PastCall& call : message.calls) bytes += call.arguments.text().size();
   }
-  return estimate_tokens(bytes);
+  return estimate_tokens(bytes) + std::ssize(completion_prompt.children());
 }
 
 std::size_t Prompt::bytes() const {
-  std::size_t total = body_bytes();
+  std::size_t total = body_bytes() + stored_bytes;
   for (const Message& message : messages) {
     total += message.recalled.raw().size();
     if (!message.from_history) continue;
@@ -34,9 +34,10 @@ bool Prompt::is_tool_round() const {
   return last != messages.rend() && last->role == Role::tool;
 }
 
-bool Prompt::has_images() const {
+bool Prompt::has_media() const {
   return std::ranges::any_of(messages, [](const Message& message) {
-    return std::ranges::count(message.parts, Part::Kind::image, &Part::kind) > 0;
+    return std::ranges::any_of(message.parts,
+                               [](const Part& it) { return it.kind != Part::Kind::text; });
   });
 }
 

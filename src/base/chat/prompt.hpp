@@ -18,10 +18,11 @@ struct Prompt : RequestFields {
 
   std::vector<Message> messages;
   std::vector<Tool> tools;
-  std::string system_note;      // a last line for the system message
-  bool lost_all_tools = false;  // the request had some, and policy withheld them all
+  std::string system_note;       // a last line for the system message
+  bool lost_all_tools = false;   // the request had some, and policy withheld them all
+  std::size_t stored_bytes = 0;  // that stored responses added to its messages
 
-  bool has_images() const;
+  bool has_media() const;
   bool mentions(std::string_view text) const;
   bool is_tool_round() const;
   // The memory that it holds: its body, and what a session added.

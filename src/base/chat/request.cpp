@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/wire/json_writer.hpp"
 #include "base/wire/pattern.hpp"
 
 namespace tazuna {
@@ -15,6 +16,11 @@ std::string_view name_of(Role role) {
     case Role::tool: return "tool";
   }
   std::unreachable();
+}
+
+std::string_view name_of(Part::Kind kind) {
+  constexpr EnumNames<Part::Kind, 6> names = {{"text", "image", "video", "audio", "audio", "file"}};
+  return names.of(kind);
 }
 
 std::string Message::text() const {
@@ -46,6 +52,29 @@ Json RequestFields::answer_schema() const {
 bool RequestFields::is_autocomplete() const {
   static const Pattern fill_in(R"(<[|｜]?(?:fim[_▁-]|code_(?:prefix|suffix))|<PRE> |\[SUFFIX\])");
   return fill_in.found_in(completion_prompt.text());
+}
+
+int Request::choices() const {
+  return choices_per_prompt * std::max(static_cast<int>(completion_prompts.size()), 1);
+}
+
+Request Request::for_choice(int index) const {
+  Request one = *this;
+  one.choice = index;
+  one.choices_per_prompt = 1;
+  if (!std::exchange(one.completion_prompts, {}).empty()) {
+    one.completion_prompt =
+        completion_prompts[static_cast<std::size_t>(index / choices_per_prompt)];
+  }
+  // With one seed they would all be the same.
+  for (Json& field : one.sampling) {
+    if (const auto seed = field.integer(); field.key() == "seed" && seed >= 0) {
+      const auto next =
+          static_cast<std::uint64_t>(*seed) + static_cast<unsigned>(index % choices_per_prompt);
+      field = json_member("seed", std::to_string(next));
+    }
+  }
+  return one;
 }
 
 }  // namespace tazuna

@@ -21,11 +21,20 @@ enum class Role : std::uint8_t { system, user, assistant, tool };
 std::string_view name_of(Role role);
 
 struct Part {
-  enum class Kind : std::uint8_t { text, image };
+  enum class Kind : std::uint8_t {
+    text,
+    image,
+    video,
+    audio,
+    audio_data,   // base64 with no URL around it
+    unsupported,  // only while a request is being read
+  };
   Kind kind = Kind::text;
-  Json value;        // the text, or the image's URL
-  Json detail = {};  // of an image
+  Json value;        // the text, the URL or the data
+  Json detail = {};  // of an image; the format of audio data
 };
+
+std::string_view name_of(Part::Kind kind);
 
 // A tool call that an earlier message made.
 struct PastCall {
@@ -41,6 +50,7 @@ struct Message {
   std::vector<PastCall> calls = {};
   Json call_id = {};  // the call that a tool's message answers
   Json author = {};
+  std::vector<std::string> references = {};  // items of stored responses that are part of it
 
   // What a session added. `recalled` is an assistant message's own thought; on a user's message it
   // is the thought before, which stays apart from the user's words until the prompt is written.
@@ -72,9 +82,9 @@ struct ThinkingWish {
   std::optional<Tokens> ceiling = {};
 };
 
-enum class Route : std::uint8_t { chat, completions, embeddings, rerank };
-inline constexpr EnumNames<Route, 4> route_names = {
-    {"chat", "completions", "embeddings", "rerank"}};
+enum class Route : std::uint8_t { chat, completions, embeddings, rerank, tokenize };
+inline constexpr EnumNames<Route, 5> route_names = {
+    {"chat", "completions", "embeddings", "rerank", "tokenize"}};
 
 // A form for the answer other than JSON, under vLLM's name for it: regex, choice or grammar.
 struct Constraint {
@@ -89,9 +99,11 @@ struct RequestFields {
   const ClientQuirks* client = &no_quirks;
   std::string model;
   std::string prefill;         // how the answer must begin
-  Json completion_prompt;      // on the completions route
-  std::vector<Json> inputs;    // for embeddings and rerank: the members that go to the engine
+  Json completion_prompt;      // on the completions route: a text, or token ids
+  bool echoes = false;         // there, the reply repeats the prompt
+  std::vector<Json> inputs;    // for embeddings, rerank and tokenize: members for the engine
   bool only_counts = false;    // it asks for the prompt's size, and for no answer
+  bool wants_ids = false;      // and for its token ids, which no estimate gives
   bool merges_system = false;  // its dialect has system messages where templates allow none
   std::vector<std::string> hosted_tools;  // for the server to run, so always withheld
   ToolChoice tool_choice;
@@ -108,6 +120,12 @@ struct RequestFields {
   std::string cache_key;
   bool stream = false;
   bool stream_usage = false;
+  int choice = 0;  // which of its reply's choices this turn writes
+
+  // Of the Responses API.
+  std::string previous_response;
+  bool has_instructions = false;  // as the first message, which no later response inherits
+  std::optional<bool> store;      // whether to keep the response. Not given on other routes
 
   // Members of the body, each under its key().
   std::vector<Json> sampling;
@@ -121,8 +139,10 @@ struct RequestFields {
   Json answer_schema() const;
   bool has_output_format() const { return wants_json() || constraint; }
   bool is_autocomplete() const;
-  // Embeddings and rerank: the engine replies with one document, and generates no text.
-  bool wants_document() const { return route == Route::embeddings || route == Route::rerank; }
+  // The engine's reply is passed on as one document, and not read token by token.
+  bool wants_document() const {
+    return route == Route::embeddings || route == Route::rerank || echoes;
+  }
 };
 
 // What a client asked for, in no dialect. Text stays in slices of the body that it came in. Once
@@ -130,6 +150,12 @@ struct RequestFields {
 struct Request : RequestFields {
   std::vector<Message> messages;  // on the chat route only
   std::vector<Tool> tools;
+  std::vector<Json> completion_prompts;
+  int choices_per_prompt = 1;
+
+  // Each choice is a turn of its own.
+  int choices() const;
+  Request for_choice(int index) const;
 };
 
 }  // namespace tazuna

@@ -56,6 +56,11 @@ class JsonObject {
   std::string out_ = "{";
 };
 
+// A value that has this key(), as if it stood in an object.
+inline Json json_member(std::string_view key, std::string_view json) {
+  return Json::parse_or_absent(JsonObject().raw(key, json).close()).first();
+}
+
 class JsonArray {
  public:
   void reserve(std::size_t bytes) { out_.reserve(bytes); }

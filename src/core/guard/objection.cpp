@@ -91,7 +91,6 @@ std::optional<Objection> check_call(const Guards& guards, const ToolCall& call) 
   if (!arguments.is(Json::Kind::object)) {
     return malformed("a tool call", "its arguments were not a JSON object");
   }
-  if (auto objection = check_schema("a tool call", tool->parameters, arguments)) return objection;
 
   const OutputRules& rules = guards.rules;
   if (matches_json(rules.filters, arguments) || matches_json(rules.denied_arguments, arguments)) {
@@ -101,7 +100,10 @@ std::optional<Objection> check_call(const Guards& guards, const ToolCall& call) 
       !stays_within(*rules.allowed_hosts, arguments)) {
     return forbidden(name, explain_hosts(*rules.allowed_hosts));
   }
-  return std::nullopt;
+  // Agents convert "20" to a number, or else tell the model themselves.
+  auto objection = check_schema("a tool call", tool->parameters, arguments);
+  if (objection) objection->is_advice = !tool->is_strict;
+  return objection;
 }
 
 std::optional<Objection> check_json_answer(const Guards& guards, const Json& schema,

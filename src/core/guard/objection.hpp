@@ -15,6 +15,7 @@ struct Objection {
   bool is_malformed = false;  // else policy forbids it
   std::string cause;          // for the client, so it quotes no output
   std::string correction;     // for the model
+  bool is_advice = false;     // the client would take the output as it is
 };
 
 // Objects to a forbidden call, and to a malformed one, which editors would run with no arguments.

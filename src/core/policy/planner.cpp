@@ -82,17 +82,19 @@ Effort highest_effort_within(Tokens ceiling) {
 }
 
 // The engine would fetch any other URL, from inside the operator's network.
-std::optional<Error> check_images(const Hosts& hosts, const std::vector<Message>& messages) {
+std::optional<Error> check_media(const Hosts& hosts, const std::vector<Message>& messages) {
   static const Pattern web_url(R"((?i)\Ahttps?://)");
   for (std::size_t i = 0; i < messages.size(); ++i) {
     for (std::size_t j = 0; j < messages[i].parts.size(); ++j) {
       const Part& part = messages[i].parts[j];
       const std::string_view url = part.value.text();
-      if (part.kind != Part::Kind::image || url.starts_with("data:")) continue;
+      const bool has_url = part.kind != Part::Kind::text && part.kind != Part::Kind::audio_data;
+      if (!has_url || url.starts_with("data:")) continue;
       if (web_url.found_in(url) && allows_url(hosts, url)) continue;
-      return invalid_field(fmt::format("messages[{}].content[{}].image_url.url", i, j),
-                           "must be a data: URL, or on a host in your profile's "
-                           "images.allowed_hosts; download the image and send it in base64");
+      return invalid_field(
+          fmt::format("messages[{}].content[{}].{}_url.url", i, j, name_of(part.kind)),
+          "must be a data: URL, or on a host in your profile's "
+          "images.allowed_hosts; download it and send it in base64");
     }
   }
   return std::nullopt;
@@ -117,21 +119,35 @@ std::optional<Error> check_route(const Profile& profile, Route route) {
           route_names.of(route))};
 }
 
+std::optional<Error> check_model(const Settings& settings, const Profile& profile,
+                                 const std::string& name) {
+  const std::vector<std::string> allowed = allowed_models(settings, profile);
+  if (contains(allowed, name)) return std::nullopt;
+  // Another user's model gets the same error as none, so that its name stays private.
+  return Error{ErrorCode::model_not_found,
+               fmt::format("model: {} is unknown or not yours; {}", in_quotes(name),
+                           suggest(utf8_head(name, max_compared_name_bytes), allowed)),
+               "model"};
+}
+
 std::optional<Error> check_access(const Settings& settings, const Profile& profile,
                                   const Request& request) {
-  const std::vector<std::string> allowed = allowed_models(settings, profile);
-  // Another user's model gets the same error as none, so that its name stays private.
-  if (!contains(allowed, request.model)) {
-    return Error{ErrorCode::model_not_found,
-                 fmt::format("model: {} is unknown or not yours; {}", in_quotes(request.model),
-                             suggest(utf8_head(request.model, max_compared_name_bytes), allowed)),
-                 "model"};
-  }
+  if (auto error = check_model(settings, profile, request.model)) return error;
   if (request.top_logprobs && !profile.output.filters.empty()) {
     return invalid_field("logprobs",
                          "would spell out what your profile's output filters hide; leave it out");
   }
-  return check_images(profile.image_hosts, request.messages);
+  if (request.echoes && (!profile.output.filters.empty() || profile.output.judge)) {
+    return invalid_field("echo",
+                         "would pass your profile's output filters and judge; leave it out");
+  }
+  if (request.store && request.body["store"].boolean() == true &&
+      !profile.session.store_responses) {
+    return invalid_field("store",
+                         "your profile keeps no responses; send the whole input each time, or ask "
+                         "the operator to set session.store_responses");
+  }
+  return check_media(profile.image_hosts, request.messages);
 }
 
 Priority priority_of(const Profile& profile, const RequestFields& request) {

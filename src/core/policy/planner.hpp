@@ -12,6 +12,8 @@ namespace tazuna {
 
 std::vector<std::string> allowed_models(const Settings& settings, const Profile& profile);
 
+std::optional<Error> check_model(const Settings& settings, const Profile& profile,
+                                 const std::string& name);
 std::optional<Error> check_route(const Profile& profile, Route route);
 // What can be refused before its intent is known: whatever is not the user's to ask.
 std::optional<Error> check_access(const Settings& settings, const Profile& profile,

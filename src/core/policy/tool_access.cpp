@@ -71,7 +71,7 @@ NameSet withhold(const ToolSettings& tools, const Consent& consent, bool is_lock
                  const std::vector<DeclaredTool>& declared, Guards& guards, Prompt& prompt) {
   NameSet withheld;
   ToolClasses classes;
-  for (const auto& [name, tool_class, parameters] : declared) {
+  for (const auto& [name, tool_class, parameters, is_strict] : declared) {
     const Access access = tools.access_to(tool_class);
     const auto [opens, reason] = rule_on(tool_class, access, consent, is_locked);
     if (classes.insert(tool_class).second) {
@@ -85,11 +85,11 @@ NameSet withhold(const ToolSettings& tools, const Consent& consent, bool is_lock
   return withheld;
 }
 
-Error denied(std::string_view what) {
+Error denied(std::string_view what, ToolClass tool_class) {
   return {ErrorCode::tool_denied,
           fmt::format("tool_choice: {} is open to you here. Leave tool_choice out, or ask the "
-                      "operator to change your profile's tools.",
-                      what),
+                      "operator to set `tools.{}: allow` in your profile.",
+                      what, tool_class_names.of(tool_class)),
           "tool_choice"};
 }
 
@@ -101,7 +101,7 @@ std::vector<DeclaredTool> declared_tools(const Settings& settings, const Prompt&
     const Json parameters = tool.declaration["function"]["parameters"];
     declared.push_back({std::string(tool.name.text()),
                         class_of(settings, tool.name.text(), parameter_names(parameters)),
-                        parameters});
+                        parameters, tool.declaration["function"]["strict"].boolean() == true});
   }
   for (const Message& message : prompt.messages) {
     if (!continue_dev::declares_text_tools(message)) continue;
@@ -144,10 +144,11 @@ Result<Guards> withhold_tools(const Settings& settings, const Profile& profile,
     if (is_chosen && !withheld.contains(tool.name)) guards.callable.push_back(tool);
   }
   if (guards.callable.empty() && choice.kind == Choice::named) {
-    return std::unexpected(denied("no tool named " + in_quotes(choice.name)));
+    const auto tool = std::ranges::find(declared, choice.name, &DeclaredTool::name);
+    return std::unexpected(denied("no tool named " + in_quotes(choice.name), tool->tool_class));
   }
   if (guards.callable.empty() && choice.kind == Choice::required) {
-    return std::unexpected(denied("none of these tools"));
+    return std::unexpected(denied("none of these tools", declared.back().tool_class));
   }
 
   const auto removed = std::erase_if(

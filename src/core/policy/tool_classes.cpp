@@ -42,7 +42,7 @@ const Classes& common_tools() {
            *_exa_* *wikipedia* *playwright* *puppeteer* *context7*)")},
       {ToolClass::shell, any_of_names(R"(
            *subagent* *sub_agent* *spawn*agent* *run_agent* *start_agent* *create_agent*
-           *launch_agent* *delegate* *transfer_to_* agent exec python terminal *shell* *_bash
+           *launch_agent* *delegate* agent exec python terminal *shell* *_bash
            *run_command* *execute_command* *run_code* *execute_code* *run_python* *execute_python*
            *code_interpreter* *start_process*)")},
       {ToolClass::write, any_of_names(R"(

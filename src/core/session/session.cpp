@@ -161,7 +161,8 @@ void Session::carry_within_loop(std::span<Message> loop, std::optional<Tokens> c
 void Session::remember(const Prompt& prompt, std::string_view turn_id, const Transcript& transcript,
                        std::int64_t now_unix_ms) {
   now_unix_ms_ = now_unix_ms;
-  if (keeps_history()) extend_history(prompt, message_of(turn_id, transcript));
+  if (keeps_history() && prompt.previous_response.empty())
+    extend_history(prompt, message_of(turn_id, transcript));
   if (!settings_.carry_thinking || !may_think_) return;
   if (!transcript.thought.empty()) {
     const Memory thought{transcript.thought, transcript.thought_tokens};

@@ -18,6 +18,7 @@ class DocumentTurn final : public Turn {
   std::optional<LegOrder> begin_leg(const LegPlace& place) override;
   Output take_output(std::size_t max_bytes) override;
   std::size_t output_bytes() const override { return document_.size(); }
+  Tally tally() const override;
 
  private:
   void take_delta(Delta /*delta*/) override {}

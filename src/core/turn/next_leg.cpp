@@ -36,8 +36,8 @@ Goal goal_for(const Plan& plan, const Transcript& transcript, const TurnProgress
         transcript.thought.empty() ? capabilities.continues_answer : capabilities.closes_thought;
     return can_prefill ? Goal::answer : Goal::answer_from_notes;
   }
-  const bool must_open =
-      plan.opens_thought && capabilities.continues_thought && !capabilities.opens_thought;
+  const bool must_open = plan.opens_thought && capabilities.continues_thought &&
+                         !capabilities.forbids_thought && !capabilities.opens_thought;
   return must_open || !transcript.thought.empty() ? Goal::continue_thought : Goal::start;
 }
 
@@ -76,7 +76,7 @@ LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
                .thought_lead = transcript.thought_lead,
                .answer_lead = transcript.answer_lead,
                .effort = plan.effort};
-  leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes;
+  leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes && !capabilities.forbids_thought;
   if (!transcript.thought.empty()) {
     leg.thought = shortened(transcript.thought, progress.shortenings);
     if (is_closed_by_gateway(progress.thought_end) && progress.shortenings < max_shortenings) {

@@ -12,11 +12,13 @@ namespace {
 
 // The arguments are checked as the client will get them, with their control tokens restored.
 std::optional<Objection> check_calls(const Guards& guards, std::vector<ToolCall>& calls,
-                                     std::vector<TextCall>& text_calls) {
+                                     std::vector<TextCall>& text_calls, bool gives_advice) {
   const auto object_to = [&](ToolCall& call) {
     call.arguments =
         change_strings(call.arguments, [](std::string_view it) { return restore(it); });
-    return check_call(guards, call);
+    auto objection = check_call(guards, call);
+    if (objection && objection->is_advice && !gives_advice) objection.reset();
+    return objection;
   };
   for (ToolCall& call : calls) {
     if (auto objection = object_to(call)) return objection;
@@ -40,12 +42,11 @@ OutputChecks::Verdict OutputChecks::check(const Guards& guards, Finish finish, A
   std::vector<TextCall> text_calls = output.text_calls(answer.text(), guards);
   const bool has_markup =
       std::ranges::any_of(text_calls, [](const TextCall& it) { return it.markup.has_value(); });
-  auto objection = check_calls(guards, answer.calls(), text_calls);
+  auto objection = check_calls(guards, answer.calls(), text_calls, gives_advice_);
 
   const bool was_cut = finish == Finish::length || finish == Finish::content_filter;
   if (was_cut && (objection || has_markup)) {
     output.drop_text_calls(answer);
-    if (trim(answer.text()).empty()) return {.finish = finish, .is_left_empty = true};
   } else if (objection) {
     return {finish, std::move(objection)};
   } else if (has_markup) {

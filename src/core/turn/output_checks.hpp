@@ -18,7 +18,6 @@ class OutputChecks {
   struct Verdict {
     Finish finish;
     std::optional<Objection> objection = {};
-    bool is_left_empty = false;  // all of it was a call that a limit cut short
   };
 
   explicit OutputChecks(const Prompt& prompt);
@@ -27,6 +26,8 @@ class OutputChecks {
   Verdict check(const Guards& guards, Finish finish, Answer& answer, ClientOutput& output) const;
   // JSON, or another form that only a whole answer can be checked against.
   bool has_format() const { return has_format_; }
+  // From then on, a call that only its client could object to passes.
+  void stop_giving_advice() { gives_advice_ = false; }
 
  private:
   void take_calls_from_text(std::vector<TextCall> text_calls, Answer& answer) const;
@@ -35,6 +36,7 @@ class OutputChecks {
   Json schema_;
   std::optional<Constraint> constraint_;
   bool takes_one_call_;
+  bool gives_advice_ = true;
 };
 
 // Those checks on copies of the turn's parts, so that another thread can run them.

@@ -28,6 +28,7 @@ class Retries {
     correction = std::move(text);
     return ++rejections_ < max_rejections;
   }
+  void allow_one_more_correction() { --rejections_; }
 
   std::string correction;        // why the last output was rejected, in words for the model
   bool is_redo = false;          // the last leg ended well, yet gave nothing usable

@@ -8,7 +8,8 @@
 namespace tazuna {
 
 CacheKey SavedTranscripts::key_of(const Sender& sender, const RequestFields& request) {
-  return {sender.user, hex(sha256(request.body.raw()) + sha256(sender.session))};
+  const std::string choice = request.choice == 0 ? "" : std::to_string(request.choice);
+  return {sender.user, hex(sha256(request.body.raw()) + sha256(sender.session)) + choice};
 }
 
 void SavedTranscripts::keep(const CacheKey& key, SavedTranscript saved, std::int64_t now_unix_ms) {

@@ -94,8 +94,8 @@ class TextTurn final : public Turn {
   void on_too_long(Error cause);
   void on_refused(Error cause);
   void on_answer_end(Answer::Added cause);
-  void cut_answer(LegEnd end, Finish how, Error if_empty);
-  void end_answer(LegEnd end, Finish how, Error if_empty);
+  void cut_answer(LegEnd end, Finish how, std::optional<Error> if_empty);
+  void end_answer(LegEnd end, Finish how, std::optional<Error> if_empty);
   void check_answer(LegEnd end, Finish how);
   void take_verdict(const OutputChecks::Verdict& verdict);
   void reject(const Objection& objection);

@@ -24,12 +24,6 @@ Error no_answer(LegEnd end) {
   return {ErrorCode::no_answer, fmt::format("{}, or try again.", cause)};
 }
 
-Error limit_leaves_nothing() {
-  return invalid_field("max_tokens",
-                       "the limit on the answer was reached before any text or a whole tool call; "
-                       "raise it, or the profile's limits.answer_tokens");
-}
-
 Error not_corrected(const Objection& objection) {
   return {.code = objection.is_malformed ? ErrorCode::no_answer : ErrorCode::output_rejected,
           .message = fmt::format(
@@ -101,7 +95,7 @@ void TextTurn::on_max_tokens(bool had_second_thought) {
   if (thought_.is_open() || leg_.dropped_leftover || had_second_thought) {
     on_engine_limit();
   } else {
-    cut_answer(LegEnd::answer_limit, Finish::length, limit_leaves_nothing());
+    cut_answer(LegEnd::answer_limit, Finish::length, std::nullopt);
   }
 }
 
@@ -153,7 +147,7 @@ void TextTurn::on_refused(Error cause) {
 
 void TextTurn::on_answer_end(Answer::Added cause) {
   if (cause == Answer::Added::up_to_limit) {
-    end_answer(LegEnd::answer_limit, Finish::length, limit_leaves_nothing());
+    end_answer(LegEnd::answer_limit, Finish::length, std::nullopt);
     return;
   }
   end_answer(LegEnd::finished, Finish::stop,
@@ -163,16 +157,16 @@ void TextTurn::on_answer_end(Answer::Added cause) {
 }
 
 // Ends the answer with all that the leftover guard holds.
-void TextTurn::cut_answer(LegEnd end, Finish how, Error if_empty) {
+void TextTurn::cut_answer(LegEnd end, Finish how, std::optional<Error> if_empty) {
   add_answer(leftover_.release());
   if (is_in_leg()) end_answer(end, how, std::move(if_empty));
 }
 
-// Ends the answer before the model does.
-void TextTurn::end_answer(LegEnd end, Finish how, Error if_empty) {
+// Ends the answer before the model does. The client's own limit may leave it empty.
+void TextTurn::end_answer(LegEnd end, Finish how, std::optional<Error> if_empty) {
   const bool may_be_empty = answer_.continues_prefill() && how == Finish::stop;
-  if (answer_.text().empty() && !may_be_empty) {
-    give_up(end, std::move(if_empty));
+  if (answer_.text().empty() && if_empty && !may_be_empty) {
+    give_up(end, *std::move(if_empty));
     return;
   }
   answer_.drop_unfinished_call();
@@ -211,9 +205,7 @@ NextAction TextTurn::check_now() {
 
 void TextTurn::take_verdict(const OutputChecks::Verdict& verdict) {
   const LegEnd end = *last_leg_end();
-  if (verdict.is_left_empty) {
-    give_up(end, limit_leaves_nothing());
-  } else if (verdict.objection) {
+  if (verdict.objection) {
     reject(*verdict.objection);
   } else if (!output_.blocked()) {
     answer_.count_calls();
@@ -234,6 +226,10 @@ NextAction TextTurn::on_judgement(const Judgement& judgement) {
 }
 
 void TextTurn::reject(const Objection& objection) {
+  if (objection.is_advice) {
+    checks_.stop_giving_advice();
+    retries_.allow_one_more_correction();
+  }
   retry_with(objection.is_malformed ? LegEnd::malformed : LegEnd::rejected, objection.correction,
              not_corrected(objection));
 }

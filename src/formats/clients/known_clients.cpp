@@ -52,7 +52,8 @@ std::vector<ClientQuirks> make_clients() {
       {.name = "open-webui",
        .header = "X-OpenWebUI-Chat-Id",
        .session_header = "X-OpenWebUI-Chat-Id",
-       .side_request = Pattern(R"(\A\s*### Task:)")},
+       .side_request = Pattern(R"((?s)\A\s*### Task:.*</chat_history>\s*\z)"),
+       .side_request_if_known = Pattern(R"(\A\s*### Task:)")},
       {.name = "other", .session_header = "Session-Id"},
   };
 }
@@ -111,6 +112,7 @@ bool is_side_request(const Prompt& prompt) {
   }
   const Message& first = prompt.messages.front();
   const Message& last = prompt.messages.back();
+  if (last.role == Role::user && is_found(prompt.client->side_request_if_known, last)) return true;
   return std::ranges::any_of(known_clients(), [&](const ClientQuirks& it) {
     return (first.role == Role::system && is_found(it.side_instructions, first)) ||
            (last.role == Role::user && is_found(it.side_request, last));

@@ -26,6 +26,7 @@ std::string from_folder(const std::string& folder, const std::string& path) {
 std::expected<std::string, std::string> parse_pass_field(const std::string& name) {
   switch (use_of_field(name)) {
     case FieldUse::read:
+    case FieldUse::format:
       return std::unexpected(in_quotes(name) + " is governed by the gateway; take it off the list");
     case FieldUse::forbidden:
       return std::unexpected(in_quotes(name) +

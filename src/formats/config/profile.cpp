@@ -49,12 +49,14 @@ ThinkingSettings read_thinking(const Entry& entry) {
 }
 
 SessionSettings read_session(const Entry& entry) {
-  entry.expect_keys({"carry_thinking", "carry_hidden_thinking", "keep_history", "expire_after"});
+  entry.expect_keys({"carry_thinking", "carry_hidden_thinking", "keep_history", "store_responses",
+                     "expire_after"});
   const SessionSettings usual;
   return {.carry_thinking = entry["carry_thinking"].flag().value_or(usual.carry_thinking),
           .carry_hidden_thinking =
               entry["carry_hidden_thinking"].flag().value_or(usual.carry_hidden_thinking),
           .keep_history = entry["keep_history"].flag().value_or(usual.keep_history),
+          .store_responses = entry["store_responses"].flag().value_or(usual.store_responses),
           .expire_after = entry["expire_after"].duration().value_or(usual.expire_after)};
 }
 

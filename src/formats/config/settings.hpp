@@ -89,6 +89,7 @@ struct SessionSettings {
   bool carry_thinking = true;
   bool carry_hidden_thinking = false;
   bool keep_history = false;
+  bool store_responses = true;
   Duration expire_after = std::chrono::hours(24);
 };
 

@@ -90,7 +90,7 @@ class MessageWriter final : public ReplyWriter {
   }
 
   std::string keep_alive() override {
-    return ReplyWriter::keep_alive() + named_event("ping", "{}");
+    return std::string(keep_alive_comment) + named_event("ping", "{}");
   }
 
   std::string end(Finish finish, const Tally& tally) override {
@@ -176,12 +176,10 @@ std::unique_ptr<ReplyWriter> count_writer(const ReplyHead& head) {
   return std::make_unique<CountWriter>(head);
 }
 
-// Claude Code compacts its history when it reads "prompt is too long".
 std::string error_body(const Error& error) {
-  const bool is_too_long = error.code == ErrorCode::context_length_exceeded;
   JsonObject inner;
   inner.text("type", error_type(http_status(error.code)))
-      .text("message", (is_too_long ? "prompt is too long. " : "") + error.message)
+      .text("message", error.message)
       .text("reason", name_of(error.code));
   return JsonObject().text("type", "error").raw("error", inner.close()).close();
 }

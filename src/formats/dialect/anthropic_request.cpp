@@ -6,15 +6,17 @@
 #include "formats/clients/typed_text.hpp"
 #include "formats/dialect/anthropic.hpp"
 #include "formats/dialect/reading.hpp"
+#include "formats/dialect/thinking_fields.hpp"
 
 namespace tazuna::anthropic {
 namespace {
 
 using Kind = Json::Kind;
 
-Part read_image(const Field& source) {
+Part read_image(const Field& block) {
+  const Field source = block["source"];
   if (type_of(source) == "url") return {Part::Kind::image, source["url"].required().string()};
-  if (type_of(source) != "base64") refuse_type(source, "base64 or url");
+  if (type_of(source) != "base64") return unsupported_part(block);
   return {Part::Kind::image,
           Json::of(fmt::format("data:{};base64,{}", source["media_type"].required().string().text(),
                                source["data"].required().string().text()))};
@@ -22,9 +24,9 @@ Part read_image(const Field& source) {
 
 Part read_part(const Field& block) {
   const std::string type = type_of(block);
-  if (type == "image") return read_image(block["source"]);
+  if (type == "image") return read_image(block);
   if (type == "document") {
-    if (type_of(block["source"]) != "text") refuse_type(block["source"], "its text");
+    if (type_of(block["source"]) != "text") return unsupported_part(block);
     return {.value = Json::of(fmt::format("<document>\n{}\n</document>",
                                           block["source"]["data"].string().text()))};
   }
@@ -32,9 +34,7 @@ Part read_part(const Field& block) {
     return {.value =
                 Json::of(fmt::format("Loaded the tool {}.", block["tool_name"].string().text()))};
   }
-  if (type != "text") {
-    refuse_type(block, "text, image, document, tool_use, tool_result or thinking");
-  }
+  if (type != "text") return unsupported_part(block);
   return {.value = block["text"].required().string()};
 }
 
@@ -89,10 +89,13 @@ void read_user(const Field& content, std::vector<Message>& messages) {
 
 void read_messages(const Field& body, std::vector<Message>& messages) {
   std::vector<Part> system = read_parts(body["system"]);
-  // It differs between requests, and would cost the engine its cache.
-  std::erase_if(system, [](const Part& it) {
-    return it.value.text().starts_with("x-anthropic-billing-header:");
-  });
+  // That line differs between requests, and would cost the engine its cache.
+  for (Part& part : system) {
+    const std::string_view text = part.value.text();
+    if (!text.starts_with("x-anthropic-billing-header:")) continue;
+    part.value = Json::of(trim_start(text.substr(std::min(text.find('\n'), text.size())), "\r\n"));
+  }
+  std::erase_if(system, [](const Part& it) { return it.value.raw() == R"("")"; });
   if (!system.empty()) messages.push_back({Role::system, std::move(system)});
 
   for (const Field& item : body["messages"].required().items(max_messages)) {
@@ -119,7 +122,7 @@ void read_tools(const Field& body, Request& request) {
       refuse_type(tool, "tools that the client runs, each with its input_schema");
     }
     request.tools.push_back(make_tool(tool["name"].required().string().text(), tool["description"],
-                                      tool["input_schema"]));
+                                      tool["input_schema"], tool["strict"]));
   }
   const Field choice = body["tool_choice"];
   if (!choice.given()) return;
@@ -138,21 +141,6 @@ void read_tools(const Field& body, Request& request) {
   }
 }
 
-ThinkingWish read_wish(const Field& body) {
-  const Field thinking = body["thinking"];
-  ThinkingWish wish =
-      read_thinking(body, body["output_config"]["effort"], thinking["budget_tokens"]);
-  if (!thinking.given()) return wish;
-  const std::string type = type_of(thinking);
-  if (type != "enabled" && type != "adaptive" && type != "disabled") {
-    refuse_type(thinking, "enabled, adaptive or disabled");
-  }
-  wish.declined = wish.declined || type == "disabled";
-  wish.wanted = type == "enabled";  // Adaptive leaves it to the task.
-  wish.hidden = thinking["display"].string().text() == "omitted";
-  return wish;
-}
-
 void read_request(const Field& body, Request& request) {
   request.merges_system = true;
   read_messages(body, request.messages);
@@ -165,9 +153,9 @@ void read_request(const Field& body, Request& request) {
   for (const char* name : {"mcp_servers", "container"}) {
     refuse_if_used(body[name], "the gateway runs no tools");
   }
-  request.answer_limit = body["max_tokens"].count(1);
+  request.answer_limit = body["max_tokens"].limit(1);
   request.stop = read_stop(body["stop_sequences"]);
-  request.thinking = read_wish(body);
+  request.thinking = read_thinking(body);
   request.stream = body["stream"].boolean().value_or(false);
   finish_messages(body["messages"], request);
   sort_other_fields(body,

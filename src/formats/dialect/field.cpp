@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include "base/util/text.hpp"
+#include "base/wire/json_writer.hpp"
 
 namespace tazuna {
 namespace {
@@ -59,12 +63,35 @@ Json Field::as(Json::Kind kind) const {
   return {};
 }
 
+Json Field::unquoted() const {
+  constexpr std::size_t max_number_bytes = 32;
+  const std::string_view text = value_.text();
+  if (!is(Json::Kind::string) || text.size() > max_number_bytes) return value_;
+  const Json inner = Json::parse_or_absent(lowercase(text));
+  return inner.given() ? json_member(value_.key(), inner.raw()) : value_;
+}
+
+std::optional<bool> Field::boolean() const {
+  if (const auto value = unquoted().boolean()) return value;
+  return as(Json::Kind::boolean).boolean();
+}
+
+Json Field::number() const {
+  const Json value = unquoted();
+  return value.is(Json::Kind::number) ? value : as(Json::Kind::number);
+}
+
 std::optional<Tokens> Field::count(Tokens min) const {
-  if (const auto number = value_.integer(); number >= min) {
-    return std::min(*number, max_token_count);
+  if (const auto number = unquoted().number(); number >= min && *number == std::floor(*number)) {
+    return static_cast<Tokens>(std::min(*number, static_cast<double>(max_token_count)));
   }
   if (given()) refuse(fmt::format("must be a whole number, {} or more", min));
   return std::nullopt;
+}
+
+std::optional<Tokens> Field::limit(Tokens min) const {
+  const auto number = unquoted().number();
+  return number == -1 || number == -2 ? std::nullopt : count(min);
 }
 
 }  // namespace tazuna

@@ -31,10 +31,19 @@ class Field {
   Json as(Json::Kind kind) const;
   Json string() const { return as(Json::Kind::string); }
   Json object() const { return as(Json::Kind::object); }
-  std::optional<bool> boolean() const { return as(Json::Kind::boolean).boolean(); }
+  // These also read a value that was sent as a string, as engines do.
+  std::optional<bool> boolean() const;
+  Json number() const;
   std::optional<Tokens> count(Tokens min) const;
+  // A count, or nothing for -1 and -2, which are the engines' words for "no limit".
+  std::optional<Tokens> limit(Tokens min) const;
+
+  // Another value of the same body.
+  Field at(Json value) const { return {std::move(value), *mistake_}; }
 
  private:
+  Json unquoted() const;
+
   Json value_;
   // If the value is absent: its nearest ancestor that exists, and the path from there.
   Json ancestor_;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/util/by_name.hpp"
 #include "base/wire/json_writer.hpp"
 
 namespace tazuna::openai {
@@ -41,8 +42,8 @@ std::string logprobs_json(const std::vector<Logprob>& logprobs) {
   return JsonObject().raw("content", content.close()).close();
 }
 
-// The frame that chat and completions share: one choice, then usage alone, then [DONE].
-class ChoiceWriter : public ReplyWriter {
+// The frame that chat and completions share: choices, then usage alone, then [DONE].
+class OpenAiWriter : public ChoiceWriter {
  public:
   struct Names {
     std::string_view id_prefix;
@@ -51,10 +52,37 @@ class ChoiceWriter : public ReplyWriter {
     std::string_view no_payload;  // a choice's members
   };
 
-  ChoiceWriter(const ReplyHead& its_head, Names names) : ReplyWriter(its_head), names_(names) {}
+  OpenAiWriter(const ReplyHead& its_head, Names names) : ChoiceWriter(its_head), names_(names) {}
+
+  std::string whole(const Output& output, Finish finish, const Tally& tally) final {
+    return whole_of(fmt::format("[{}]", whole_choice(output, finish)), tally);
+  }
+
+  std::string whole_choice(const Output& output, Finish finish) final {
+    return fmt::format(R"({{"index":{},{},"finish_reason":"{}"}})", head.request.choice,
+                       whole_members(output), name_of(finish));
+  }
+
+  std::string whole_of(std::string_view choices, const Tally& total) final {
+    return fmt::format(R"({},"choices":{},"usage":{},"tazuna":{}}})", opening(names_.whole),
+                       choices, usage_json(total), summary_json(total));
+  }
+
+  // Watchdogs that count only chunks must see it too.
+  std::string keep_alive() final {
+    return std::string(keep_alive_comment) + event(names_.no_payload);
+  }
 
   std::string end(Finish finish, const Tally& tally) final {
-    std::string out = finish_event(name_of(finish), tally);
+    return end_choice(finish, tally) + end_all(tally);
+  }
+
+  std::string end_choice(Finish finish, const Tally& tally) final {
+    return finish_event(name_of(finish), tally);
+  }
+
+  std::string end_all(const Tally& tally) final {
+    std::string out;
     if (head.request.stream_usage) {
       out +=
           fmt::format(R"({},"choices":[],"usage":{}}}{})", chunk_head(), usage_json(tally), "\n\n");
@@ -69,17 +97,15 @@ class ChoiceWriter : public ReplyWriter {
   }
 
  protected:
-  std::string body(std::string_view members, Finish finish, const Tally& tally) const {
-    return fmt::format(
-        R"({},"choices":[{{"index":0,{},"finish_reason":"{}"}}],"usage":{},"tazuna":{}}})",
-        opening(names_.whole), members, name_of(finish), usage_json(tally), summary_json(tally));
-  }
+  virtual std::string whole_members(const Output& output) = 0;
 
   std::string event(std::string_view members) {
     std::string out;
     return std::move(with_room(out, chunk_head().size() + members.size())
                          .append(chunk_head())
-                         .append(R"(,"choices":[{"index":0,)")
+                         .append(R"(,"choices":[{"index":)")
+                         .append(std::to_string(head.request.choice))
+                         .append(",")
                          .append(members)
                          .append(",\"finish_reason\":null}]}\n\n"));
   }
@@ -88,7 +114,7 @@ class ChoiceWriter : public ReplyWriter {
   // An open object with the members that start every body and chunk.
   std::string opening(std::string_view object) const {
     return fmt::format(R"({{"id":"{}-{}","object":"{}","created":{},"model":{})", names_.id_prefix,
-                       head.turn_id, object, head.created_unix_s, json_string(head.model));
+                       head.reply_id, object, head.created_unix_s, json_string(head.model));
   }
 
   const std::string& chunk_head() {
@@ -100,8 +126,9 @@ class ChoiceWriter : public ReplyWriter {
   }
 
   std::string finish_event(std::string_view reason, const Tally& tally) {
-    return fmt::format(R"({},"choices":[{{"index":0,{},"finish_reason":"{}"}}],"tazuna":{}}}{})",
-                       chunk_head(), names_.no_payload, reason, summary_json(tally), "\n\n");
+    return fmt::format(R"({},"choices":[{{"index":{},{},"finish_reason":"{}"}}],"tazuna":{}}}{})",
+                       chunk_head(), head.request.choice, names_.no_payload, reason,
+                       summary_json(tally), "\n\n");
   }
 
   Names names_;
@@ -109,13 +136,13 @@ class ChoiceWriter : public ReplyWriter {
   std::string chunk_head_;  // the same for every chunk of a model, so written once
 };
 
-class ChatWriter final : public ChoiceWriter {
+class ChatWriter final : public OpenAiWriter {
  public:
   explicit ChatWriter(const ReplyHead& its_head)
-      : ChoiceWriter(its_head,
+      : OpenAiWriter(its_head,
                      {"chatcmpl", "chat.completion", "chat.completion.chunk", R"("delta":{})"}) {}
 
-  std::string whole(const Output& output, Finish finish, const Tally& tally) override {
+  std::string whole_members(const Output& output) override {
     JsonObject message;
     message.text("role", "assistant");
     message.raw("content", output.answer.empty() && !output.calls.empty()
@@ -129,7 +156,7 @@ class ChatWriter final : public ChoiceWriter {
       }
       message.raw("tool_calls", calls.close());
     }
-    return body(R"("message":)" + message.close() + logprobs_member(output), finish, tally);
+    return R"("message":)" + message.close() + logprobs_member(output);
   }
 
   std::string begin(const Tally& /*so_far*/) override {
@@ -182,27 +209,62 @@ class ChatWriter final : public ChoiceWriter {
   }
 };
 
-class CompletionWriter final : public ChoiceWriter {
+class CompletionWriter final : public OpenAiWriter {
  public:
   explicit CompletionWriter(const ReplyHead& its_head)
-      : ChoiceWriter(its_head, {"cmpl", "text_completion", "text_completion", R"("text":"")"}) {}
+      : OpenAiWriter(its_head, {"cmpl", "text_completion", "text_completion", R"("text":"")"}) {}
 
-  std::string whole(const Output& output, Finish finish, const Tally& tally) override {
-    return body(R"("text":)" + json_string(output.answer), finish, tally);
+  std::string whole_members(const Output& output) override {
+    // An echo comes as the engine wrote it.
+    if (!output.document.empty()) return output.document.substr(1, output.document.size() - 2);
+    std::string members = R"("text":)" + json_string(output.answer);
+    if (head.request.top_logprobs) members += R"(,"logprobs":)" + lists_of(output.logprobs);
+    return members;
   }
 
   std::string events(const Output& output) override {
-    return output.answer.empty() ? "" : event(R"("text":)" + json_string(output.answer));
+    return output.empty() ? "" : event(whole_members(output));
   }
+
+ private:
+  // This route has a list for each member.
+  std::string lists_of(const std::vector<Logprob>& logprobs) {
+    JsonArray offsets;
+    JsonArray tokens;
+    JsonArray values;
+    JsonArray tops;
+    for (const Logprob& logprob : logprobs) {
+      const Json it = Json::parse_or_absent(logprob.json);
+      ByName<std::string_view> others;  // Two tokens can have one text.
+      for (const Json& other : it["top_logprobs"].children())
+        others.emplace(other["token"].text(), other["logprob"].raw());
+      JsonObject top;
+      for (const auto& [token, value] : others) top.raw(token, value);
+      offsets.raw(std::to_string(characters_));
+      for (std::string_view text = it["token"].text(); !text.empty(); take_character(text))
+        ++characters_;
+      tokens.raw(it["token"].raw());
+      values.raw(it["logprob"].raw());
+      tops.raw(top.close());
+    }
+    return JsonObject()
+        .raw("text_offset", offsets.close())
+        .raw("tokens", tokens.close())
+        .raw("token_logprobs", values.close())
+        .raw("top_logprobs", tops.close())
+        .close();
+  }
+
+  std::size_t characters_ = 0;  // of the tokens so far
 };
 
 }  // namespace
 
-std::unique_ptr<ReplyWriter> chat_writer(const ReplyHead& head) {
+std::unique_ptr<ChoiceWriter> chat_writer(const ReplyHead& head) {
   return std::make_unique<ChatWriter>(head);
 }
 
-std::unique_ptr<ReplyWriter> completion_writer(const ReplyHead& head) {
+std::unique_ptr<ChoiceWriter> completion_writer(const ReplyHead& head) {
   return std::make_unique<CompletionWriter>(head);
 }
 
@@ -221,17 +283,20 @@ std::string error_body(const Error& error) {
   return JsonObject().raw("error", error_json(error)).close();
 }
 
-std::string model_list(const std::vector<std::string>& names, std::int64_t created_unix_s) {
-  JsonArray models;
-  for (const std::string& name : names) {
-    models.raw(JsonObject()
-                   .text("id", name)
-                   .text("object", "model")
-                   .number("created", created_unix_s)
-                   .text("owned_by", "tazuna")
-                   .close());
-  }
-  return JsonObject().text("object", "list").raw("data", models.close()).close();
+std::string model_json(const ListedModel& model) {
+  JsonObject object;
+  object.text("id", model.name)
+      .text("object", "model")
+      .number("created", model.created_unix_s)
+      .text("owned_by", "tazuna");
+  if (model.context_size) object.number("max_model_len", *model.context_size);
+  return object.close();
+}
+
+std::string model_list(const std::vector<ListedModel>& models) {
+  JsonArray list;
+  for (const ListedModel& model : models) list.raw(model_json(model));
+  return JsonObject().text("object", "list").raw("data", list.close()).close();
 }
 
 }  // namespace tazuna::openai

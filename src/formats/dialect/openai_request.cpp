@@ -7,36 +7,55 @@
 
 #include "base/util/text.hpp"
 #include "formats/dialect/reading.hpp"
+#include "formats/dialect/thinking_fields.hpp"
 
 namespace tazuna::openai {
 namespace {
 
 using Kind = Json::Kind;
 
-constexpr Tokens max_top_logprobs = 20;
-constexpr std::size_t max_choices = 10'000;
+constexpr std::size_t max_alternatives = 10'000;
 
 Role read_role(const Field& field) {
   const Json name = field.required().string();
   if (name.text() == "system" || name.text() == "developer") return Role::system;
   if (name.text() == "assistant") return Role::assistant;
-  if (name.text() == "tool") return Role::tool;
+  if (name.text() == "tool" || name.text() == "function") return Role::tool;
   if (name.text() != "user") field.refuse("must be system, developer, user, assistant or tool");
   return Role::user;
 }
 
-Part read_image(const Field& image) {
-  const bool bare = image.is(Kind::string);
-  const Field url = bare ? image : image["url"];
-  const Json value = url.required().string();
-  return {Part::Kind::image, value, bare ? Json() : image["detail"].string()};
+Part read_media(Part::Kind kind, const Field& media) {
+  const bool bare = media.required().is(Kind::string);
+  const Json url = (bare ? media : media["url"]).required().string();
+  return {kind, url, bare ? Json() : media["detail"].string()};
 }
 
 Part read_part(const Field& part) {
-  const Json type = part.required()["type"].required().string();
-  if (type.text() == "image_url") return read_image(part["image_url"].required());
-  if (type.text() != "text") part["type"].refuse("must be text or image_url");
-  return {Part::Kind::text, part["text"].required().string()};
+  if (part.is(Kind::string)) return {.value = part.json()};
+  const std::string type = type_of(part);
+  for (const Part::Kind kind : {Part::Kind::image, Part::Kind::video, Part::Kind::audio}) {
+    if (type == fmt::format("{}_url", name_of(kind))) return read_media(kind, part[type]);
+  }
+  if (type == "input_audio") {
+    return {Part::Kind::audio_data, part[type].required()["data"].required().string(),
+            part[type]["format"].string()};
+  }
+  if (type == "refusal") return {.value = part[type].required().string()};
+  if (type != "text" && type != "input_text" && type != "output_text")
+    return unsupported_part(part);
+  return {.value = part["text"].required().string()};
+}
+
+// Some clients send a thought back as a part.
+void take_thought_from_parts(Message& message) {
+  std::erase_if(message.parts, [&](const Part& part) {
+    const std::string_view type = part.value["type"].text();
+    if (type != "thinking" && type != "reasoning" && type != "redacted_thinking") return false;
+    const Json text = part.value[part.value["text"].given() ? "text" : type];
+    if (message.thought.text().empty() && text.is(Kind::string)) message.thought = text;
+    return true;
+  });
 }
 
 std::vector<Part> read_content(const Field& content) {
@@ -51,7 +70,7 @@ std::vector<Part> read_content(const Field& content) {
 
 Message read_message(const Field& field) {
   Message message{.role = read_role(field.required()["role"]), .author = field["name"].string()};
-  if (message.role != Role::assistant) field["content"].required();
+  if (message.role == Role::user || message.role == Role::system) field["content"].required();
   message.parts = read_content(field["content"]);
   if (message.role == Role::tool) message.call_id = field["tool_call_id"].string();
   if (message.role != Role::assistant) return message;
@@ -60,6 +79,7 @@ Message read_message(const Field& field) {
   for (const char* name : {"reasoning", "cot_summary"}) {
     if (message.thought.text().empty()) message.thought = field[name].string();
   }
+  take_thought_from_parts(message);
   for (const Field& call : field["tool_calls"].items(max_tools)) {
     const Field function = call["function"];
     const Json arguments = read_arguments(function["arguments"]);
@@ -68,6 +88,8 @@ Message read_message(const Field& field) {
   }
   return message;
 }
+
+}  // namespace
 
 std::vector<Tool> read_tools(const Field& field) {
   std::vector<Tool> tools;
@@ -79,6 +101,8 @@ std::vector<Tool> read_tools(const Field& field) {
   }
   return tools;
 }
+
+namespace {
 
 ToolChoice read_tool_choice(const Field& field, const std::vector<Tool>& tools) {
   if (!field.is(Kind::object)) return worded_choice(field, field.json().text(), tools);
@@ -98,13 +122,6 @@ Json read_response_format(const Field& field) {
   return field.json();
 }
 
-std::optional<Tokens> read_answer_limit(const Field& body) {
-  const auto older = body["max_tokens"].count(1);
-  const auto newer = body["max_completion_tokens"].count(1);
-  if (older && newer) return std::min(older, newer);
-  return older ? older : newer;
-}
-
 void read_form(const Field& field, const std::string& kind, Request& request) {
   if (request.has_output_format()) field.refuse("is a second format; send only one");
   if (kind == "json") {
@@ -115,14 +132,25 @@ void read_form(const Field& field, const std::string& kind, Request& request) {
     request.response_format = json_schema_format(schema);
     return;
   }
-  for (const Field& text : kind == "choice" ? field.items(max_choices) : std::vector{field}) {
+  for (const Field& text : kind == "choice" ? field.items(max_alternatives) : std::vector{field}) {
     text.string();
   }
   request.constraint = {kind, field.json()};
 }
 
-// vLLM's fields, under their present names and their older ones.
-void read_structure(const Field& body, Request& request) {
+}  // namespace
+
+// Under each engine's names for them.
+void read_format(const Field& body, Request& request) {
+  request.response_format = read_response_format(body["response_format"]);
+  refuse_if_used(body["structural_tag"], "use json, regex, choice or grammar");
+  for (const auto& [name, kind] : {std::pair{"json_schema", "json"},
+                                   {"regex", "regex"},
+                                   {"grammar", "grammar"},
+                                   {"ebnf", "grammar"}}) {
+    if (body[name].given() && body[name].json().raw() != R"("")")
+      read_form(body[name], kind, request);
+  }
   const Field group = body["structured_outputs"];
   refuse_if_used(group["structural_tag"], "use json, regex, choice or grammar");
   if (group["json_object"].boolean() == true) {
@@ -134,6 +162,17 @@ void read_structure(const Field& body, Request& request) {
     }
   }
 }
+
+std::optional<Tokens> read_answer_limit(const Field& body, Tokens min) {
+  std::optional<Tokens> lowest;
+  for (const char* name : {"max_tokens", "max_completion_tokens", "n_predict"}) {
+    if (const auto limit = body[name].limit(min))
+      lowest = std::min(*limit, lowest.value_or(*limit));
+  }
+  return lowest;
+}
+
+namespace {
 
 void read_token_options(const Field& body, Request& request) {
   const Field top = body["top_logprobs"];
@@ -148,61 +187,34 @@ void read_token_options(const Field& body, Request& request) {
   request.logit_bias = read_logit_bias(body["logit_bias"]);
 }
 
+}  // namespace
+
 void read_chat(const Field& body, Request& request) {
   const Field messages = body["messages"];
   for (const Field& item : messages.required().items(max_messages)) {
     request.messages.push_back(read_message(item));
   }
-  const bool ends_in_history = body["continue_final_message"].boolean() == false &&
-                               !request.messages.empty() &&
-                               request.messages.back().role == Role::assistant;
-  if (ends_in_history) {
-    body["continue_final_message"].refuse(
-        "cannot be false after a final assistant message; end with a user's");
-  }
   request.cache_key = body["prompt_cache_key"].string().text();
   request.tools = read_tools(body["tools"]);
   request.tool_choice = read_tool_choice(body["tool_choice"], request.tools);
   request.parallel_tool_calls = body["parallel_tool_calls"].as(Kind::boolean);
-  request.response_format = read_response_format(body["response_format"]);
-  read_structure(body, request);
+  read_format(body, request);
   read_token_options(body, request);
   request.stop = read_stop(body["stop"]);
-  request.answer_limit = read_answer_limit(body);
-  request.thinking = read_thinking(body, body["reasoning_effort"], body["thinking_token_budget"]);
+  request.answer_limit = read_answer_limit(body, 1);
+  request.thinking = read_thinking(body);
   read_streaming(body, request);
-  finish_messages(messages, request);
+  const bool wants_new_turn = body["continue_final_message"].boolean() == false ||
+                              (body["add_generation_prompt"].boolean() == true &&
+                               body["continue_final_message"].boolean() != true);
+  finish_messages(messages, request, wants_new_turn);
   sort_other_fields(body,
-                    {"messages",
-                     "stream",
-                     "stream_options",
-                     "n",
-                     "stop",
-                     "response_format",
-                     "tools",
-                     "tool_choice",
-                     "parallel_tool_calls",
-                     "max_tokens",
-                     "max_completion_tokens",
-                     "reasoning_effort",
-                     "thinking_token_budget",
-                     "prompt_cache_key",
-                     "logprobs",
-                     "top_logprobs",
-                     "logit_bias",
-                     "structured_outputs",
-                     "guided_json",
-                     "guided_regex",
-                     "guided_choice",
-                     "guided_grammar"},
-                    request);
-  if (!request.prefill.empty()) {
-    std::erase(request.dropped, "continue_final_message");
-    std::erase(request.dropped, "add_generation_prompt");
-  }
+                    {"messages", "stream", "stream_options", "n", "stop", "tools", "tool_choice",
+                     "parallel_tool_calls", "max_tokens", "max_completion_tokens", "n_predict",
+                     "prompt_cache_key", "logprobs", "top_logprobs", "logit_bias",
+                     "continue_final_message", "add_generation_prompt"},
+                    request, Formats::were_read);
 }
-
-}  // namespace
 
 Json read_logit_bias(const Field& field) {
   const std::vector<Json> biases = field.object().children();
@@ -218,7 +230,13 @@ Json read_logit_bias(const Field& field) {
 void read_streaming(const Field& body, Request& request) {
   request.stream = body["stream"].boolean().value_or(false);
   request.stream_usage = body["stream_options"]["include_usage"].boolean().value_or(false);
-  if (body["n"].count(1) > 1) body["n"].refuse("must be 1; send one request for each answer");
+  const Tokens choices = body["n"].count(1).value_or(1);
+  if (choices * std::max<Tokens>(std::ssize(request.completion_prompts), 1) > max_choices) {
+    body["n"].refuse(
+        fmt::format("asks for over {} choices in all; send several requests", max_choices));
+    return;
+  }
+  request.choices_per_prompt = static_cast<int>(choices);
 }
 
 std::vector<Message> parse_messages(const Json& array) {

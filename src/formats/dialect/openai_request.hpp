@@ -11,6 +11,10 @@
 namespace tazuna::openai {
 
 // These fields are the same on /v1/completions.
+void read_chat(const Field& body, Request& request);
+std::vector<Tool> read_tools(const Field& field);
+void read_format(const Field& body, Request& request);
+std::optional<Tokens> read_answer_limit(const Field& body, Tokens min);
 Json read_logit_bias(const Field& field);
 void read_streaming(const Field& body, Request& request);
 

@@ -1,5 +1,7 @@
 #include "formats/dialect/plain_routes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -16,24 +18,47 @@ using Kind = Json::Kind;
 constexpr Tokens default_completion_tokens = 16;  // OpenAI's and vLLM's
 constexpr std::size_t max_inputs = 16'384;
 
+bool is_list_of_ids(const Json& value) {
+  return value.is(Kind::array) &&
+         std::ranges::all_of(value.children(), [](const Json& id) { return id.integer() >= 0; });
+}
+
 void read_completion(const Field& body, Request& request) {
   const Field prompt = body["prompt"].required();
-  const std::vector<Json> list = prompt.json().children();
+  const auto is_one = [](const Json& it) {
+    return !it.text().empty() || (it.first().given() && is_list_of_ids(it));
+  };
   request.route = Route::completions;
-  request.completion_prompt = list.size() == 1 ? list[0] : prompt.json();
-  if (request.completion_prompt.text().empty())
-    prompt.refuse("must be one string that is not empty");
+  request.completion_prompts =
+      is_one(prompt.json()) ? std::vector{prompt.json()} : prompt.json().children();
+  if (request.completion_prompts.empty() || prompt.is(Kind::object) ||
+      !std::ranges::all_of(request.completion_prompts, is_one)) {
+    prompt.refuse("must be a text, token ids, or a list of those, and not empty");
+    return;
+  }
+  request.completion_prompt = request.completion_prompts.front();
 
   refuse_if_used(body["suffix"], "put the model's fill-in tokens in prompt");
-  for (const char* name : {"echo", "logprobs"}) refuse_if_used(body[name], "leave it out");
-  if (body["best_of"].count(1) > 1) body["best_of"].refuse("must be 1");
-  request.answer_limit = body["max_tokens"].count(1).value_or(default_completion_tokens);
+  if (body["best_of"].count(1) > body["n"].count(1).value_or(1))
+    body["best_of"].refuse("must not be above n");
+  request.echoes = body["echo"].boolean() == true;
+  if (body["logprobs"].json().boolean() != false) request.top_logprobs = body["logprobs"].count(0);
+  if (request.top_logprobs > max_top_logprobs)
+    body["logprobs"].refuse(fmt::format("must be at most {}", max_top_logprobs));
+  // vLLM reads null as "no limit" here.
+  const bool has_limit = !body["max_tokens"].is(Kind::absent) || body["n_predict"].given();
+  request.answer_limit = openai::read_answer_limit(body, request.echoes ? 0 : 1)
+                             .value_or(has_limit ? max_token_count : default_completion_tokens);
   request.stop = read_stop(body["stop"]);
   request.logit_bias = openai::read_logit_bias(body["logit_bias"]);
+  openai::read_format(body, request);
+  if (request.echoes && request.has_output_format())
+    body["echo"].refuse("cannot go with a format; leave one out");
   openai::read_streaming(body, request);
   sort_other_fields(body,
-                    {"prompt", "max_tokens", "stop", "logit_bias", "stream", "stream_options", "n"},
-                    request);
+                    {"prompt", "max_tokens", "max_completion_tokens", "n_predict", "stop",
+                     "logit_bias", "stream", "stream_options", "n", "echo", "logprobs"},
+                    request, Formats::were_read);
 }
 
 void take_inputs(const Field& body, FieldNames names, Request& request) {
@@ -51,9 +76,7 @@ void read_embedding(const Field& body, Request& request) {
   const Field input = body["input"].required();
   // An object could name an image for the engine to fetch.
   const auto is_plain = [](const Json& it) {
-    return it.is(Kind::string) || it.is(Kind::number) ||
-           (it.is(Kind::array) &&
-            std::ranges::all_of(it.children(), [](const Json& id) { return id.is(Kind::number); }));
+    return it.is(Kind::string) || it.is(Kind::number) || is_list_of_ids(it);
   };
   const bool is_list = input.is(Kind::array) && input.json().first().given();
   if (is_list ? !std::ranges::all_of(input.json().children(), is_plain)
@@ -66,7 +89,11 @@ void read_embedding(const Field& body, Request& request) {
   }
   body["dimensions"].count(1);
   request.route = Route::embeddings;
-  take_inputs(body, {"input", "encoding_format", "dimensions"}, request);
+  take_inputs(body,
+              {"input", "encoding_format", "dimensions", "truncate_prompt_tokens",
+               "truncation_side", "add_special_tokens", "embed_dtype", "endianness",
+               "use_activation", "normalize", "embd_normalize"},
+              request);
 }
 
 void read_rerank(const Field& body, Request& request) {
@@ -77,10 +104,55 @@ void read_rerank(const Field& body, Request& request) {
   body["top_n"].count(0);
   body["return_documents"].boolean();
   request.route = Route::rerank;
-  take_inputs(body, {"query", "documents", "top_n"}, request);
+  take_inputs(body,
+              {"query", "documents", "top_n", "truncate_prompt_tokens", "truncation_side",
+               "use_activation"},
+              request);
   std::erase_if(request.inputs, [](const Json& it) { return it.integer() == 0; });  // vLLM's "all"
   std::erase(request.dropped, "return_documents");
 }
+
+void read_tokenize(const Field& body, Request& request) {
+  request.only_counts = request.wants_ids = true;
+  if (body["messages"].given()) {
+    openai::read_chat(body, request);
+    request.stream = false;
+    request.choices_per_prompt = 1;
+    for (const char* name :
+         {"add_generation_prompt", "continue_final_message", "return_token_strs"}) {
+      if (body[name].as(Kind::boolean).given()) request.inputs.push_back(body[name].json());
+    }
+    return;
+  }
+  request.route = Route::tokenize;
+  refuse_if_used(body["tokens"], "send them to /detokenize");
+  if (body["content"].string().given()) {  // llama.cpp's spelling, and its default
+    refuse_if_used(body["with_pieces"], "send each id to /detokenize");
+    const bool adds_special = body["add_special"].boolean() == true;
+    request.inputs = {json_member("prompt", body["content"].json().raw()),
+                      json_member("add_special_tokens", adds_special ? "true" : "false")};
+    return;
+  }
+  body["prompt"].required().string();
+  take_inputs(body, {"prompt", "add_special_tokens", "return_token_strs"}, request);
+}
+
+void read_detokenize(const Field& body, Request& request) {
+  request.only_counts = request.wants_ids = true;
+  request.route = Route::tokenize;
+  if (!is_list_of_ids(body["tokens"].required().json()))
+    body["tokens"].refuse("must be a list of token ids");
+  take_inputs(body, {"tokens"}, request);
+}
+
+class DocumentWriter final : public ReplyWriter {
+ public:
+  using ReplyWriter::ReplyWriter;
+
+  std::string whole(const Output& output, Finish /*finish*/, const Tally& /*tally*/) override {
+    return output.document;
+  }
+};
 
 // It can hold millions of numbers and no user's text, so it is not parsed.
 class EmbeddingWriter final : public ReplyWriter {
@@ -148,6 +220,18 @@ Result<Request> parse_embedding(std::string body) {
 
 Result<Request> parse_rerank(std::string body) {
   return read_body(std::move(body), read_rerank);
+}
+
+Result<Request> parse_tokenize(std::string body) {
+  return read_body(std::move(body), read_tokenize, false);
+}
+
+Result<Request> parse_detokenize(std::string body) {
+  return read_body(std::move(body), read_detokenize, false);
+}
+
+std::unique_ptr<ReplyWriter> document_writer(const ReplyHead& head) {
+  return std::make_unique<DocumentWriter>(head);
 }
 
 std::unique_ptr<ReplyWriter> embedding_writer(const ReplyHead& head) {

@@ -12,8 +12,12 @@ namespace tazuna {
 Result<Request> parse_completion(std::string body);
 Result<Request> parse_embedding(std::string body);
 Result<Request> parse_rerank(std::string body);
+// These two need no model, where the user has only one.
+Result<Request> parse_tokenize(std::string body);
+Result<Request> parse_detokenize(std::string body);
 
 // Writers for embeddings and rerank, whose output is the engine's whole document.
+std::unique_ptr<ReplyWriter> document_writer(const ReplyHead& head);
 std::unique_ptr<ReplyWriter> embedding_writer(const ReplyHead& head);
 std::unique_ptr<ReplyWriter> rerank_writer(const ReplyHead& head);
 

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/chat/fields.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
-#include "formats/reasoning/thinking_switch.hpp"
+#include "formats/dialect/thinking_fields.hpp"
 
 namespace tazuna {
 namespace {
@@ -16,10 +17,31 @@ using Kind = Json::Kind;
 
 constexpr std::size_t max_stop_strings = 64;
 constexpr std::size_t max_stop_bytes = 256;
+constexpr std::size_t max_named_parts = 64;
+
+// A client sends its history again and again, so one such part must not end the conversation. In
+// the user's latest message it is what they are asking about, and so is refused.
+void replace_unsupported_parts(const Field& list, Request& request) {
+  bool is_latest = true;
+  for (Message& message : std::views::reverse(request.messages)) {
+    is_latest = is_latest && message.role != Role::assistant;
+    for (Part& part : message.parts) {
+      if (part.kind != Part::Kind::unsupported) continue;
+      const Json block = part.value;
+      if (is_latest && message.role == Role::user)
+        refuse_type(list.at(block), "text, or an image, audio or video in base64");
+      if (request.dropped.size() < max_named_parts) request.dropped.push_back(block.path());
+      part = {.value = Json::of(
+                  fmt::format("[A part of the type {} was left out: it cannot be shown here.]",
+                              in_quotes(block["type"].text())))};
+    }
+  }
+}
 
 }  // namespace
 
-Result<Request> read_body(std::string text, void (*read)(const Field& body, Request& request)) {
+Result<Request> read_body(std::string text, void (*read)(const Field& body, Request& request),
+                          bool needs_model) {
   auto json = Json::parse(std::move(text));
   if (!json) return std::unexpected(invalid_field("body", "is not valid JSON: " + json.error()));
   if (!json->is(Kind::object)) {
@@ -30,21 +52,26 @@ Result<Request> read_body(std::string text, void (*read)(const Field& body, Requ
   const Field body(*std::move(json), mistake);
   Request request;
   request.body = body.json();
-  request.model = body["model"].required().string().text();
+  if (needs_model) body["model"].required();
+  request.model = body["model"].string().text();
   read(body, request);
   if (mistake) return std::unexpected(*std::move(mistake));
   return request;
 }
 
-void sort_other_fields(const Field& body, FieldNames known, Request& request) {
+void sort_other_fields(const Field& body, FieldNames known, Request& request, Formats formats) {
   for (const Json& member : body.json().children()) {
     const std::string_view name = member.key();
     if (!member.given() || name == "model" || name == "chat_template_kwargs" ||
-        contains(known, name)) {
+        contains(known, name) || (request.route == Route::chat && is_thinking_field(name))) {
       continue;
     }
     switch (use_of_field(name)) {
-      case FieldUse::sampling: request.sampling.push_back(body[name].as(Kind::number)); break;
+      case FieldUse::sampling: request.sampling.push_back(body[name].number()); break;
+      case FieldUse::format:
+        if (formats == Formats::not_read)
+          refuse_if_used(body[name], "use this API's own field for a format");
+        break;
       case FieldUse::unknown: request.extra_fields.push_back(member); break;
       default: request.dropped.emplace_back(name);
     }
@@ -88,36 +115,21 @@ std::vector<std::string> read_stop(const Field& field) {
   return stop;
 }
 
-ThinkingWish read_thinking(const Field& body, const Field& effort, const Field& budget) {
-  const std::string level(effort.string().text());
-  const std::optional<Effort> asked = effort_names.find(level);
-  if (effort.given() && level != "none" && !asked) {
-    effort.refuse("must be none, minimal, low, medium, high, xhigh or max");
-  }
-  const Field options = body["chat_template_kwargs"];
-  options[usual_switch_key].boolean();  // Only this one is a boolean in every template.
-  ThinkingWish wish = wish_in(options.json());
-  wish.declined = wish.declined || level == "none";
-  wish.wanted = wish.wanted || asked || budget.given();
-  if (asked) wish.effort = asked;
-  const bool unlimited = budget.json().integer() == -1;  // vLLM's spelling of "no budget"
-  if (budget.given() && !unlimited) wish.ceiling = budget.count(0);
-  return wish;
-}
-
 Json read_arguments(const Field& field) {
+  if (field.is(Kind::object)) return Json::of(field.json().raw());
   Json arguments = field.string();
-  if (!arguments.text().empty() && !Json::parse(std::string(arguments.text()))) {
-    field.refuse("must hold JSON; send {} for a call whose arguments are lost");
-  }
-  return arguments;
+  const std::string text(arguments.text());
+  if (text.empty() || Json::parse_or_absent(text).is(Kind::object)) return arguments;
+  return Json::of(JsonObject().text("unparsed_arguments", text).close());
 }
 
-Tool make_tool(std::string_view name, const Field& description, const Field& parameters) {
+Tool make_tool(std::string_view name, const Field& description, const Field& parameters,
+               const Field& strict) {
   JsonObject function;
   function.text("name", name)
       .forward("description", description.string())
       .forward("parameters", parameters.object());
+  if (const auto is_strict = strict.boolean()) function.boolean("strict", *is_strict);
   return {Json::of(name),
           Json::parse_or_absent(
               JsonObject().text("type", "function").raw("function", function.close()).close())};
@@ -149,20 +161,24 @@ Json json_schema_format(const Json& schema) {
       JsonObject().text("type", "json_schema").raw("json_schema", named).close());
 }
 
-void finish_messages(const Field& list, Request& request) {
+Part unsupported_part(const Field& part) {
+  return {Part::Kind::unsupported, part.json()};
+}
+
+void finish_messages(const Field& list, Request& request, bool wants_new_turn) {
   std::vector<Message>& messages = request.messages;
-  if (request.only_counts && !messages.empty()) return;
-  if (!messages.empty() && messages.back().role == Role::assistant) {
-    if (!messages.back().calls.empty()) list.refuse("ends in tool calls; send their results");
-    if (!trim(messages.back().text()).empty()) request.prefill = messages.back().text();
-    messages.pop_back();
+  replace_unsupported_parts(list, request);
+  const bool is_lone_answer = !messages.empty() && messages.back().role == Role::assistant &&
+                              messages.back().calls.empty() && messages.back().references.empty() &&
+                              (messages.size() == 1 || messages.end()[-2].role != Role::assistant);
+  if (is_lone_answer && !request.only_counts) {
+    const std::string text = messages.back().text();
+    // An engine's grammar cannot begin in the middle of an answer.
+    const bool is_prefill = !wants_new_turn && !request.has_output_format() && messages.size() > 1;
+    if (is_prefill && !trim(text).empty()) request.prefill = text;
+    if (is_prefill || trim(text).empty()) messages.pop_back();
   }
-  if (messages.empty() || messages.back().role == Role::assistant) {
-    list.refuse("must hold at least one message, and at most one of the assistant's at the end");
-  }
-  if (!request.prefill.empty() && request.has_output_format()) {
-    list.refuse("ends in the assistant's message, which cannot go with a format; leave one out");
-  }
+  if (messages.empty()) list.refuse("must hold at least one message");
 }
 
 }  // namespace tazuna

@@ -6,12 +6,15 @@
 
 #include "formats/dialect/dialect.hpp"
 
-// OpenAI's Responses API, less all that would have the gateway store a response.
+// OpenAI's Responses API. What it stores is in core/session/stored_responses.hpp.
 
 namespace tazuna::responses {
 
 // The model sees a tool in a namespace as NAMESPACE__NAME.
 inline constexpr std::string_view namespace_separator = "__";
+
+// A custom tool takes free text. To the model it is a function with this one parameter.
+inline constexpr std::string_view custom_parameter = "input";
 
 Result<Request> parse_request(std::string body);
 std::unique_ptr<ReplyWriter> writer(const ReplyHead& head);

@@ -81,7 +81,8 @@ class ResponseWriter final : public ReplyWriter {
 
   // Codex's time limit counts only events.
   std::string keep_alive() override {
-    return ReplyWriter::keep_alive() + lifecycle("in_progress", response("in_progress").close());
+    return std::string(keep_alive_comment) +
+           lifecycle("in_progress", response("in_progress").close());
   }
 
   std::string end(Finish finish, const Tally& tally) override {
@@ -130,7 +131,8 @@ class ResponseWriter final : public ReplyWriter {
         .raw("parallel_tool_calls", echoed("parallel_tool_calls", "true"))
         .raw("tool_choice", echoed("tool_choice", R"("auto")"))
         .raw("tools", "[]")
-        .boolean("store", false);
+        .text_or_null("previous_response_id", head.request.previous_response)
+        .boolean("store", head.request.store == true);
     return object;
   }
 
@@ -215,46 +217,60 @@ class ResponseWriter final : public ReplyWriter {
     return out;
   }
 
-  std::string_view namespace_of(std::string_view name) const {
+  // How the client declared the tool that the model knows by this name.
+  struct Declared {
+    std::string_view space;
+    std::string_view name;
+    bool is_custom = false;
+  };
+
+  Declared declaration_of(std::string_view name) const {
     for (const Json& tool : head.request.body["tools"].children()) {
       const bool is_group = tool["type"].text() == "namespace";
       const std::string_view space = tool[is_group ? "name" : "namespace"].text();
-      if (space.empty() || !name.starts_with(space)) continue;
+      if (!name.starts_with(space)) continue;
+      const std::string_view rest =
+          space.empty() ? name : without_prefix(name.substr(space.size()), namespace_separator);
       for (const Json& inner : is_group ? tool["tools"].children() : std::vector{tool}) {
-        if (name == fmt::format("{}{}{}", space, namespace_separator, inner["name"].text())) {
-          return space;
-        }
+        if (inner["name"].text() == rest) return {space, rest, inner["type"].text() == "custom"};
       }
     }
-    return {};
+    return {{}, name};
   }
 
   std::string call(const ToolCall& made, std::size_t index) {
     std::string out = close();
-    const std::string_view space = namespace_of(made.name);
-    const std::string name =
-        made.name.substr(space.empty() ? 0 : space.size() + namespace_separator.size());
-    const auto item = [&](std::string_view status, std::string_view arguments) {
+    const Declared tool = declaration_of(made.name);
+    const std::string_view member = tool.is_custom ? custom_parameter : "arguments";
+    const std::string value =
+        tool.is_custom ? std::string(Json::parse_or_absent(made.arguments)[member].text())
+                       : made.arguments;
+    // A reference to it must tell which call it is.
+    const std::string id =
+        fmt::format("{}_{}_{}", tool.is_custom ? "ctc" : "fc", head.turn_id, index);
+    const std::string_view type = tool.is_custom ? "custom_tool_call" : "function_call";
+    const auto item = [&](std::string_view status, std::string_view so_far) {
       JsonObject object;
-      object.text("id", item_id("fc"))
-          .text("type", "function_call")
+      object.text("id", id)
+          .text("type", type)
           .text("status", status)
           .text("call_id", call_id(head.turn_id, index))
-          .text("name", name)
-          .text("arguments", arguments);
-      if (!space.empty()) object.text("namespace", space);
+          .text("name", tool.name)
+          .text(member, so_far);
+      if (!tool.space.empty()) object.text("namespace", tool.space);
       return object.close();
     };
     out += item_event("added", item("in_progress", ""));
-    for (const auto& [stage, key] : {std::pair{"delta", "delta"}, {"done", "arguments"}}) {
+    for (const bool is_done : {false, true}) {
       JsonObject members;
-      members.text("item_id", item_id("fc"))
+      members.text("item_id", id)
           .number("output_index", std::ssize(items_))
-          .text("name", name)
-          .text(key, made.arguments);
-      out += event(fmt::format("response.function_call_arguments.{}", stage), members);
+          .text("name", tool.name)
+          .text(is_done ? member : "delta", value);
+      out += event(fmt::format("response.{}_{}.{}", type, member, is_done ? "done" : "delta"),
+                   members);
     }
-    return out.append(finish_item(item("completed", made.arguments)));
+    return out.append(finish_item(item("completed", value)));
   }
 
   bool wants_summary_ = head.request.body["reasoning"]["summary"].given();

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/util/text.hpp"
+#include "base/wire/json_writer.hpp"
 #include "formats/dialect/reading.hpp"
 #include "formats/dialect/responses.hpp"
+#include "formats/dialect/thinking_fields.hpp"
 
 namespace tazuna::responses {
 namespace {
@@ -28,16 +30,15 @@ std::vector<Part> read_parts(const Field& content) {
   std::vector<Part> parts;
   for (const Field& part : content.items(max_parts)) {
     const std::string type = type_of(part);
-    if (type == "input_image") {
-      refuse_if_used(part["file_id"], "send image_url");
+    if (type == "input_image" && part["image_url"].given()) {
       const Json detail = part["detail"].string();
       parts.push_back({Part::Kind::image, part["image_url"].required().string(),
                        detail.text() == "original" ? Json() : detail});
+    } else if (type == "input_text" || type == "output_text" || type == "text" ||
+               type == "refusal") {
+      parts.push_back({.value = part[type == "refusal" ? type : "text"].required().string()});
     } else {
-      if (type != "input_text" && type != "output_text") {
-        refuse_type(part, "input_text, output_text or input_image");
-      }
-      parts.push_back({.value = part["text"].required().string()});
+      parts.push_back(unsupported_part(part));
     }
   }
   return parts;
@@ -73,30 +74,62 @@ void read_reasoning(const Field& item, std::vector<Message>& messages) {
   if (!thought.empty()) assistants_message(messages).thought = Json::of(thought);
 }
 
-void read_item(const Field& item, std::vector<Message>& messages) {
-  const std::string type = item.required()["type"].given() ? type_of(item) : "message";
+Json arguments_of(const Field& call) {
+  if (type_of(call) == "function_call") return read_arguments(call["arguments"]);
+  return Json::of(JsonObject().text(custom_parameter, call["input"].string().text()).close());
+}
+
+void read_item(const Field& item, Request& request) {
+  std::vector<Message>& messages = request.messages;
+  std::string type = item.required()["role"].given() ? "message" : "item_reference";
+  if (item["type"].given()) type = type_of(item);
   if (type == "message") {
     read_message(item, messages);
   } else if (type == "reasoning") {
     read_reasoning(item, messages);
-  } else if (type == "function_call") {
+  } else if (type == "item_reference") {
+    assistants_message(messages).references.emplace_back(
+        utf8_head(item["id"].required().string().text(), max_name_bytes));
+  } else if (type == "function_call" || type == "custom_tool_call") {
     assistants_message(messages).calls.push_back(
         {item["call_id"].required().string(), Json::of(full_name(item["namespace"], item["name"])),
-         read_arguments(item["arguments"])});
-  } else if (type == "function_call_output") {
+         arguments_of(item)});
+  } else if (type == "function_call_output" || type == "custom_tool_call_output") {
     messages.push_back({.role = Role::tool,
                         .parts = read_parts(item["output"].required()),
                         .call_id = item["call_id"].required().string()});
+  } else if (type.ends_with("_call") || type.ends_with("_output")) {
+    // Another server's own tools, in a conversation that began there.
+    if (request.dropped.size() < max_tools) request.dropped.push_back(item.json().path());
   } else {
-    refuse_type(item, "message, reasoning, function_call or function_call_output");
+    refuse_type(item, "message, reasoning, item_reference, or a call or its output");
   }
+}
+
+// No engine holds one parameter to a grammar, so the model is only told of it.
+Tool custom_tool(const Field& tool, const std::string& name, Request& request) {
+  JsonObject text;
+  text.text("type", "string");
+  if (const Json grammar = tool["format"]["definition"].string(); grammar.given()) {
+    text.text("description", fmt::format("It must follow this grammar:\n{}", grammar.text()));
+    request.dropped.push_back(tool["format"].json().path());
+  }
+  const std::string schema =
+      fmt::format(R"({{"type":"object","properties":{{"{0}":{1}}},"required":["{0}"]}})",
+                  custom_parameter, text.close());
+  return make_tool(name, tool["description"], tool.at(Json::parse_or_absent(schema)),
+                   tool.at(Json::parse_or_absent("true")));
 }
 
 void read_tools(const Field& body, Request& request) {
   const auto add = [&](const Field& tool, const Field& space) {
-    if (type_of(tool) != "function") refuse_type(tool, "function tools, which the client runs");
-    request.tools.push_back(
-        make_tool(full_name(space, tool["name"]), tool["description"], tool["parameters"]));
+    const std::string type = type_of(tool);
+    if (type != "function" && type != "custom")
+      refuse_type(tool, "function or custom tools, which the client runs");
+    const std::string name = full_name(space, tool["name"]);
+    request.tools.push_back(type == "custom" ? custom_tool(tool, name, request)
+                                             : make_tool(name, tool["description"],
+                                                         tool["parameters"], tool["strict"]));
   };
   for (const Field& tool : body["tools"].items(max_tools)) {
     const std::string type = type_of(tool);
@@ -115,7 +148,8 @@ void read_tools(const Field& body, Request& request) {
 
   const Field choice = body["tool_choice"];
   if (choice.is(Kind::object)) {
-    if (type_of(choice) != "function") refuse_type(choice, "function");
+    if (type_of(choice) != "function" && type_of(choice) != "custom")
+      refuse_type(choice, "function or custom");
     request.tool_choice =
         named_choice(choice["name"], full_name(choice["namespace"], choice["name"]), request.tools);
   } else {
@@ -133,11 +167,12 @@ Json read_format(const Field& format) {
 }
 
 void read_request(const Field& body, Request& request) {
-  for (const char* name :
-       {"previous_response_id", "conversation", "store", "background", "prompt"}) {
-    refuse_if_used(body[name],
-                   "the gateway stores no responses, so send the whole input each time");
-  }
+  refuse_if_used(body["conversation"], "use previous_response_id");
+  refuse_if_used(body["prompt"], "send instructions and input");
+  refuse_if_used(body["background"], "wait for the reply, or stream it");
+  request.previous_response =
+      utf8_head(body["previous_response_id"].string().text(), max_name_bytes);
+  request.store = body["store"].boolean().value_or(true);
   if (body["top_logprobs"].count(0) > 0) {
     refuse_if_used(body["top_logprobs"], "use /v1/chat/completions");
   }
@@ -150,25 +185,25 @@ void read_request(const Field& body, Request& request) {
   request.merges_system = true;
   if (const Json instructions = body["instructions"].string(); !instructions.text().empty()) {
     request.messages.push_back({Role::system, {{.value = instructions}}});
+    request.has_instructions = true;
   }
   const Field input = body["input"].required();
   if (input.is(Kind::string)) {
     request.messages.push_back({Role::user, read_parts(input)});
   } else {
-    for (const Field& item : input.items(max_messages)) read_item(item, request.messages);
+    for (const Field& item : input.items(max_messages)) read_item(item, request);
   }
   read_tools(body, request);
   request.response_format = read_format(body["text"]["format"]);
-  request.answer_limit = body["max_output_tokens"].count(1);
-  request.thinking =
-      read_thinking(body, body["reasoning"]["effort"], body["thinking_token_budget"]);
+  request.answer_limit = body["max_output_tokens"].limit(1);
+  request.thinking = read_thinking(body);
   request.cache_key = body["prompt_cache_key"].string().text();
   request.stream = body["stream"].boolean().value_or(false);
   finish_messages(input, request);
   sort_other_fields(body,
                     {"instructions", "input", "tools", "tool_choice", "parallel_tool_calls", "text",
                      "max_output_tokens", "reasoning", "thinking_token_budget", "prompt_cache_key",
-                     "stream", "store"},
+                     "stream", "store", "previous_response_id"},
                     request);
 }
 

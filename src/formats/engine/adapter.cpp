@@ -7,6 +7,24 @@
 
 namespace tazuna {
 
+void Counting::set_ids(const Json& ids, const Json& pieces, std::optional<Tokens> context_size) {
+  if (!ids.is(Json::Kind::array)) return;
+  counted = std::ssize(ids.children());
+  JsonObject reply;
+  reply.number("count", *counted)
+      .raw("max_model_len", context_size ? std::to_string(*context_size) : "null")
+      .raw("tokens", ids.raw())
+      .raw("token_strs", pieces.given() ? pieces.raw() : "null");
+  document = reply.close();
+}
+
+void Counting::set_text(const Json& text) {
+  if (!text.is(Json::Kind::string)) return;
+  counted = 0;
+  // Under vLLM's name for it, and llama.cpp's.
+  document = JsonObject().raw("prompt", text.raw()).raw("content", text.raw()).close();
+}
+
 std::span<const Adapter* const> all_adapters() {
   static constexpr std::array adapters = {&vllm_adapter, &llama_cpp_adapter, &ollama_adapter,
                                           &sglang_adapter, &openai_adapter};
@@ -20,7 +38,9 @@ const Adapter& adapter_for(EngineKind kind) {
 
 LegCapabilities leg_capabilities(const LegContext& context) {
   if (context.prompt.route != Route::chat) {
-    return {.continues_answer = true, .context_size = context.context_size};
+    // Text cannot be added to a prompt of token ids.
+    return {.continues_answer = !context.prompt.completion_prompt.is(Json::Kind::array),
+            .context_size = context.context_size};
   }
   const ProbedCapabilities& probed = context.probed;
   LegCapabilities capabilities = adapter_for(context.kind).capabilities(context);
@@ -31,8 +51,9 @@ LegCapabilities leg_capabilities(const LegContext& context) {
   return capabilities;
 }
 
-std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg) {
+std::unique_ptr<LegScript> leg_script(LegContext context, LegOrder leg) {
   const Adapter& adapter = adapter_for(context.kind);
+  context.max_tokens = leg.max_tokens;
   if (context.prompt.route == Route::chat) return adapter.leg(context, std::move(leg));
   if (context.prompt.route == Route::completions)
     return adapter.completion_leg(context, std::move(leg));

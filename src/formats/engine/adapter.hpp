@@ -10,6 +10,7 @@
 
 #include "base/chat/leg.hpp"
 #include "base/chat/prompt.hpp"
+#include "base/wire/json_writer.hpp"
 #include "formats/config/settings.hpp"
 #include "formats/engine/chunk.hpp"
 #include "formats/engine/probe.hpp"
@@ -28,6 +29,7 @@ struct LegContext {
   std::string cache_salt = {};  // none, if the user shares the cache
   EngineKind kind = EngineKind::openai;
   std::vector<Json> default_sampling = {};  // the model's, for this turn
+  std::optional<Tokens> max_tokens = {};    // as in the leg's order
 };
 
 class LegScript : public Script {
@@ -46,9 +48,15 @@ class LegScript : public Script {
 class Counting : public Script {
  public:
   std::optional<Tokens> count() const { return counted; }
+  // For a request that wants ids or their text: the reply in vLLM's form, if the engine gave one.
+  std::string take_document() { return std::move(document); }
 
  protected:
+  void set_ids(const Json& ids, const Json& pieces, std::optional<Tokens> context_size);
+  void set_text(const Json& text);
+
   std::optional<Tokens> counted;
+  std::string document;
 };
 
 // What `tazuna doctor` tells the operator to do about each kind of finding.
@@ -110,6 +118,10 @@ struct Adapter {
   // For an engine that can get stuck while it looks healthy: the call to make after a stall.
   HttpCall (*revive)(std::string_view upstream) = nullptr;
   bool takes_cache_salt = false;
+  // Else it takes a final assistant message for one that the model is to go on from.
+  bool starts_turn_after_answer = false;
+  // Asks it to hold the answer to that form. Returns whether it can.
+  bool (*add_constraint)(JsonObject& body, const Constraint& form) = nullptr;
 
   // For `tazuna doctor`.
   std::string_view keyless_chat_path = {};  // a second chat route, which its key does not guard
@@ -127,6 +139,6 @@ const Adapter& adapter_for(EngineKind kind);
 // What the engine can do for a request, on whichever route that came.
 LegCapabilities leg_capabilities(const LegContext& context);
 // The script for one leg, on whichever route the request came.
-std::unique_ptr<LegScript> leg_script(const LegContext& context, LegOrder leg);
+std::unique_ptr<LegScript> leg_script(LegContext context, LegOrder leg);
 
 }  // namespace tazuna

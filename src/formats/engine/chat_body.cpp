@@ -1,6 +1,6 @@
 #include "formats/engine/chat_body.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -15,11 +15,15 @@ std::string part_json(const Part& part) {
   if (part.kind == Part::Kind::text) {
     return JsonObject().text("type", "text").forward("text", part.value).close();
   }
-  return JsonObject()
-      .text("type", "image_url")
-      .raw("image_url",
-           JsonObject().forward("url", part.value).forward("detail", part.detail).close())
-      .close();
+  if (part.kind == Part::Kind::audio_data) {
+    const std::string audio =
+        JsonObject().forward("data", part.value).forward("format", part.detail).close();
+    return JsonObject().text("type", "input_audio").raw("input_audio", audio).close();
+  }
+  const std::string type = fmt::format("{}_url", name_of(part.kind));
+  const std::string place =
+      JsonObject().forward("url", part.value).forward("detail", part.detail).close();
+  return JsonObject().text("type", type).raw(type, place).close();
 }
 
 void add_content(JsonObject& object, const std::vector<Part>& parts) {
@@ -140,7 +144,13 @@ void add_system_note(std::vector<Message>& messages, const std::string& notice) 
 
 std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg) {
   std::vector<Message> messages = context.prompt.messages;
-  merge_system(messages, context.prompt.merges_system);
+  merge_system(messages,
+               context.prompt.merges_system || !context.probed.history.takes_later_system);
+  const bool has_notes = leg.goal == Goal::answer_from_notes || !leg.correction.empty();
+  if (messages.back().role == Role::assistant && !context.prompt.only_counts &&
+      (has_notes || !adapter_for(context.kind).starts_turn_after_answer)) {
+    messages.push_back({.role = Role::user, .parts = {{.value = Json::of("Continue.")}}});
+  }
   for (Message& message : messages) defuse_message(message, context.probed.format.control_tokens);
   if (!context.prompt.system_note.empty()) add_system_note(messages, context.prompt.system_note);
 
@@ -257,7 +267,13 @@ JsonObject generation_body(const LegContext& context) {
 void add_passed_fields(JsonObject& body, const LegContext& context) {
   const auto& passed = context.engine.pass_fields;
   for (const Json& field : context.prompt.extra_fields) {
-    if (contains(passed, field.key())) body.forward(field.key(), field);
+    if (!contains(passed, field.key())) continue;
+    // Engines refuse a minimum that is above the maximum.
+    if (field.key() == "min_tokens" && context.max_tokens && field.integer() > context.max_tokens) {
+      body.number(field.key(), *context.max_tokens);
+    } else {
+      body.forward(field.key(), field);
+    }
   }
 }
 
@@ -276,6 +292,18 @@ void add_tools(JsonObject& body, const LegContext& context) {
                    .raw("function", JsonObject().text("name", prompt.tool_choice.name).close())
                    .close());
   }
+}
+
+void add_constraint(JsonObject& body, const LegContext& context) {
+  if (context.prompt.constraint)
+    adapter_for(context.kind).add_constraint(body, *context.prompt.constraint);
+}
+
+std::string grammar_of(const Constraint& form) {
+  if (form.kind != "choice") return std::string(form.value.text());
+  std::vector<std::string> choices;
+  for (const Json& choice : form.value.children()) choices.push_back(json_string(choice.text()));
+  return fmt::format("root ::= {}", fmt::join(choices, " | "));
 }
 
 void add_logprobs(JsonObject& body, const Prompt& prompt) {

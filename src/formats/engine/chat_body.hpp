@@ -35,6 +35,9 @@ std::vector<Json> sampling_fields(const LegContext& context);
 JsonObject generation_body(const LegContext& context);
 void add_passed_fields(JsonObject& body, const LegContext& context);
 void add_tools(JsonObject& body, const LegContext& context);
+void add_constraint(JsonObject& body, const LegContext& context);
+// A choice or a grammar, in GBNF.
+std::string grammar_of(const Constraint& form);
 void add_logprobs(JsonObject& body, const Prompt& prompt);
 // For the short generation of a probe.
 void add_sample_options(JsonObject& body);

@@ -1,5 +1,7 @@
 #include "formats/engine/chat_leg.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -37,10 +39,15 @@ void ChatLeg::defuse_order() {
 }
 
 std::optional<Error> ChatLeg::unsupported() const {
-  if (!prompt().constraint) return std::nullopt;
+  const auto add_constraint = adapter_for(context_.kind).add_constraint;
+  JsonObject unsent;
+  if (!prompt().constraint || (add_constraint && add_constraint(unsent, *prompt().constraint))) {
+    return std::nullopt;
+  }
   return invalid_field(
       "structured_outputs",
-      "regex, choice and grammar need a model on vLLM; send a JSON schema instead");
+      fmt::format("this model's engine cannot hold an answer to a {}; send a JSON schema instead",
+                  prompt().constraint->kind));
 }
 
 void ChatLeg::expect(Expectation expectation) {

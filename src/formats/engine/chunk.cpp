@@ -44,7 +44,8 @@ std::vector<CallFragment> read_fragments(const Json& calls) {
     const Json arguments = call["function"]["arguments"];
     fragments.push_back({call["index"].given() ? call["index"].raw() : call["id"].text(),
                          call["function"]["name"].text(),
-                         arguments.is(Json::Kind::object) ? arguments.raw() : arguments.text()});
+                         arguments.is(Json::Kind::object) ? arguments.raw() : arguments.text(),
+                         call["id"].text()});
   }
   return fragments;
 }
@@ -69,12 +70,22 @@ std::optional<Tokens> token_count(const Json& value) {
   return count >= 0 && count <= max_token_count ? count : std::nullopt;
 }
 
+Chunk read_openai_usage(const Json& usage) {
+  Chunk chunk;
+  if (!usage.given()) return chunk;
+  chunk.prompt_tokens = token_count(usage["prompt_tokens"]);
+  chunk.cached_tokens = token_count(usage["prompt_tokens_details"]["cached_tokens"]);
+  chunk.generated_tokens = token_count(usage["completion_tokens"]);
+  chunk.reasoning_tokens = token_count(usage["completion_tokens_details"]["reasoning_tokens"]);
+  return chunk;
+}
+
 Chunk read_openai_chunk(const Json& event) {
   const Json choice = event["choices"].first();
   Json delta = choice["delta"];
   if (!delta.given()) delta = choice["message"];
 
-  Chunk chunk;
+  Chunk chunk = read_openai_usage(event["usage"]);
   // Some builds send the same thought under both names.
   chunk.thought = delta["reasoning_content"].text();
   if (chunk.thought.empty()) chunk.thought = delta["reasoning"].text();
@@ -85,12 +96,6 @@ Chunk read_openai_chunk(const Json& event) {
   if (const Json logprobs = choice["logprobs"]; logprobs.given()) {
     chunk.logprobs = logprobs["content"].given() ? read_logprobs(logprobs["content"])
                                                  : read_raw_logprobs(logprobs);
-  }
-  if (const Json usage = event["usage"]; usage.given()) {
-    chunk.prompt_tokens = token_count(usage["prompt_tokens"]);
-    chunk.cached_tokens = token_count(usage["prompt_tokens_details"]["cached_tokens"]);
-    chunk.generated_tokens = token_count(usage["completion_tokens"]);
-    chunk.reasoning_tokens = token_count(usage["completion_tokens_details"]["reasoning_tokens"]);
   }
   return chunk;
 }

@@ -14,6 +14,7 @@ struct CallFragment {
   std::string_view key;  // tells calls apart. Without one, a name begins a new call
   std::string_view name;
   std::string_view arguments;
+  std::string_view id = {};
 };
 
 // One event of a stream, or a whole reply, with each engine's spelling evened out.
@@ -44,6 +45,7 @@ struct ChunkFormat {
 
 Chunk read_openai_chunk(const Json& event);
 // The parts of it that other formats share.
+Chunk read_openai_usage(const Json& usage);
 std::vector<CallFragment> read_fragments(const Json& calls);
 std::vector<Logprob> read_logprobs(const Json& tokens);
 

@@ -76,14 +76,15 @@ std::string scrub(std::string_view text, const EngineSettings& engine) {
 }
 
 Ending prompt_too_long(std::optional<Tokens> context) {
-  // Clients look for the words "maximum context length", and then compact their history.
+  // Each agent looks for one of the three phrases here, and then compacts its history.
   const std::string size = context ? fmt::format(" of {} tokens", *context) : "";
-  return {.kind = Ending::Kind::too_long,
-          .error = {ErrorCode::context_length_exceeded,
-                    fmt::format("messages: too long for this model's maximum context length{}. "
-                                "Send fewer or shorter messages.",
-                                size),
-                    "messages"}};
+  return {
+      .kind = Ending::Kind::too_long,
+      .error = {ErrorCode::context_length_exceeded,
+                fmt::format("messages: the prompt is too long for this model's maximum context "
+                            "length{} (context_length_exceeded). Send fewer or shorter messages.",
+                            size),
+                "messages"}};
 }
 
 Error key_refused(const EngineSettings& engine) {

@@ -65,6 +65,13 @@ CallIdForm call_id_form(const Render& render, const ReasoningFormat& format) {
   return takes_own_ids || round.empty() ? CallIdForm::any : CallIdForm::nine_characters;
 }
 
+bool takes_later_system(const Render& render, const ReasoningFormat& format) {
+  Conversation chat = two_questions(format.thinking.on);
+  chat.messages.insert(chat.messages.end() - 1,
+                       {.role = Role::system, .parts = {{.value = Json::of(probe_word::result)}}});
+  return render(chat).contains(probe_word::result);
+}
+
 HistoryForm next_form_of_thought(HistoryForm form, const ReasoningFormat& format) {
   using enum HistoryForm;
   if (form == fields && format.fits_in_text()) return inline_text;
@@ -100,7 +107,8 @@ void add_earlier_thought(Message& message, std::string_view thought) {
 
 HistoryForms derive_history_forms(const Render& render, const ReasoningFormat& format) {
   using enum HistoryForm;
-  HistoryForms forms{.call_ids = call_id_form(render, format)};
+  HistoryForms forms{.call_ids = call_id_form(render, format),
+                     .takes_later_system = takes_later_system(render, format)};
   // A template that refuses the conversation drops nothing in silence.
   if (!render(tool_round(format.thinking.on)).contains(probe_word::question)) return forms;
   while (true) {

@@ -32,6 +32,7 @@ struct HistoryForms {
   HistoryForm results = HistoryForm::fields;
   HistoryForm thoughts = HistoryForm::fields;
   CallIdForm call_ids = CallIdForm::any;
+  bool takes_later_system = true;  // a system message that is not the first message
 
   bool operator==(const HistoryForms&) const = default;
 };

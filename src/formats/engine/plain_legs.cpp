@@ -13,6 +13,30 @@ namespace {
 
 constexpr Tokens min_completion_tokens = 16;
 
+JsonObject completion_body(const LegContext& context, std::string_view answer, Tokens limit) {
+  const Prompt& prompt = context.prompt;
+  JsonObject body = generation_body(context);
+  if (answer.empty()) {
+    body.forward("prompt", prompt.completion_prompt);
+  } else {
+    body.text("prompt", std::string(prompt.completion_prompt.text()).append(answer));
+  }
+  body.number("max_tokens", limit)
+      .raw("stop", stops_json(prompt))
+      .forward("response_format", prompt.response_format);
+  // llama.cpp reads a format on this route only under its own name.
+  if (prompt.wants_json() && context.kind == EngineKind::llama_cpp) {
+    body.raw("json_schema", prompt.answer_schema().given() ? prompt.answer_schema().raw()
+                                                           : R"({"type":"object"})");
+  }
+  add_constraint(body, context);
+  if (prompt.top_logprobs) body.number("logprobs", *prompt.top_logprobs);
+  if (!context.cache_salt.empty() && adapter_for(context.kind).takes_cache_salt) {
+    body.text("cache_salt", context.cache_salt);
+  }
+  return body;
+}
+
 class CompletionLeg final : public ChatLeg {
  public:
   using ChatLeg::ChatLeg;
@@ -30,13 +54,7 @@ class CompletionLeg final : public ChatLeg {
 
  private:
   HttpCall write_call() override {
-    JsonObject body = generation_body(context());
-    body.text("prompt", std::string(prompt().completion_prompt.text()) + leg().answer)
-        .number("max_tokens", limit_)
-        .raw("stop", stops_json(prompt()));
-    if (!context().cache_salt.empty() && adapter_for(context().kind).takes_cache_salt) {
-      body.text("cache_salt", context().cache_salt);
-    }
+    JsonObject body = completion_body(context(), leg().answer, limit_);
     return generate("/v1/completions", body, {.start = completion_start(prompt(), leg())});
   }
 
@@ -50,6 +68,10 @@ class DocumentLeg final : public LegScript {
 
   std::optional<HttpCall> next_call() override {
     if (ending_) return std::nullopt;
+    if (context_.prompt.echoes) {
+      JsonObject body = completion_body(context_, "", context_.max_tokens.value_or(0));
+      return HttpCall{"/v1/completions", body.boolean("echo", true).close()};
+    }
     JsonObject body;
     body.text("model", context_.upstream);
     for (const Json& input : context_.prompt.inputs) body.forward(input.key(), input);
@@ -59,6 +81,10 @@ class DocumentLeg final : public LegScript {
   void on_reply(const HttpReply& reply) override {
     static const Pattern result(R"re("(?:embedding|relevance_score)"\s*:)re");
     static const Pattern count(R"re("(?:prompt|total)_tokens"\s*:\s*(\d{1,9}))re");
+    if (reply.status == 200 && context_.prompt.echoes) {
+      take_echo(reply.body);
+      return;
+    }
     if (reply.status == 200 && result.found_in(reply.body)) {
       usage_.prompt_tokens = parse_integer(count.capture(reply.body).value_or(""));
       ending_ = {.kind = Ending::Kind::finished, .document = reply.body};
@@ -82,6 +108,23 @@ class DocumentLeg final : public LegScript {
   Ending take_ending() override { return std::move(ending_).value_or(Ending()); }
 
  private:
+  // Evaluation harnesses score a text by the log probabilities of the prompt's own tokens.
+  void take_echo(const std::string& reply) {
+    const Json body = Json::parse_or_absent(reply);
+    const Json choice = body["choices"].first();
+    const Chunk chunk = read_openai_usage(body["usage"]);
+    usage_ = {chunk.prompt_tokens, chunk.cached_tokens, chunk.generated_tokens.value_or(0)};
+    if (!choice["text"].given()) {
+      ending_ = unreadable_output("a reply that the gateway cannot read");
+      return;
+    }
+    JsonObject members;
+    members.forward("text", choice["text"]).forward("logprobs", choice["logprobs"]);
+    const bool was_cut = choice["finish_reason"].text() == "length";
+    ending_ = {.kind = was_cut ? Ending::Kind::max_tokens : Ending::Kind::finished,
+               .document = members.close()};
+  }
+
   std::string_view route() const { return route_names.of(context_.prompt.route); }
 
   LegContext context_;
@@ -103,6 +146,7 @@ Expectation::Start completion_start(const Prompt& prompt, const LegOrder& leg) {
 }
 
 std::unique_ptr<LegScript> usual_completion_leg(const LegContext& context, LegOrder leg) {
+  if (context.prompt.echoes) return document_leg(context);
   return make_leg<CompletionLeg>(context, std::move(leg));
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 // It would render the messages after all, to place an image.
 bool chat_route_takes_prompt(const LegContext& context) {
-  return context.probed.takes_prompt_ids && !context.prompt.has_images();
+  return context.probed.takes_prompt_ids && !context.prompt.has_media();
 }
 
 }  // namespace
@@ -17,7 +17,7 @@ LegCapabilities capabilities_with_raw_route(const LegContext& context, bool answ
   const bool closes_in_prompt =
       can.writes_markers && (!answer_needs_chat || chat_route_takes_prompt(context));
   return {
-      .continues_thought = can.continues_thought && !context.prompt.has_images(),
+      .continues_thought = can.continues_thought && !context.prompt.has_media(),
       .closes_thought = closes_in_prompt || (answer_needs_chat && can.form != PrefillForm::none),
       .continues_answer = can.continues_answer};
 }
@@ -31,7 +31,7 @@ RawContinuation::RawContinuation(LegContext for_context, LegOrder order, AnswerN
   // all the rest. By then the model has chosen not to call a tool.
   const bool is_past_opening = leg().goal == Goal::answer && !format().answer_open.empty() &&
                                !(leg().answer.empty() && prompt().prefill.empty());
-  if (is_past_opening && !prompt().has_images()) is_on_raw_route_ = true;
+  if (is_past_opening && !prompt().has_media()) is_on_raw_route_ = true;
 }
 
 bool RawContinuation::needs_rendering() {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/util/text.hpp"
@@ -37,6 +38,15 @@ Ending ending_of_reason(std::string_view reason) {
   if (reason == "repetition") return {.kind = Ending::Kind::repetition};
   if (reason == "length") return {.kind = Ending::Kind::engine_limit};
   return {.kind = reason == "content_filter" ? Ending::Kind::filtered : Ending::Kind::finished};
+}
+
+// Some engines give parallel calls one index, and others repeat a call's name in each fragment.
+bool begins_another(const CallFragment& fragment, const ToolCall& call, std::string_view call_id) {
+  if (fragment.name.empty() || call.name.empty()) return false;
+  if (fragment.name != call.name) return true;
+  const bool has_other_id = !fragment.id.empty() && fragment.id != call_id;
+  return (has_other_id || trim_start(fragment.arguments).starts_with('{')) &&
+         trim_end(call.arguments).ends_with('}') && Json::parse(call.arguments);
 }
 
 // Takes off the text's start what it repeats of `overlap`, and leaves there what may yet come.
@@ -141,19 +151,23 @@ std::string_view StreamReader::labelled_thought(std::string_view text) {
 
 void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {
   for (const CallFragment& fragment : fragments) {
-    auto known = std::ranges::find(call_keys_, fragment.key);
-    if (fragment.key.empty()) {
-      known = call_keys_.end() - (fragment.name.empty() && !calls_.empty() ? 1 : 0);
-    }
-    const auto position = static_cast<std::size_t>(known - call_keys_.begin());
-    if (position == calls_.size()) {
-      call_keys_.emplace_back(fragment.key);
+    std::size_t position = calls_.size();
+    const auto known =
+        std::ranges::find_if(std::views::reverse(call_labels_), [&](const CallLabel& it) {
+          return fragment.key.empty() ? fragment.name.empty() : it.key == fragment.key;
+        });
+    if (known != call_labels_.rend())
+      position = static_cast<std::size_t>(call_labels_.rend() - known) - 1;
+    if (position == calls_.size() || begins_another(fragment, calls_[position], known->id)) {
+      position = calls_.size();
+      call_labels_.push_back({std::string(fragment.key), std::string(fragment.id)});
       calls_.emplace_back();
     }
     ToolCall& call = calls_[position];
     if (call.name.empty()) call.name = fragment.name;
     call.arguments += fragment.arguments;
-    call_bytes_ += fragment.key.size() + fragment.name.size() + fragment.arguments.size();
+    call_bytes_ +=
+        fragment.key.size() + fragment.id.size() + fragment.name.size() + fragment.arguments.size();
     if (calls_.size() > max_calls_per_turn || call_bytes_ > max_call_bytes) {
       garbage_ = unreadable_output(fmt::format("over {} tool calls, or over {} MiB of them",
                                                max_calls_per_turn, max_call_bytes >> 20));

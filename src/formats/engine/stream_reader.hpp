@@ -87,7 +87,11 @@ class StreamReader {
   Delta second_thought_;           // after the thought was closed
   std::vector<Logprob> logprobs_;  // of tokens that are in no delta yet
   std::vector<ToolCall> calls_;
-  std::vector<std::string> call_keys_;
+  struct CallLabel {
+    std::string key;
+    std::string id;
+  };
+  std::vector<CallLabel> call_labels_;
   std::size_t call_bytes_ = 0;
   std::string finish_reason_;
   std::optional<Ending> garbage_;  // if the stream cannot be read on

@@ -19,7 +19,7 @@ constexpr Tokens mislabelled_answer_allowance = 2048;
 constexpr Tokens max_tokens_in_unknown_context = 1024;
 
 bool answer_needs_chat(const Prompt& prompt) {
-  return !prompt.tools.empty() || prompt.has_output_format() || prompt.has_images();
+  return !prompt.tools.empty() || prompt.has_output_format() || prompt.has_media();
 }
 
 }  // namespace
@@ -55,6 +55,7 @@ JsonObject TokenContinuation::chat_body(std::string_view ids, std::string_view f
   if (context().probed.thinks && !context().probed.labels_thought) keep_special_tokens(body);
   add_tools(body, context());
   if (prompt().lost_all_tools) body.text("tool_choice", "none");
+  add_constraint(body, context());
   add_logprobs(body, prompt());
   add_max_tokens(body);
   return body;

@@ -11,15 +11,20 @@ namespace {
 
 class TokenCounting final : public Counting {
  public:
-  explicit TokenCounting(HttpCall call) : next_(std::move(call)) {}
+  TokenCounting(HttpCall call, std::string_view text_member, std::optional<Tokens> context_size)
+      : next_(std::move(call)), text_member_(text_member), context_size_(context_size) {}
 
   std::optional<HttpCall> next_call() override { return std::exchange(next_, std::nullopt); }
   void on_reply(const HttpReply& reply) override {
-    counted = token_count(Json::parse_or_absent(reply.body)["count"]);
+    const Json body = Json::parse_or_absent(reply.body);
+    set_ids(body["tokens"], body["token_strs"], context_size_);
+    set_text(body[text_member_]);
   }
 
  private:
   std::optional<HttpCall> next_;
+  std::string_view text_member_;
+  std::optional<Tokens> context_size_;
 };
 
 }  // namespace
@@ -136,8 +141,14 @@ Sample TokenProbe::generate(const Conversation& conversation) {
 
 std::unique_ptr<Counting> count_by_tokenizing(const TokenRoutes& routes, const LegContext& context,
                                               const LegOrder& leg) {
+  const Prompt& prompt = context.prompt;
+  JsonObject body = prompt.route == Route::chat ? rendering_body(context, leg) : JsonObject();
+  for (const Json& input : prompt.inputs) body.forward(input.key(), input);
+  const Json ids = prompt.route == Route::chat ? Json() : prompt.body["tokens"];
   return std::make_unique<TokenCounting>(
-      routes.tokenize_chat(context.upstream, rendering_body(context, leg)));
+      ids.given() ? routes.detokenize_ids(context.upstream, ids.raw())
+                  : routes.tokenize_chat(context.upstream, std::move(body)),
+      routes.text_member, context.context_size);
 }
 
 }  // namespace tazuna

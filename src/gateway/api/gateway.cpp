@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/policy/planner.hpp"
-#include "formats/dialect/openai_reply.hpp"
+#include "gateway/api/choices.hpp"
 #include "gateway/api/cors.hpp"
 #include "gateway/api/http.hpp"
 #include "gateway/api/http_reply_sink.hpp"
 #include "gateway/api/intake.hpp"
+#include "gateway/api/model_queries.hpp"
 #include "gateway/pipeline/serve_turn.hpp"
 #include "gateway/state/cluster_sync.hpp"
 
@@ -64,7 +64,7 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
                          "The request is not valid HTTP/1.1, or its headers are over 64 KiB."});
   } else if (!dialect || is_preflight(exchange)) {
     auto body = is_preflight(exchange) ? answer_preflight(exchange, is_allowed_origin)
-                                       : answer_query(exchange);
+                                       : co_await answer_query(exchange);
     co_await (body ? exchange.send_json(200, *std::move(body))
                    : send_error(exchange, body.error()));
   } else if (const auto wrong_method = check_method(exchange, "POST")) {
@@ -93,8 +93,12 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
     arrival.request.reset();
     arrival.refusal = std::move(refusal);
   }
-  HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
-  co_await serve_turn(services_, arrival, sink);
+  if (arrival.request && arrival.request->choices() > 1) {
+    co_await serve_choices(services_, memory_, exchange, dialect, std::move(arrival));
+  } else {
+    HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
+    co_await serve_turn(services_, arrival, sink);
+  }
   if (--open_requests_ == 0) changed_.notify();
 }
 
@@ -109,27 +113,29 @@ void Gateway::end_turns_with_no_key() {
   });
 }
 
-Result<std::string> Gateway::answer_query(net::Exchange& exchange) const {
+net::Task<Result<std::string>> Gateway::answer_query(net::Exchange& exchange) const {
+  if (!is_model_query(exchange.path())) co_return answer_health_check(exchange);
+  const auto key = authenticator_.identify(exchange);
+  if (!key) co_return std::unexpected(key.error());
+  co_return co_await answer_model_query(
+      exchange, {fleet_, settings_, settings_->profiles.at(key->user.profile), started_unix_s_});
+}
+
+Result<std::string> Gateway::answer_health_check(net::Exchange& exchange) const {
   const std::string_view path = exchange.path();
-  if (path != "/v1/models" && path != "/healthz" && path != "/readyz") {
+  if (path != "/healthz" && path != "/readyz" && path != "/health") {
     return std::unexpected(
         Error{ErrorCode::not_found,
               "Unknown path. Under /v1 the gateway serves chat/completions, messages, responses, "
               "completions, embeddings, rerank and models. A base URL ends in /v1 for OpenAI's "
-              "clients, and before it for Anthropic's."});
+              "clients, and before it for Anthropic's and Ollama's."});
   }
   if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
-  if (path == "/v1/models") {
-    const auto key = authenticator_.identify(exchange);
-    if (!key) return std::unexpected(key.error());
-    const Profile& profile = settings_->profiles.at(key->user.profile);
-    return openai::model_list(allowed_models(*settings_, profile), started_unix_s_);
-  }
-  if (path == "/readyz" && fleet_.outage(*settings_)) {
+  if (path != "/healthz" && fleet_.outage(*settings_)) {
     return std::unexpected(
         Error{ErrorCode::engine_unavailable, "No engine takes work. The gateway's log says why."});
   }
-  if (path == "/readyz" && lease_renewer_ && lease_renewer_->is_stranded()) {
+  if (path != "/healthz" && lease_renewer_ && lease_renewer_->is_stranded()) {
     return std::unexpected(
         Error{ErrorCode::engine_unavailable,
               "This gateway holds no slot, and cannot reach the store for one."});

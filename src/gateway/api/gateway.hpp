@@ -45,8 +45,9 @@ class Gateway {
   void stop();
 
  private:
-  // Answers /v1/models, /healthz and /readyz. Any other path gets a 404.
-  Result<std::string> answer_query(net::Exchange& exchange) const;
+  // For any path that starts no turn. One that is unknown gets a 404.
+  net::Task<Result<std::string>> answer_query(net::Exchange& exchange) const;
+  Result<std::string> answer_health_check(net::Exchange& exchange) const;
   net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, Key key);
   void end_turns_with_no_key();
   net::Task<> follow_engines();

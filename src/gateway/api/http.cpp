@@ -5,6 +5,7 @@
 #include "base/util/random.hpp"
 #include "base/util/text.hpp"
 #include "formats/dialect/dialect.hpp"
+#include "formats/dialect/ollama_api.hpp"
 #include "formats/dialect/openai_reply.hpp"
 #include "io/net/clock.hpp"
 #include "io/store/ledger.hpp"
@@ -27,11 +28,16 @@ std::string new_secret() {
   return "tz-" + random_hex(secret_bytes);
 }
 
-std::string assign_request_id(net::Exchange& exchange) {
+std::string new_request_id() {
   static thread_local std::string digits;  // Asking for many costs no more than asking for few.
   if (digits.empty()) digits = random_hex(ids_drawn_at_once * random_id_digits / 2);
   std::string id = id_prefix(unix_ms_now()).append(utf8_tail(digits, random_id_digits));
   digits.resize(digits.size() - random_id_digits);
+  return id;
+}
+
+std::string assign_request_id(net::Exchange& exchange) {
+  std::string id = new_request_id();
   exchange.add_header("X-Request-Id", id);
   return id;
 }
@@ -72,7 +78,9 @@ net::Task<bool> send_error(net::Exchange& exchange, const Error& error) {
   }
   if (error.is_final) exchange.add_header("x-should-retry", "false");
   const Dialect* dialect = dialect_at(exchange.path());
-  return exchange.send_json(status, (dialect ? dialect->error_body : openai::error_body)(error));
+  const bool is_ollamas = contains(ollama_api::query_paths, exchange.path());
+  const auto usual = is_ollamas ? ollama_api::error_body : openai::error_body;
+  return exchange.send_json(status, (dialect ? dialect->error_body : usual)(error));
 }
 
 }  // namespace tazuna

@@ -16,6 +16,7 @@ namespace tazuna {
 // A key that nobody can guess.
 std::string new_secret();
 
+std::string new_request_id();
 // Makes an id and puts it in the reply's X-Request-Id.
 std::string assign_request_id(net::Exchange& exchange);
 std::string_view bearer_token(const net::Exchange& exchange);

@@ -1,7 +1,6 @@
 #include "gateway/api/http_reply_sink.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <span>
 #include <utility>
 
@@ -11,8 +10,6 @@
 namespace tazuna {
 namespace {
 
-constexpr Duration keep_alive_period = std::chrono::seconds(10);
-constexpr std::size_t max_delta_bytes = std::size_t{16} << 10;
 constexpr std::size_t max_list_header_bytes = 2048;
 
 void name_in_header(net::Exchange& exchange, std::string_view header,
@@ -30,28 +27,37 @@ void name_in_header(net::Exchange& exchange, std::string_view header,
 
 }  // namespace
 
+void report_allowances(net::Exchange& exchange, const Admission& admission) {
+  report_allowance(exchange, "requests", admission.requests);
+  report_allowance(exchange, "tokens", admission.tokens);
+}
+
+void report_plan(net::Exchange& exchange, const Plan& plan) {
+  name_in_header(exchange, "X-Tazuna-Dropped", plan.dropped_fields);
+  name_in_header(exchange, "X-Tazuna-Withheld", plan.guards.withheld_tools);
+}
+
 HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
                              const Arrival& arrival, bool end_may_be_late)
     : loop_(loop),
       off_loop_(loop, arrival.user.name),
       exchange_(exchange),
+      stream_type_(dialect.stream_type),
       cancel_(arrival.cancel),
       end_may_be_late_(end_may_be_late) {
   if (!arrival.request) return;
-  writer_ = dialect.writer(
-      head_.emplace(ReplyHead{*arrival.request, arrival.id, arrival.unix_ms / 1000}));
+  writer_ = dialect.writer(head_.emplace(
+      ReplyHead{*arrival.request, arrival.id, arrival.unix_ms / 1000, arrival.request->model}));
 }
 
 void HttpReplySink::on_admission(const Admission& admission) {
-  report_allowance(exchange_, "requests", admission.requests);
-  report_allowance(exchange_, "tokens", admission.tokens);
+  report_allowances(exchange_, admission);
   // Not sooner, since a client that has closed only its sending side can still read a refusal.
   if (!admission.refusal) exchange_.watch([cancel = cancel_] { cancel.cancel(); });
 }
 
 void HttpReplySink::on_plan(const Plan& plan) {
-  name_in_header(exchange_, "X-Tazuna-Dropped", plan.dropped_fields);
-  name_in_header(exchange_, "X-Tazuna-Withheld", plan.guards.withheld_tools);
+  report_plan(exchange_, plan);
 }
 
 void HttpReplySink::on_history_warning(HistoryWarning warning) {
@@ -69,15 +75,15 @@ net::Task<std::string> HttpReplySink::write(std::size_t output_bytes, Work work)
 
 net::Task<> HttpReplySink::refuse(const Error& error) {
   if (has_begun_stream_) {
-    co_await exchange_.send_events(writer_->fail(error, {}), true);
+    co_await exchange_.send_events(stream_type_, writer_->fail(error, {}), true);
   } else {
     co_await send_error(exchange_, error);
   }
 }
 
-net::Task<bool> HttpReplySink::send_count(Tokens prompt_tokens) {
-  return exchange_.send_json(200,
-                             writer_->whole({}, Finish::stop, {.prompt_tokens = prompt_tokens}));
+net::Task<bool> HttpReplySink::send_count(Counted counted) {
+  return exchange_.send_json(200, writer_->whole({.document = std::move(counted.document)},
+                                                 Finish::stop, {.prompt_tokens = counted.tokens}));
 }
 
 net::Task<bool> HttpReplySink::relay(LiveTurn& live) {
@@ -119,7 +125,7 @@ net::Task<bool> HttpReplySink::relay_stream(LiveTurn& live) {
     if (std::exchange(silent_too_long, false)) events += writer_->keep_alive();
     if (events.empty()) {
       co_await live.reply_wake.wait();
-    } else if (co_await exchange_.send_events(std::exchange(events, {}), false)) {
+    } else if (co_await exchange_.send_events(stream_type_, std::exchange(events, {}), false)) {
       silence.set(keep_alive_period);
     } else {
       break;
@@ -142,7 +148,7 @@ net::Task<bool> HttpReplySink::finish(LiveTurn& live) {
     return std::move(unsent_events_) +
            (failed ? writer_->fail(turn.error(), tally) : writer_->end(turn.finish(), tally));
   });
-  co_return co_await (has_begun_stream_ ? exchange_.send_events(std::move(text), true)
+  co_return co_await (has_begun_stream_ ? exchange_.send_events(stream_type_, std::move(text), true)
                                         : exchange_.send_json(200, std::move(text)));
 }
 

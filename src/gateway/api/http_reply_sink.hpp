@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,13 @@
 #include "io/net/off_loop.hpp"
 
 namespace tazuna {
+
+inline constexpr Duration keep_alive_period = std::chrono::seconds(10);
+inline constexpr std::size_t max_delta_bytes = std::size_t{16} << 10;
+
+// In the reply's headers.
+void report_allowances(net::Exchange& exchange, const Admission& admission);
+void report_plan(net::Exchange& exchange, const Plan& plan);
 
 // A turn's reply as an HTTP response in the client's dialect, whole or as a stream.
 class HttpReplySink final : public ReplySink {
@@ -27,7 +35,7 @@ class HttpReplySink final : public ReplySink {
   void on_plan(const Plan& plan) override;
   void on_history_warning(HistoryWarning warning) override;
   net::Task<> refuse(const Error& error) override;
-  net::Task<bool> send_count(Tokens prompt_tokens) override;
+  net::Task<bool> send_count(Counted counted) override;
   net::Task<bool> relay(LiveTurn& live) override;
   net::Task<bool> finish(LiveTurn& live) override;
 
@@ -40,6 +48,7 @@ class HttpReplySink final : public ReplySink {
   net::Loop& loop_;
   OffLoop off_loop_;
   net::Exchange& exchange_;
+  std::string_view stream_type_;
   CancelToken cancel_;
   bool end_may_be_late_;
   std::optional<ReplyHead> head_;  // These two are missing if there is no request.

@@ -9,6 +9,7 @@
 #include "formats/clients/continue_dev.hpp"
 #include "formats/clients/known_clients.hpp"
 #include "gateway/api/http.hpp"
+#include "gateway/api/model_queries.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "io/net/off_loop.hpp"
 
@@ -126,6 +127,26 @@ SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
   return {.id = request.cache_key, .may_be_shared = true};
 }
 
+// What depends on both the request and its user's profile.
+std::optional<Error> fit_to_profile(Request& request, const Arrival& arrival) {
+  const Profile& profile = arrival.profile();
+  request.model = model_named(*arrival.settings, std::move(request.model));
+  if (request.model.empty() && request.wants_ids) {
+    const std::vector<std::string> models = allowed_models(*arrival.settings, profile);
+    if (models.size() != 1) return invalid_field("model", "is required, since you have several");
+    request.model = models.front();
+  }
+  if (request.store) request.store = *request.store && profile.session.store_responses;
+  if (request.choices() > 1 && profile.session.keep_history && arrival.session.is_own_header) {
+    return invalid_field("n", "must be 1 in a session whose history is kept");
+  }
+  // Each choice prepares a prompt of its own.
+  const auto copies = static_cast<std::size_t>(request.choices_per_prompt);
+  if (!arrival.memory->try_to_hold(request.body_bytes() * copies)) return out_of_memory_budget();
+  // One path can lead to either of two routes.
+  return request.only_counts ? std::nullopt : check_route(profile, request.route);
+}
+
 // W3C Trace Context. Headers that break its rules are left out.
 void read_trace(const net::Exchange& exchange, Arrival& arrival) {
   static const Pattern valid_parent(R"(\A[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}\z)");
@@ -152,7 +173,8 @@ net::Task<> take_in(const Services& services, net::Exchange& exchange, const Dia
     if (!request) co_return;
     if (*request) {
       arrival.session = session_ids(exchange, **request);
-      arrival.request = **std::move(request);
+      arrival.refusal = fit_to_profile(**request, arrival);
+      if (!arrival.refusal) arrival.request = **std::move(request);
     } else {
       arrival.refusal = request->error();
     }

@@ -48,8 +48,8 @@ void PromptCounter::start_next() {
   });
 }
 
-net::Task<Result<Tokens>> PromptCounter::count(const TurnOwner& owner, const ModelSettings& model,
-                                               const Prompt& prompt, bool thinks) {
+net::Task<Result<Counted>> PromptCounter::count(const TurnOwner& owner, const ModelSettings& model,
+                                                const Prompt& prompt, bool thinks) {
   const auto is_own = [&](const Place* it) { return it->user == owner.user; };
   if (std::ranges::count_if(waiting_, is_own) >= max_waiting_per_user) {
     co_return std::unexpected(
@@ -62,8 +62,9 @@ net::Task<Result<Tokens>> PromptCounter::count(const TurnOwner& owner, const Mod
   co_return co_await ask_engines(owner, model, prompt, thinks);
 }
 
-net::Task<Tokens> PromptCounter::ask_engines(const TurnOwner& owner, const ModelSettings& model,
-                                             const Prompt& prompt, bool thinks) {
+net::Task<Result<Counted>> PromptCounter::ask_engines(const TurnOwner& owner,
+                                                      const ModelSettings& model,
+                                                      const Prompt& prompt, bool thinks) {
   const ScriptLoad load{OffLoop(fleet_.loop(), owner.user), prompt.bytes()};
   for (const EngineId id : fleet_.engines_of(model)) {
     Engine& engine = fleet_[id];
@@ -72,8 +73,11 @@ net::Task<Tokens> PromptCounter::ask_engines(const TurnOwner& owner, const Model
     if (!adapter.count_prompt) continue;
 
     const auto settings = engine.keep_settings();
-    LegContext context{
-        .prompt = prompt, .engine = *settings, .upstream = model.upstream, .kind = adapter.kind};
+    LegContext context{.prompt = prompt,
+                       .engine = *settings,
+                       .upstream = model.upstream,
+                       .context_size = engine.context_of(model.upstream),
+                       .kind = adapter.kind};
     if (const auto probed = engine.probed().find({model.upstream, model.reasoning});
         probed != engine.probed().end()) {
       context.probed = probed->second.probed;
@@ -83,9 +87,13 @@ net::Task<Tokens> PromptCounter::ask_engines(const TurnOwner& owner, const Model
         load.bytes, [&] { return adapter.count_prompt(context, {.thinks = thinks}); });
     // A client that leaves ends nothing here: the engine would go on counting, outside the limits.
     co_await run_script(*counting, *client, &load);
-    if (const auto tokens = counting->count()) co_return *tokens;
+    if (const auto tokens = counting->count())
+      co_return Counted{*tokens, counting->take_document()};
   }
-  co_return prompt.estimated_tokens();
+  if (!prompt.wants_ids) co_return Counted{prompt.estimated_tokens()};
+  co_return std::unexpected(invalid_field("model",
+                                          "no engine of it would do this. It needs vLLM, SGLang or "
+                                          "llama.cpp to be up, and token ids that the model has"));
 }
 
 }  // namespace tazuna

@@ -18,16 +18,17 @@ class PromptCounter {
 
   explicit PromptCounter(Fleet& fleet) : fleet_(fleet) {}
 
-  // As an engine of the model counts them. Failing that, or after a cancel, an estimate.
-  net::Task<Result<Tokens>> count(const TurnOwner& owner, const ModelSettings& model,
-                                  const Prompt& prompt, bool thinks);
+  // As an engine of the model counts them. Failing that, or after a cancel, an estimate, if that is
+  // of any use.
+  net::Task<Result<Counted>> count(const TurnOwner& owner, const ModelSettings& model,
+                                   const Prompt& prompt, bool thinks);
 
  private:
   class Place;
 
   void start_next();
-  net::Task<Tokens> ask_engines(const TurnOwner& owner, const ModelSettings& model,
-                                const Prompt& prompt, bool thinks);
+  net::Task<Result<Counted>> ask_engines(const TurnOwner& owner, const ModelSettings& model,
+                                         const Prompt& prompt, bool thinks);
 
   Fleet& fleet_;
   std::list<Place*> waiting_;

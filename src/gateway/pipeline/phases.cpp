@@ -6,6 +6,7 @@
 #include "base/util/digest.hpp"
 #include "base/util/text.hpp"
 #include "core/policy/planner.hpp"
+#include "core/session/stored_responses.hpp"
 #include "io/net/off_loop.hpp"
 #include "io/telemetry/log.hpp"
 
@@ -59,6 +60,10 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
     Transcript as_echoed = live.text()->transcript();
     as_echoed.answer = live.prompt.prefill + live.text()->shown_answer();
     session.remember(live.prompt, arrival.id, as_echoed, now);
+    if (live.prompt.store == true) {
+      StoredResponses(services.state.sessions, arrival.user.name, now)
+          .keep(live.prompt, arrival.id, as_echoed, arrival.profile().session.expire_after);
+    }
     if (as_echoed.calls.empty()) return;
     keep_for_loop(services.state.sessions, {arrival.user.name, reading.words.prose}, arrival.id,
                   reading.consent, now);
@@ -91,8 +96,9 @@ net::Task<Admission> admit(const Services& services, const Arrival& arrival,
   }
   const std::string& user = arrival.user.name;
   const Limits& limits = arrival.profile().limits;
-  const auto caught_up =
-      co_await services.sync.catch_up(user, arrival.id, limits, session.keeps_history());
+  const auto caught_up = co_await services.sync.catch_up(
+      user, arrival.id, limits,
+      session.keeps_history() || StoredResponses::are_named_by(*arrival.request));
   const std::int64_t now = services.clock.unix_ms();
   Quotas& quotas = services.state.quotas;
   refusal = quotas.admit(user, limits, now);
@@ -101,13 +107,21 @@ net::Task<Admission> admit(const Services& services, const Arrival& arrival,
                       quotas.tokens(user, limits, now), caught_up};
 }
 
-net::Task<Prompt> make_prompt(const Services& services, const Arrival& arrival, Session& session) {
+net::Task<Result<Prompt>> make_prompt(const Services& services, const Arrival& arrival,
+                                      Session& session) {
   const std::int64_t now = services.clock.unix_ms();
   const OffLoop off_loop = off_loop_for(services, arrival);
+  const bool names_responses = StoredResponses::are_named_by(*arrival.request);
+  const std::size_t added_bytes = names_responses ? max_history_bytes : session.history_bytes(now);
   co_return co_await off_loop.run_if_large(
-      arrival.request->body_bytes() + session.history_bytes(now), [&] {
+      arrival.request->body_bytes() + added_bytes, [&]() -> Result<Prompt> {
         Prompt prompt(*arrival.request);
-        if (prompt.route == Route::chat) session.add_history(prompt, now);
+        const StoredResponses stored(services.state.sessions, arrival.user.name, now);
+        if (auto error = names_responses ? stored.add_to(prompt) : std::nullopt) {
+          return std::unexpected(*std::move(error));
+        }
+        if (prompt.route == Route::chat && prompt.previous_response.empty())
+          session.add_history(prompt, now);
         return prompt;
       });
 }
@@ -158,8 +172,8 @@ net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival
   co_return planned;
 }
 
-net::Task<Result<Tokens>> count(const Services& services, const Arrival& arrival,
-                                const Planned& planned) {
+net::Task<Result<Counted>> count(const Services& services, const Arrival& arrival,
+                                 const Planned& planned) {
   const TurnOwner owner = owner_of(services, arrival);
   const ModelSettings& model = arrival.settings->models.at(planned.plan.models[0].name);
   co_return co_await services.prompt_counter.count(owner, model, planned.prompt,
@@ -223,8 +237,8 @@ net::Task<bool> commit(const Services& services, const Arrival& arrival, Session
     saved = {co_await transcript_key(services, arrival, session), *std::move(transcript)};
     services.state.transcripts.keep(saved->key, saved->transcript, now);
   }
-  co_return co_await services.sync.publish(std::move(saved),
-                                           is_remembered && session.keeps_history());
+  co_return co_await services.sync.publish(
+      std::move(saved), is_remembered && (session.keeps_history() || live.prompt.store == true));
 }
 
 }  // namespace tazuna

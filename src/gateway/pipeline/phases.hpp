@@ -23,8 +23,10 @@ struct Admission {
 net::Task<Admission> admit(const Services& services, const Arrival& arrival,
                            const Session& session);
 
-// The request's messages, after those of any history that its session keeps.
-net::Task<Prompt> make_prompt(const Services& services, const Arrival& arrival, Session& session);
+// The request's messages, with those of a history that its session keeps or a response that it
+// names.
+net::Task<Result<Prompt>> make_prompt(const Services& services, const Arrival& arrival,
+                                      Session& session);
 
 struct FoundIntent {
   IntentReading reading = {};
@@ -38,8 +40,8 @@ net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival
                                 const IntentReading& reading);
 
 // For a request that asks only for its prompt's size.
-net::Task<Result<Tokens>> count(const Services& services, const Arrival& arrival,
-                                const Planned& planned);
+net::Task<Result<Counted>> count(const Services& services, const Arrival& arrival,
+                                 const Planned& planned);
 
 struct Recalled {
   std::shared_ptr<LiveTurn> live;

@@ -24,7 +24,7 @@ class ReplySink {
 
   // After an internal error, this can also take the place of finish().
   virtual net::Task<> refuse(const Error& error) = 0;
-  virtual net::Task<bool> send_count(Tokens prompt_tokens) = 0;
+  virtual net::Task<bool> send_count(Counted counted) = 0;
   // Passes output on until the turn is over, and holds back the reply's end.
   virtual net::Task<bool> relay(LiveTurn& live) = 0;
   virtual net::Task<bool> finish(LiveTurn& live) = 0;

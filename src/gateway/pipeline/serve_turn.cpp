@@ -29,7 +29,12 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
   if (admission.refusal) co_return admission.refusal;
   const auto account = std::make_shared<TurnAccount>(services, arrival, admission.unix_ms);
 
-  Prompt prompt = co_await make_prompt(services, arrival, session);
+  Result<Prompt> made = co_await make_prompt(services, arrival, session);
+  if (!made) {
+    account->refund();
+    co_return made.error();
+  }
+  Prompt& prompt = *made;
   const bool has_history = session.keeps_history() && prompt.route == Route::chat;
   FoundIntent found;
   if (prompt.route == Route::chat && !arrival.cancel.is_cancelled()) {
@@ -49,9 +54,9 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
   const bool is_stale = has_history && !admission.caught_up.is_current;
   if (is_stale) warn_of_history(HistoryWarning::stale, sink, outcome);
   if (planned->prompt.only_counts) {
-    const Result<Tokens> tokens = co_await count(services, arrival, *planned);
-    if (!tokens) co_return tokens.error();
-    outcome.was_delivered = co_await sink.send_count(*tokens);
+    Result<Counted> counted = co_await count(services, arrival, *planned);
+    if (!counted) co_return counted.error();
+    outcome.was_delivered = co_await sink.send_count(*std::move(counted));
     co_return std::nullopt;
   }
 

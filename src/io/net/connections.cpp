@@ -162,11 +162,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     return write_apart(head(status, true), std::move(body));
   }
 
-  Task<bool> send_events(std::string events, bool last) override {
+  Task<bool> send_events(std::string_view type, std::string events, bool last) override {
     const bool chunked = parser_->get().version() > 10;
     std::string bytes;
     if (!std::exchange(streaming_, true)) {
-      add_header("Content-Type", "text/event-stream; charset=utf-8");
+      add_header("Content-Type", type);
       add_header("Cache-Control", "no-cache");
       add_header("X-Accel-Buffering", "no");  // for an nginx in front
       if (chunked) add_header("Transfer-Encoding", "chunked");

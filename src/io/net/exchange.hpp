@@ -46,7 +46,7 @@ class Exchange {
     return send(status, "application/json", std::move(body));
   }
   // The first call commits a 200.
-  virtual Task<bool> send_events(std::string events, bool last) = 0;
+  virtual Task<bool> send_events(std::string_view type, std::string events, bool last) = 0;
 };
 
 using Handler = std::function<Task<>(Exchange&)>;

@@ -27,7 +27,7 @@ TEST(OutputChecks, ACallInTextIsMadeRealUnlessItWasCut) {
   constexpr std::string_view tools = R"("tools":[{"type":"function","function":{"name":"f"}}])";
   const std::string call = R"(<tool_call>{"name":"f","arguments":{}}</tool_call>)";
   EXPECT_EQ(verdict_on(call, Finish::stop, tools).finish, Finish::tool_calls);
-  EXPECT_TRUE(verdict_on(call, Finish::length, tools).is_left_empty);
+  EXPECT_EQ(verdict_on(call, Finish::length, tools).finish, Finish::length);
 }
 
 }  // namespace

@@ -126,10 +126,11 @@ TEST(TextTurn, AChunkThatPassesTheLimitIsCut) {
   EXPECT_EQ(turn.take_output(100).answer, "aaa bbb");
 }
 
-TEST(TextTurn, ALimitOrStopThatLeavesNothingIsTheClientsMistake) {
+TEST(TextTurn, ACutCallEndsWithLengthAndAStopThatLeavesNothingIsAMistake) {
   TextTurn limited = begun("", 2);
   limited.on_delta({.calling = true, .answer_tokens = 2});
-  EXPECT_EQ(limited.error().field, "max_tokens");
+  EXPECT_EQ(limited.next(), NextAction::send_answer);
+  EXPECT_EQ(limited.finish(), Finish::length);
   TextTurn stopped = begun(R"("stop":"A")");
   stopped.on_delta(answer("A b"));
   EXPECT_EQ(stopped.error().field, "stop");

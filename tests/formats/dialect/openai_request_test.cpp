@@ -17,7 +17,7 @@ TEST(OpenAiRequest, AMistakeNamesItsField) {
       {R"("stream":"yes")", "stream"},
       {R"("max_tokens":0)", "max_tokens"},
       {R"("max_completion_tokens":1.5)", "max_completion_tokens"},
-      {R"("n":2)", "n"},
+      {R"("n":129)", "n"},
       {R"("top_p":[])", "top_p"},
       {R"("stop":["a",1])", "stop[1]"},
       {R"("tools":{})", "tools"},
@@ -28,7 +28,7 @@ TEST(OpenAiRequest, AMistakeNamesItsField) {
       {R"("response_format":{"type":"xml"})", "response_format.type"},
       {R"("response_format":{"type":"json_schema"})", "response_format.json_schema"},
       {R"("reasoning_effort":"huge")", "reasoning_effort"},
-      {R"("thinking_token_budget":-2)", "thinking_token_budget"},
+      {R"("thinking_token_budget":-3)", "thinking_token_budget"},
       {R"("chat_template_kwargs":{"enable_thinking":"no"})",
        "chat_template_kwargs.enable_thinking"},
       {R"("stream_options":1)", "stream_options"},
@@ -44,8 +44,8 @@ TEST(OpenAiRequest, AMistakeInAMessageNamesItsPlace) {
       {R"({"role":"robot","content":""})", "messages[0].role"},
       {R"({"role":"user"})", "messages[0].content"},
       {R"({"role":"user","content":7})", "messages[0].content"},
-      {R"({"role":"user","content":[{"type":"video_url"}]})", "messages[0].content[0].type"},
-      {R"({"role":"assistant","content":"a"})", "messages"}};
+      {R"({"role":"user","content":[{"type":"file"}]})", "messages[0].content[0].type"},
+      {R"({"role":"assistant","content":""})", "messages"}};
   for (const auto& [messages, field] : cases) {
     EXPECT_EQ(field_at_fault(std::string(R"({"model":"m","messages":[)") + messages + "]}"), field);
   }

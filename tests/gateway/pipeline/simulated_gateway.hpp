@@ -20,7 +20,7 @@ class SimulatedTurn final : public ReplySink {
     error = refusal;
     co_return;
   }
-  net::Task<bool> send_count(Tokens /*prompt_tokens*/) override { co_return true; }
+  net::Task<bool> send_count(Counted /*counted*/) override { co_return true; }
 
   net::Task<bool> relay(LiveTurn& live) override {
     while (!live.turn->is_over()) {

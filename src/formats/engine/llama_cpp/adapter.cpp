@@ -60,6 +60,7 @@ class LlamaLeg final : public ChatLeg {
     add_forced_tools(body);
     if (prompt().lost_all_tools) body.text("tool_choice", "none");
     add_format(body);
+    add_constraint(body, context());
     add_logprobs(body, prompt());
     add_max_tokens(body);
     return generate("/v1/chat/completions", body, expectation());
@@ -140,27 +141,46 @@ class LlamaLeg final : public ChatLeg {
   }
 };
 
+bool add_llama_constraint(JsonObject& body, const Constraint& form) {
+  if (form.kind != "regex") body.text("grammar", grammar_of(form));
+  return form.kind != "regex";
+}
+
 class LlamaCounting final : public Counting {
  public:
   LlamaCounting(const LegContext& context, const LegOrder& leg)
-      : upstream_(context.upstream),
-        next_({"/apply-template", rendering_body(context, leg).text("model", upstream_).close()}) {}
+      : upstream_(context.upstream), context_size_(context.context_size) {
+    JsonObject inputs;
+    for (const Json& input : context.prompt.inputs) inputs.forward(input.key(), input);
+    const Json asked = Json::parse_or_absent(inputs.close());
+    if (context.prompt.route == Route::chat) {
+      next_ = {"/apply-template", rendering_body(context, leg).text("model", upstream_).close()};
+    } else if (asked["tokens"].given()) {
+      next_ = {"/detokenize",
+               JsonObject().text("model", upstream_).forward("tokens", asked["tokens"]).close()};
+    } else {
+      tokenize(asked["prompt"], asked["add_special_tokens"].boolean() != false);
+    }
+  }
 
   std::optional<HttpCall> next_call() override { return std::exchange(next_, std::nullopt); }
 
   void on_reply(const HttpReply& reply) override {
     const Json body = Json::parse_or_absent(reply.body);
-    if (body["tokens"].given()) counted = std::ssize(body["tokens"].children());
-    if (!body["prompt"].given() || std::exchange(rendered_, true)) return;
-    next_ = {"/tokenize", JsonObject()
-                              .text("model", upstream_)
-                              .forward("content", body["prompt"])
-                              .boolean("add_special", true)
-                              .close()};
+    set_ids(body["tokens"], {}, context_size_);
+    set_text(body["content"]);
+    if (body["prompt"].given() && !std::exchange(rendered_, true)) tokenize(body["prompt"], true);
   }
 
  private:
+  void tokenize(const Json& text, bool adds_special) {
+    JsonObject body;
+    body.text("model", upstream_).forward("content", text).boolean("add_special", adds_special);
+    next_ = {"/tokenize", body.close()};
+  }
+
   std::string upstream_;
+  std::optional<Tokens> context_size_;
   std::optional<HttpCall> next_;
   bool rendered_ = false;
 };
@@ -186,7 +206,8 @@ class BusySlots final : public Counting {
 LegCapabilities llama_capabilities(const LegContext& context) {
   return {.continues_thought = context.probed.continues_thought,
           .closes_thought = context.probed.form != PrefillForm::none,
-          .continues_answer = context.probed.continues_answer};
+          .continues_answer = context.probed.continues_answer,
+          .forbids_thought = context.prompt.constraint.has_value()};
 }
 
 constexpr Fixes llama_cpp_fixes = {
@@ -225,6 +246,7 @@ const Adapter llama_cpp_adapter = {
     .count_busy_slots = [](std::string_view upstream) -> std::unique_ptr<Counting> {
       return std::make_unique<BusySlots>(upstream);
     },
+    .add_constraint = add_llama_constraint,
     .fixes = llama_cpp_fixes,
 };
 

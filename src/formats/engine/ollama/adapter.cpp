@@ -17,7 +17,7 @@ namespace {
 
 // The raw route enforces a format too, but it parses no calls and places no images.
 bool raw_route_cannot_answer(const Prompt& prompt) {
-  return !prompt.tools.empty() || prompt.has_images();
+  return !prompt.tools.empty() || prompt.has_media();
 }
 
 LegCapabilities ollama_capabilities(const LegContext& context) {
@@ -119,13 +119,21 @@ class OllamaCompletionLeg final : public ChatLeg {
   using ChatLeg::ChatLeg;
 
  private:
-  std::optional<Error> unsupported() const override { return ollama::unsupported(context()); }
+  std::optional<Error> unsupported() const override {
+    if (prompt().echoes || prompt().completion_prompt.is(Json::Kind::array)) {
+      return invalid_field(prompt().echoes ? "echo" : "prompt",
+                           "this model's engine takes neither echo nor token ids; send only text");
+    }
+    return prompt().constraint ? ChatLeg::unsupported() : ollama::unsupported(context());
+  }
 
   HttpCall write_call() override {
     JsonObject body = ollama::base_body(context().upstream);
     body.boolean("raw", true)
         .text("prompt", std::string(prompt().completion_prompt.text()) + leg().answer);
     ollama::add_options(body, context(), leg(), stops_json(prompt()));
+    ollama::add_format(body, prompt());
+    add_logprobs(body, prompt());
     expect({.start = completion_start(prompt(), leg())});
     return {"/api/generate", body.close(), true};
   }

@@ -130,6 +130,10 @@ std::optional<Error> unsupported(const LegContext& context) {
   }
   for (const Message& message : context.prompt.messages) {
     for (const Part& part : message.parts) {
+      if (part.kind != Part::Kind::text && part.kind != Part::Kind::image) {
+        return invalid_field("messages",
+                             "this model's engine takes no audio or video; leave it out");
+      }
       if (part.kind == Part::Kind::image && !part.value.text().starts_with("data:")) {
         return invalid_field("messages", "this model's engine fetches no image; send it in base64");
       }

@@ -49,6 +49,7 @@ constexpr Fixes openai_fixes = {
 
 const Adapter openai_adapter = {
     .kind = EngineKind::openai,
+    .recognition = {.owner = "tazuna"},  // Another gateway, which would pass for Ollama.
     .default_slots = 4,
     .chunks = {read_any_chunk},
     .blame = blame_as_any_engine,
@@ -58,6 +59,7 @@ const Adapter openai_adapter = {
         },
     .capabilities = [](const LegContext&) { return LegCapabilities(); },
     .leg = make_leg<OpenAiLeg>,
+    .starts_turn_after_answer = true,
     .fixes = openai_fixes,
 };
 

@@ -74,6 +74,11 @@ Blame sglang_blame(std::string_view message) {
   return says(message, {"using priority is disabled"}) ? Blame::request : Blame::by_status;
 }
 
+bool add_sglang_constraint(JsonObject& body, const Constraint& form) {
+  body.text(form.kind == "regex" ? "regex" : "ebnf", grammar_of(form));
+  return true;
+}
+
 constexpr Fixes sglang_fixes = {
     .reasoning = "Start SGLang with the model's --reasoning-parser, such as qwen3.",
     .continuation = "Let the gateway reach /v1/tokenize, /v1/detokenize and /v1/completions.",
@@ -102,6 +107,7 @@ const Adapter sglang_adapter = {
           return count_by_tokenizing(sglang_routes, context, leg);
         },
     .takes_cache_salt = true,
+    .add_constraint = add_sglang_constraint,
     .fixes = sglang_fixes,
 };
 

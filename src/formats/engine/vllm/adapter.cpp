@@ -67,6 +67,13 @@ Blame vllm_blame(std::string_view message) {
   return message.contains("EngineCore") ? Blame::engine : Blame::by_status;
 }
 
+// Each version reads one of the two spellings.
+bool add_vllm_constraint(JsonObject& body, const Constraint& form) {
+  body.forward("guided_" + form.kind, form.value)
+      .raw("structured_outputs", JsonObject().forward(form.kind, form.value).close());
+  return true;
+}
+
 class VllmLeg final : public TokenContinuation {
  public:
   VllmLeg(const LegContext& for_context, LegOrder order)
@@ -79,8 +86,6 @@ class VllmLeg final : public TokenContinuation {
   }
 
  private:
-  std::optional<Error> unsupported() const override { return std::nullopt; }
-
   JsonObject base_body() override {
     JsonObject body = generation_body(context());
     // The lowest goes first. Normal is 0, as for requests past the gateway, and so is not sent.
@@ -119,11 +124,6 @@ class VllmLeg final : public TokenContinuation {
     if (!ids.empty() && leg().answer.empty() && context().probed.close_id) {
       expectation.close_id = context().probed.close_id;
       body.boolean("return_token_ids", true);
-    }
-    // Each version reads one of the two spellings.
-    if (const auto& form = prompt().constraint) {
-      body.forward("guided_" + form->kind, form->value)
-          .raw("structured_outputs", JsonObject().forward(form->kind, form->value).close());
     }
     return generate("/v1/chat/completions", body, std::move(expectation), streamed_);
   }
@@ -188,6 +188,8 @@ const Adapter vllm_adapter = {
           return count_by_tokenizing(vllm_routes, context, leg);
         },
     .takes_cache_salt = true,
+    .starts_turn_after_answer = true,
+    .add_constraint = add_vllm_constraint,
     .keyless_chat_path = "/invocations",
     .fixes = vllm_fixes,
 };
