@@ -12,24 +12,15 @@ from processes import ROOT, tazuna
 
 FILE_TEXT = "[[tool=0]]"  # Once it has read this, the scripted model answers.
 ARCH = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
+FRAMEWORKS = ["langchain", "pydantic-ai", "agents-sdk", "ollama", "ai-sdk", "ai-sdk-compatible"]
 
 
-class Client:
-    name = ""  # for `tazuna client`
-    call = 0  # the scripted model's call that reads a.txt in this client
+class Sandbox:
+    """An empty home for other people's programs."""
 
-    def __init__(self, folder, url):
+    def __init__(self, folder):
         self.home = folder / "home"
         self.home.mkdir(parents=True)
-        (self.home / "a.txt").write_text(FILE_TEXT)
-        options = ["--url", url, "--model", "m", "--key", "editor-key", "--context", 200_000]
-        self.config = tazuna("client", self.name, *options, check=True).stdout
-
-    def save_config(self, name):
-        path = self.home / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.config)
-        return path
 
     def run(self, *command, **variables):
         """What it printed. Whatever it sends past loopback goes to a port that takes nothing."""
@@ -53,7 +44,38 @@ class Client:
     def run_node(self, script, *arguments, **variables):
         fence = ROOT / "tests/clients/loopback_only.cjs"
         node = [program("TAZUNA_NODE"), "--require", fence, script, *arguments]
-        return self.run(*node, NODE_PATH=packages("TAZUNA_EDITORS"), **variables)
+        return self.run(*node, **{"NODE_PATH": packages("TAZUNA_EDITORS")} | variables)
+
+
+def use_framework(name, folder, gateway, questions, tool_result):
+    """What tests/clients/frameworks/user.py prints."""
+    sandbox = Sandbox(folder)
+    arguments = [name, gateway.url, "editor-key", *questions, tool_result]
+    if name.startswith("ai-sdk"):
+        script = ROOT / "tests/clients/ai_sdk.cjs"
+        printed = sandbox.run_node(script, *arguments, NODE_PATH=packages("TAZUNA_AI_SDK"))
+    else:
+        python = Path(program("TAZUNA_FRAMEWORKS")) / "bin/python"
+        printed = sandbox.run(python, ROOT / "tests/clients/frameworks/user.py", *arguments)
+    assert printed, sandbox.errors
+    return json.loads(printed.splitlines()[-1])
+
+
+class Client(Sandbox):
+    name = ""  # for `tazuna client`
+    call = 0  # the scripted model's call that reads a.txt in this client
+
+    def __init__(self, folder, url):
+        super().__init__(folder)
+        (self.home / "a.txt").write_text(FILE_TEXT)
+        options = ["--url", url, "--model", "m", "--key", "editor-key", "--context", 200_000]
+        self.config = tazuna("client", self.name, *options, check=True).stdout
+
+    def save_config(self, name):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.config)
+        return path
 
 
 def packages(variable):

@@ -116,6 +116,7 @@ class Gateway(Process):
         self.path.write_text(json.dumps(config, ensure_ascii=False))
         super().__init__([*launcher, TAZUNA, "serve", "--config", self.path], folder / "log", env)
         self.port = int(self.logged(r"listening on https?://\S+:(\d+)")[1])
+        self.url = f"http://127.0.0.1:{self.port}"
         self.admin_port = int(self.logged(r"admin API on https?://\S+:(\d+)")[1])
 
     def reload(self, text=None):
@@ -138,7 +139,7 @@ class Gateway(Process):
         return json.loads(response.text)
 
     def client(self, user="editor", **options):
-        url = f"http://127.0.0.1:{self.port}/v1"
+        url = f"{self.url}/v1"
         return openai.OpenAI(base_url=url, api_key=f"{user}-key", max_retries=0, **options)
 
     def post(self, user="editor", headers=None, **fields):

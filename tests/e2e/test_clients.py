@@ -12,15 +12,11 @@ EDITOR = {"editor": {"tools": dict.fromkeys(["read", "write", "shell", "other"],
 EDITORS = [Copilot, ContinueCli]
 
 
-def url_of(gateway):
-    return f"http://127.0.0.1:{gateway.port}"
-
-
 @pytest.mark.parametrize("kind", [*EDITORS, Opencode, Codex, ClaudeCode])
 def test_a_tool_loop_keeps_its_thought_through_a_crash(kind, recite, serve, tmp_path):
     r = recite("vllm", think=60, tool=1, call=kind.call, context=200_000)
     gateway = serve(r.tap.url, profiles=EDITOR)
-    client = kind(tmp_path, url_of(gateway))
+    client = kind(tmp_path, gateway.url)
     if kind in EDITORS:
         r.tap.crash_at("thaak")
     assert recited_answer(4) in client.ask(f"Read a.txt {r.text}")
@@ -48,14 +44,14 @@ def test_an_editor_shows_an_errors_cause(kind, fake, serve, tmp_path, fault, cau
     url = f"http://127.0.0.1:{free_port()}" if fault == "down" else fake.url
     profile = {"models": []} if fault == "model" else {}
     gateway = serve(url, profiles={"editor": profile}, retry={"wait": "100ms"})
-    assert cause in kind(tmp_path, url_of(gateway)).ask("Hello")
+    assert cause in kind(tmp_path, gateway.url).ask("Hello")
 
 
 @pytest.mark.parametrize("kind", EDITORS)
 def test_an_editor_sits_out_a_wait(kind, fake, serve, tmp_path):
     fake.replies = [Held(chunk(role="assistant"))]
     gateway = serve(fake.url, engine={"stall_timeout": "11s"})  # Past the first keep-alive.
-    assert kind(tmp_path, url_of(gateway)).ask("Hello").strip() == "Hi"
+    assert kind(tmp_path, gateway.url).ask("Hello").strip() == "Hi"
     assert len(gateway.rows(1)) == 1
 
 

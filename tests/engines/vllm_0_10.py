@@ -39,13 +39,21 @@ def serve(forward_pass, kv_tokens, flags):
     from vllm.v1.engine.processor import Processor
     from vllm.v1.executor.abstract import Executor
     from vllm.v1.kv_cache_interface import FullAttentionSpec
-    from vllm.v1.outputs import LogprobsLists, ModelRunnerOutput
+    from vllm.v1.outputs import LogprobsLists, LogprobsTensors, ModelRunnerOutput
 
     def refuse_grammar(self, params):  # with no grammar library the request would hang
         if params.guided_decoding:
             raise ValueError("scripted_vllm.py does not support grammars on 0.10.2")
 
     Processor._validate_structured_output = refuse_grammar
+
+    def prompt_logprobs(sequence):
+        """Of each token but the first, and of the one that the script has in its place."""
+        tokens = sequence.tokens[: sequence.prompt_length]
+        pairs = [(tokens[i], sequence.script.next(tokens[:i])) for i in range(1, len(tokens))]
+        values = [[0.0 if given == best else -10.0, 0.0] for given, best in pairs]
+        ranks = [1 if given == best else 2 for given, best in pairs]
+        return LogprobsTensors(*map(torch.tensor, (pairs, values, ranks)))
 
     class ScriptedExecutor(Executor):
         uses_ray = False
@@ -79,7 +87,11 @@ def serve(forward_pass, kv_tokens, flags):
                     [[0.0, 0.0] for _ in sampled],
                     [1 for _ in sampled],
                 ),
-                prompt_logprobs_dict={},
+                prompt_logprobs_dict={
+                    new.req_id: prompt_logprobs(forward_pass.sequences[new.req_id])
+                    for new in batch.scheduled_new_reqs
+                    if new.sampling_params.prompt_logprobs is not None
+                },
                 pooler_output=[],
             )
 
