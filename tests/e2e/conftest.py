@@ -3,7 +3,7 @@ import signal
 from dataclasses import dataclass
 
 import pytest
-from dialects import Chat, Messages, Responses
+from dialects import Chat, Messages, OllamaChat, Responses
 from engines import SCRIPTED, VLLM_VARIABLES, LlamaCpp, Ollama, Sglang, Vllm
 from fakes import FakeEngine, Tap
 from family_table import family_table
@@ -84,7 +84,7 @@ def kind(request):
     return request.param
 
 
-@pytest.fixture(params=[Chat, Messages, Responses])
+@pytest.fixture(params=[Chat, Messages, Responses, OllamaChat])
 def dialect(request):
     return request.param
 

@@ -1,10 +1,18 @@
-"""The three dialects through their official libraries, with one shape for request and reply."""
+"""The four dialects as their clients speak them, with one shape for request and reply."""
 
 import json
 
 import anthropic
 import openai
+import pytest
+from processes import bearer, fetch
 from replies import Reply, ask
+
+
+class Refusal(Exception):
+    def __init__(self, body):
+        super().__init__(body)
+        self.body = body
 
 
 class Chat:
@@ -150,6 +158,44 @@ class Responses(Chat):
         self.messages.append(
             {"role": "user", "content": [{"type": "input_image", "image_url": url}]}
         )
+
+
+class OllamaChat(Chat):
+    """Plain HTTP. test_frameworks.py runs Ollama's own library."""
+
+    errors = (Refusal,)
+
+    def say(self, declines=False, max_tokens=None, schema=None, forced=None, **more):
+        if forced:
+            pytest.skip("Ollama's API cannot force a tool")
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        fields = {"model": "m", "messages": system + self.messages, "stream": self.stream}
+        fields |= {"tools": [{"type": "function", "function": it} for it in self.tools]}
+        fields |= {"think": False if declines else None, "format": schema}
+        fields |= {"options": {"num_predict": max_tokens}}
+        response = fetch(self.gateway.port, "/api/chat", fields | more, bearer(f"{self.user}-key"))
+        reply, self.calls = Reply(response.getheader("X-Request-Id")), []
+        for line in map(json.loads, response.text.splitlines()):
+            if "error" in line:
+                raise Refusal(line)
+            reply.thought += line["message"].get("thinking", "")
+            reply.answer += line["message"]["content"]
+            self.calls += [it["function"] for it in line["message"].get("tool_calls", [])]
+        assert line["done"]
+        reply.calls = [(it["name"], it["arguments"]) for it in self.calls]
+        reply.finish = "tool_calls" if reply.calls else line["done_reason"]
+        reply.tokens = (line["prompt_eval_count"], line["eval_count"])
+        return reply
+
+    def answer_call(self, result):
+        calls = [{"function": it} for it in self.calls]
+        self.messages.append({"role": "assistant", "tool_calls": calls})
+        self.messages.append({"role": "tool", "content": result})
+
+    def add_image(self, url):
+        if not url.startswith("data:"):
+            pytest.skip("Ollama's API takes no URL")
+        self.messages.append({"role": "user", "images": [url.split(",")[1]]})
 
 
 def given(fields):

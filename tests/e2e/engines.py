@@ -95,7 +95,7 @@ class Vllm(Engine):
         return self.call("/detokenize", {"tokens": ids})["prompt"]
 
     def readable(self, body):
-        is_ids = isinstance(body.get("prompt"), list)
+        is_ids = isinstance(body.get("prompt"), list) and isinstance(body["prompt"][0], int)
         return body | {"prompt": self.text_of(body["prompt"])} if is_ids else body
 
     def render(self, body):

@@ -94,6 +94,16 @@ def test_a_history_and_what_was_learned_are_shared(pair, fake):
     eventually(learned_by_second)
 
 
+def test_a_stored_response_goes_on_at_the_other_gateway(pair, fake):
+    gateways, previous = pair(fake.url), None
+    for n in range(6):
+        with gateways[n % 2].client() as client:
+            previous = client.responses.create(
+                model="m", input="A", previous_response_id=previous
+            ).id
+        assert len(fake.bodies[-1]["messages"]) == 2 * n + 1
+
+
 def test_a_turn_that_one_saved_at_its_shutdown_is_finished_by_the_other(pair, engines):
     first, second = pair(engines("llama.cpp", SLOW).url, drain_time="1ms")
     with ThreadPoolExecutor() as pool:

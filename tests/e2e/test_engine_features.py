@@ -84,7 +84,7 @@ def test_each_model_of_a_router_has_its_own_slots(variable, stopping, serve, tmp
     gateway.logged("is up kind=llama.cpp model=one slots=1")
     gateway.logged("is up kind=llama.cpp model=three slots=3")
     assert gateway.row(ask(gateway).id)["ceiling"] < 1024
-    assert error_of(gateway.post(model="missing"))["code"] == "unknown_upstream"
+    assert error_of(gateway.post(model="missing"))["reason"] == "unknown_upstream"
 
     assert gateway.admin("/api/engines/gpu/drain", {}).status == 200
     assert gateway.get("/api/now")["engines"][0]["trusted_slots"] == 0
