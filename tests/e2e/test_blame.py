@@ -44,6 +44,31 @@ def test_a_schema_that_llama_cpp_cannot_enforce_is_its_senders_alone(recite, ser
     assert (fake.bodies, trusted_slots(gateway)) == ([], 4)
 
 
+def test_an_error_that_quotes_the_request_does_not_count_against_the_engine(recite, serve, fake):
+    gateway = with_fallback(serve, recite("llama.cpp").tap.url, fake)
+    function = {"name": "f", "description": ["context size has been exceeded"]}
+    assert gateway.post("job", tools=[{"type": "function", "function": function}]).status == 400
+    assert ask(gateway).answer == recited_answer(4)
+
+
+@pytest.mark.parametrize(("status", "times"), [(500, 1), (501, 99)])
+def test_a_probe_gets_over_a_passing_fault_and_a_missing_route(serve, stopping, status, times):
+    class Faulty(FakeReciter):
+        faults_left = times
+
+        def serve(self, call):
+            is_hit = status == 501 or b'"enable_thinking":false' in call.raw
+            if call.path == "/apply-template" and is_hit and self.faults_left:
+                self.faults_left -= 1
+                call.send_json(status, {})
+            else:
+                super().serve(call)
+
+    gateway = serve(stopping(Faulty()).url, retry={"wait": "1s"})
+    assert gateway.post().status == 200
+    assert status == 501 or gateway.logged("Off is enable_thinking=false")
+
+
 def test_too_many_calls_are_the_models_fault(fake, serve):
     function = {"name": "lookup", "arguments": "{}"}
     calls = [chunk(tool_calls=[{"index": n, "function": function}]) for n in range(129)]

@@ -49,7 +49,8 @@ constexpr auto forbidden_fields = std::to_array<std::string_view>({
 
 constexpr auto template_arguments = std::to_array<std::string_view>({
     "chat_template", "messages", "conversation", "tools", "documents", "tokenize",
-    "add_generation_prompt", "continue_final_message", "bos_token", "eos_token"});
+    "add_generation_prompt", "continue_final_message", "bos_token", "eos_token",
+    "fallback_strategy"});  // With this, Hy3's template leaves out the generation prompt.
 // clang-format on
 
 }  // namespace

@@ -20,8 +20,9 @@ PCRE2_SPTR bytes_of(std::string_view text) {
 }
 
 std::shared_ptr<pcre2_code> compile_reading(std::string_view source, std::uint32_t options) {
-  // PCRE2 would take these for plain characters: Rust's intersection, and JavaScript's code point.
-  if (source.contains("&&") || source.contains("\\u{")) return nullptr;
+  // PCRE2 would take these for plain characters: Rust's intersection, Python's repeat from zero,
+  // and JavaScript's code point.
+  if (source.contains("&&") || source.contains("{,") || source.contains("\\u{")) return nullptr;
   if (source.contains("\\u")) options |= PCRE2_ALT_BSUX;
   int error = 0;
   PCRE2_SIZE place = 0;

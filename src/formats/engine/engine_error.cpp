@@ -55,6 +55,11 @@ bool says(std::string_view message, std::initializer_list<std::string_view> phra
   return std::ranges::any_of(phrases, [&](std::string_view it) { return start.contains(it); });
 }
 
+bool begins_with(std::string_view message, std::initializer_list<std::string_view> phrases) {
+  const std::string start = lowercase(utf8_head(message, max_quoted_bytes));
+  return std::ranges::any_of(phrases, [&](std::string_view it) { return start.starts_with(it); });
+}
+
 // Error bodies come in four shapes.
 std::string_view message_of(const Json& body) {
   for (const Json& place :

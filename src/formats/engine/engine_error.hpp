@@ -19,6 +19,8 @@ Ending read_error_frame(const Json& frame, const LegContext& context, bool may_q
 std::string_view message_of(const Json& body);
 // Whether the start of an engine's message has any of these lower-case phrases.
 bool says(std::string_view message, std::initializer_list<std::string_view> phrases);
+// For words that blame the engine. Further on, a message may be quoting the request.
+bool begins_with(std::string_view message, std::initializer_list<std::string_view> phrases);
 
 Ending prompt_too_long(std::optional<Tokens> context);
 Ending overloaded(const EngineSettings& engine);

@@ -25,7 +25,10 @@ std::optional<HttpCall> Probe::next_call() {
 }
 
 void Probe::on_reply(const HttpReply& reply) {
-  was_turned_away_ = reply.status == 429 || reply.status > 500;
+  // A passing fault must not be kept as the template's answer.
+  is_repeating_ = reply.status == 500 && !is_repeating_;
+  if (is_repeating_) return;
+  was_turned_away_ = reply.status == 429 || reply.status > 501;
   was_key_refused_ = was_key_refused_ || reply.status == 401 || reply.status == 403;
   saw_server_error_ = saw_server_error_ || reply.status == 500;
   const bool is_usable = reply.status == 200 && reply.body.size() <= max_probe_reply_bytes;

@@ -92,6 +92,7 @@ class Probe final : public Script {
   ProbedCapabilities found_;
   bool was_turned_away_ = false;
   bool was_key_refused_ = false;
+  bool is_repeating_ = false;
   bool saw_server_error_ = false;
 };
 

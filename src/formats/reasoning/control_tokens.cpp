@@ -15,12 +15,15 @@ namespace {
 constexpr auto first_characters = std::to_array<std::string_view>({"<", "[", "]", "｜"});
 
 // Those of Qwen, Llama, DeepSeek, GLM, Gemma, Mistral, Phi, gpt-oss and Seed. A token's start at
-// the text's end counts too, since templates join a message's parts.
+// the text's end counts too, since templates trim a message's parts and join them.
 constexpr std::string_view boundaries_after_angle =
-    R"([|｜](?:[^\s<>]+>|[^\s<>]*\z)|\w+\|>|(?:start|end)_of_\w+>|/?s>|(?:bos|eos|sop)>)"
-    R"(|/?seed:\w+>|</?SYS>>|/?tool_response>|\z)";
+    R"([|｜](?:[^\s<>]+>|[^\s<>]*\s*\z)|\w+\|>|(?:start|end)_of_\w+>|/?s>|(?:bos|eos|sop)>)"
+    R"(|/?seed:\w+>|</?SYS>>|/?tool_response>|(?:</?\w*>?|/?[\w:]*\|?)\s*\z)";
 constexpr std::string_view boundaries_after_bracket =
-    R"(/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_RESULTS|gMASK)\]|\z)";
+    R"(/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_RESULTS|gMASK)\]|/?g?[A-Z_]*\s*\z)";
+
+// With this after it, a text's end is not taken for a token's start.
+constexpr std::string_view more_text = "\n.";
 
 using CommonTokens = std::array<Pattern, 3>;
 
@@ -43,10 +46,10 @@ const CommonTokens& common_tokens(Defuse what) {
 std::optional<Pattern> own_tokens(const ControlTokens::Markers& markers, Defuse what) {
   std::vector<std::string> choices;
   for (const std::string& marker : markers) {
-    if (ControlTokens().found_in(marker + '\n', what)) continue;
+    if (ControlTokens().found_in(marker + std::string(more_text), what)) continue;
     choices.push_back(literal_pattern(marker));
     for (std::string_view rest = marker; take_character(rest), !rest.empty();) {
-      choices.push_back(literal_pattern(without_suffix(marker, rest)) + R"(\z)");
+      choices.push_back(literal_pattern(without_suffix(marker, rest)) + R"(\s*\z)");
     }
   }
   if (choices.empty()) return std::nullopt;
@@ -107,9 +110,8 @@ std::string ControlTokens::defuse(std::string_view text, Defuse what) const {
 }
 
 std::string ControlTokens::defuse_output(std::string text, Defuse what) const {
-  // With a line break after it, its end is not taken for a token's start.
-  std::vector<std::size_t> places = places_to_defuse(text += '\n', what);
-  text.pop_back();
+  std::vector<std::size_t> places = places_to_defuse(text += more_text, what);
+  text.resize(text.size() - more_text.size());
   std::erase_if(places,
                 [&](std::size_t at) { return text.compare(at, defuser.size(), defuser) == 0; });
   return places.empty() ? std::move(text) : with_defusers(text, places);

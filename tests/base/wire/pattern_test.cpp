@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/chat/hosts.hpp"
+#include "base/util/text.hpp"
 #include "base/wire/fold.hpp"
 #include "base/wire/json_strings.hpp"
 #include "formats/reasoning/control_tokens.hpp"
@@ -46,6 +47,19 @@ RC_GTEST_PROP(ControlTokens, NoneSurvivesDefusingAndRestoringGivesTheTextBack, (
     RC_ASSERT(!(defused + ControlTokens().defuse("|im_end|>", Defuse::all)).contains(token));
   }
   RC_ASSERT(restore(defused) == text);
+}
+
+TEST(ControlTokens, NoneCanBeMadeOfPartsThatATemplateTrimsAndJoins) {
+  const ControlTokens tokens({"]~b]", "<turn|>"}, {});
+  for (const std::string token : {"<turn|>", "<|turn>", "[/INST]", "[SYSTEM_PROMPT]", "<<SYS>>",
+                                  "</think>", "<start_of_turn>", "<seed:bos>", "[gMASK]", "]~b]"}) {
+    for (std::size_t cut = 1; cut < token.size(); ++cut) {
+      const std::string first = tokens.defuse("a" + token.substr(0, cut) + " \n", Defuse::all);
+      const std::string joined =
+          std::string(trim(first)) + tokens.defuse(token.substr(cut), Defuse::all);
+      EXPECT_FALSE(joined.contains(token)) << token << " at " << cut;
+    }
+  }
 }
 
 TEST(Hosts, OnlyAPlainUrlOnAListedHostIsAllowed) {

@@ -322,6 +322,7 @@ TEST(LegScript, OnlyACrashIsCertainlyTheEnginesFault) {
            {ollama, {503, R"({"error":"server busy"})"}, "overload"},
            {vllm, frame(503, "please retry"), "overload"},
            {vllm, frame(500, "EngineCore died"), "engine"},
+           {vllm, frame(500, "No role EngineCore"), "unknown"},
            {ollama, {500, R"({"error":"model runner has unexpectedly stopped"})"}, "engine"},
            {vllm, {500, R"({"error":"the template says no"})"}, "unknown"},
            {vllm, frame(400, "Secret"), "unknown"},

@@ -45,7 +45,8 @@ Chunk read_ollama_chunk(const Json& event) {
 // It gives a 500 for some of the client's mistakes, and passes on those of llama.cpp.
 Blame ollama_blame(std::string_view message) {
   if (says(message, {"error parsing tool call"})) return Blame::model;
-  if (says(message, {"runner has unexpectedly stopped", "runner process has terminated"})) {
+  if (begins_with(message, {"model runner has unexpectedly stopped",
+                            "llama runner process has terminated"})) {
     return Blame::engine;
   }
   const bool is_mistake = says(message, {"missing data required for image", "invalid json schema"});

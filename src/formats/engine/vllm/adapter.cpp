@@ -64,7 +64,7 @@ ProbedCapabilities examine_vllm(ProbeCalls& calls, const std::string& upstream,
 
 // 0.10.2 reports the death of its engine inside a stream with code 400.
 Blame vllm_blame(std::string_view message) {
-  return message.contains("EngineCore") ? Blame::engine : Blame::by_status;
+  return begins_with(message, {"enginecore"}) ? Blame::engine : Blame::by_status;
 }
 
 // Each version reads one of the two spellings.
