@@ -93,6 +93,7 @@ KINDS: dict[str, Callable[[], Heavy]] = {
         chat(fill("word ", 1 << 20)), headers="X-Session-Id: s\r\n", copies=8
     ),
     "the most that stays on the loop": lambda: Heavy(chat(fill("'a' <s>", 127 << 10))),
+    "128 choices of that": lambda: Heavy(chat(fill("'a' <s>", 127 << 10), n=128)),
     "5,000 patterns in a schema": patterns,
     "lists of types under allOf": type_lists,
     "a tool call of 7 MiB": large_call,

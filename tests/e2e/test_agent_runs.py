@@ -85,6 +85,23 @@ def test_a_keep_alive_is_an_empty_piece_of_the_reply(fake, serve, path, keep_ali
         assert b"keep-alive\n\n" not in read_until(connection, keep_alive)
 
 
+def test_two_calls_with_no_arguments_stay_apart(fake, serve):
+    call = {"index": 0, "function": {"name": "lookup", "arguments": ""}}
+    fake.replies = [[*(chunk(tool_calls=[call | {"id": it}]) for it in "ab"), chunk("tool_calls")]]
+    assert ask(serve(fake.url), tools=[LOOKUP]).calls == [("lookup", {})] * 2
+
+
+@pytest.mark.parametrize(
+    "call",
+    [{"function": {"name": "f", "arguments": [1]}}, {"custom": {"name": "f", "input": "[1]"}}],
+    ids=["array", "custom"],
+)
+def test_any_past_call_reaches_the_engine_as_an_object(fake, serve, call):
+    ask(serve(fake.url), messages=[{"role": "assistant", "tool_calls": [call]}, *says("Hi")])
+    arguments = fake.bodies[0]["messages"][0]["tool_calls"][0]["function"]["arguments"]
+    assert json.loads(arguments) == {"unparsed_arguments": "[1]"}
+
+
 def test_a_handoff_is_an_ordinary_tool(fake, serve):
     fake.replies = [calling("transfer_to_billing")]
     reply = ask(serve(fake.url), tools=[tool("transfer_to_billing")])

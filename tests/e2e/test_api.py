@@ -37,11 +37,11 @@ def test_only_a_valid_key_gets_in(fake, serve):
     "path",
     [
         "/",
-        "/tokenize",
+        "/api/pull",
         "/invocations",
         "/metrics",
         "/v1/audio/speech",
-        "/v1/models/../../tokenize",
+        "/v1/../slots",
         "/api/requests/1",
     ],
 )
@@ -114,10 +114,10 @@ def test_only_known_fields_and_headers_reach_the_engine(fake, serve):
         headers={"X-Vllm-Priority": "-9"},
         messages=[{"role": "user", "content": "Hello", "tools": [LOOKUP]}],
         chat_template_kwargs={"x": 1, "enable_thinking": True, "chat_template": "{{ 1 }}"},
-        **{"n_predict": 9999, "mirostat": 1, "odd\r\nX-Evil: 1": 1, "stop": "x", "logprobs": None},
+        **{"n_cmpl": 9999, "mirostat": 1, "odd\r\nX-Evil: 1": 1, "stop": "x", "logprobs": None},
     )
     assert response.getheader("X-Tazuna-Dropped") == (
-        "n_predict, chat_template_kwargs.chat_template, odd%0d%0aX-Evil%3a%201"
+        "n_cmpl, chat_template_kwargs.chat_template, odd%0d%0aX-Evil%3a%201"
     )
     assert fake.bodies[0] == {
         "model": "tiny",

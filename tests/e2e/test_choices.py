@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fakes import Held, answering, calling, chunk
-from processes import eventually
+from processes import bearer, eventually, fetch
 from replies import error_of, events, recited_answer, says, tool
 
 
@@ -33,7 +33,19 @@ def test_each_choice_has_its_own_ceiling_and_row(recite, serve, stream):
 
 def test_each_choice_counts_as_a_request(fake, serve):
     gateway = serve(fake.url, profiles={"editor": {"limits": {"requests_per_minute": 2}}})
-    assert error_of(gateway.post(n=3))["reason"] == "rate_limit"
+    assert error_of(gateway.post(n=3))["param"] == "n"
+    assert gateway.post().status == 200
+    assert error_of(gateway.post(n=2))["reason"] == "rate_limit"
+    assert [gateway.post().status for _ in "ab"] == [200, 429]
+
+
+def test_a_batch_of_prompts_counts_its_body_once(fake, serve):
+    fake.replies = [[{"choices": [{"text": "a", "finish_reason": "stop"}]}]] * 128
+    profiles = {"editor": {"routes": ["completions"]}}
+    gateway = serve(fake.url, profiles=profiles, queue={"max_waiting_bytes": "16MiB"})
+    body = {"model": "m", "prompt": ["word " * 4000] * 128}
+    response = fetch(gateway.port, "/v1/completions", body, bearer("editor-key"))
+    assert [it["index"] for it in json.loads(response.text)["choices"]] == list(range(128))
 
 
 def test_choices_wait_for_the_users_limit_on_concurrency(fake, serve):

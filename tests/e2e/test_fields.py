@@ -118,6 +118,26 @@ def test_a_completion_keeps_to_the_profiles_limit(recite, serve, fields):
     assert gateway.rows(1)[0]["answer_tokens"] == 2
 
 
+def test_an_echo_with_no_limit_finds_one_that_fits(recite, serve):
+    r = recite("vllm")
+    gateway = serve(r.tap.url, profiles={"editor": RAW_ROUTE})
+    body = {
+        "model": "m",
+        "prompt": f"{r.text}<|im_start|>Answer",
+        "max_tokens": None,
+        "echo": "true",
+    }
+    response = fetch(gateway.port, "/v1/completions", body, bearer("editor-key"))
+    assert json.loads(response.text)["choices"][0]["text"].endswith(recited_answer(4))
+
+
+def test_ollamas_tag_finds_only_the_users_own_models(fake, serve):
+    others = {"secret": {"engines": ["gpu"]}}
+    gateway = serve(fake.url, models=others, profiles={"editor": {"models": ["m"]}})
+    assert gateway.post(model="m:latest").status == 200
+    assert '"secret:latest" is unknown' in error_of(gateway.post(model="secret:latest"))["message"]
+
+
 def test_an_echo_is_refused_where_it_would_pass_a_filter(fake, serve):
     gateway = serve(fake.url, profiles={"editor": RAW_ROUTE | {"output": {"redact": "emails"}}})
     body = {"model": "m", "prompt": "x", "echo": True}

@@ -223,7 +223,7 @@ def test_only_configured_origins_may_call_from_a_page(fake, serve):
         "The user has requested a section of code in a file to be rewritten.",
         "ORIGINAL CODE:\n```",
         "Create a comprehensive summary of this conversation",
-        "### Task:\nGenerate a title",
+        "### Task:\nGenerate a title\n<chat_history>Hi</chat_history>",
     ],
 )
 def test_a_side_request_never_thinks_or_gets_a_thought(fake, serve, opening):
@@ -231,6 +231,13 @@ def test_a_side_request_never_thinks_or_gets_a_thought(fake, serve, opening):
     reply = ask(serve(fake.url), text=opening, stream=True)
     assert (reply.thought, reply.answer) == ("", "Hi")
     assert fake.bodies[0]["chat_template_kwargs"]["enable_thinking"] is False
+
+
+def test_only_open_webuis_tasks_are_side_requests(fake, serve):
+    gateway = serve(fake.url)
+    for headers in ({}, {"X-OpenWebUI-Chat-Id": "1"}):
+        gateway.post(headers=headers, messages=says("### Task:\nProve it."))
+    assert [it["chat_template_kwargs"]["enable_thinking"] for it in fake.bodies] == [True, False]
 
 
 def test_continues_vllm_provider_gets_an_error_that_names_the_fix(fake, serve):

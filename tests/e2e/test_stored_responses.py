@@ -75,6 +75,19 @@ def test_a_response_that_is_not_there_is_an_error_with_a_remedy(fake, serve, pro
     assert len(fake.bodies) == 1
 
 
+def test_a_profile_that_stores_none_refuses_to_be_told_to(fake, serve):
+    gateway = serve(fake.url, profiles={"editor": {"session": {"store_responses": False}}})
+    with pytest.raises(openai.BadRequestError, match="session.store_responses"):
+        create(gateway, input="A", store=True)
+
+
+def test_a_conversation_that_cannot_be_kept_whole_is_not_shortened(fake, serve):
+    gateway = serve(fake.url)
+    first = create(gateway, input=[{"role": "assistant", "content": "a"}] * 2001 + says("A"))
+    with pytest.raises(openai.BadRequestError, match="send the whole input"):
+        create(gateway, input="B", previous_response_id=first.id)
+
+
 def test_only_what_the_user_saw_is_stored(fake, serve):
     profile = {"thinking": {"show": False}, "output": {"redact": "emails"}}
     gateway = serve(fake.url, profiles={"editor": profile})

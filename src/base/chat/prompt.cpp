@@ -18,7 +18,7 @@ Tokens Prompt::estimated_tokens() const {
 }
 
 std::size_t Prompt::bytes() const {
-  std::size_t total = body_bytes() + stored_bytes;
+  std::size_t total = body_bytes() - other_prompts_bytes + stored_bytes;
   for (const Message& message : messages) {
     total += message.recalled.raw().size();
     if (!message.from_history) continue;

@@ -58,8 +58,24 @@ int Request::choices() const {
   return choices_per_prompt * std::max(static_cast<int>(completion_prompts.size()), 1);
 }
 
+std::size_t Request::bytes_of_other_prompts(int index) const {
+  if (completion_prompts.size() < 2) return 0;
+  std::size_t written = 0;
+  for (const Json& prompt : completion_prompts) written += prompt.raw().size();
+  written -= completion_prompts[static_cast<std::size_t>(index / choices_per_prompt)].raw().size();
+  return body_bytes() * written / body.raw().size();
+}
+
+std::size_t Request::bytes_of_choices() const {
+  std::size_t total = 0;
+  for (int i = 0; i < choices(); ++i) total += body_bytes() - bytes_of_other_prompts(i);
+  return total;
+}
+
 Request Request::for_choice(int index) const {
   Request one = *this;
+  one.turns_in_reply = choices();
+  one.other_prompts_bytes = bytes_of_other_prompts(index);
   one.choice = index;
   one.choices_per_prompt = 1;
   if (!std::exchange(one.completion_prompts, {}).empty()) {

@@ -98,13 +98,14 @@ struct RequestFields {
   Route route = Route::chat;
   const ClientQuirks* client = &no_quirks;
   std::string model;
-  std::string prefill;         // how the answer must begin
-  Json completion_prompt;      // on the completions route: a text, or token ids
-  bool echoes = false;         // there, the reply repeats the prompt
-  std::vector<Json> inputs;    // for embeddings, rerank and tokenize: members for the engine
-  bool only_counts = false;    // it asks for the prompt's size, and for no answer
-  bool wants_ids = false;      // and for its token ids, which no estimate gives
-  bool merges_system = false;  // its dialect has system messages where templates allow none
+  std::string prefill;          // how the answer must begin
+  Json completion_prompt;       // on the completions route: a text, or token ids
+  bool echoes = false;          // there, the reply repeats the prompt
+  std::vector<Json> inputs;     // for embeddings, rerank and tokenize: members for the engine
+  bool only_counts = false;     // it asks for the prompt's size, and for no answer
+  bool wants_ids = false;       // and for its token ids, which no estimate gives
+  bool merges_system = false;   // its dialect has system messages where templates allow none
+  bool drops_call_ids = false;  // its dialect's clients send calls back without them
   std::vector<std::string> hosted_tools;  // for the server to run, so always withheld
   ToolChoice tool_choice;
   Json parallel_tool_calls;
@@ -121,6 +122,8 @@ struct RequestFields {
   bool stream = false;
   bool stream_usage = false;
   int choice = 0;  // which of its reply's choices this turn writes
+  int turns_in_reply = 1;
+  std::size_t other_prompts_bytes = 0;  // of body_bytes(), which other turns of the reply count
 
   // Of the Responses API.
   std::string previous_response;
@@ -156,6 +159,12 @@ struct Request : RequestFields {
   // Each choice is a turn of its own.
   int choices() const;
   Request for_choice(int index) const;
+  // About as much as all those turns hold together.
+  std::size_t bytes_of_choices() const;
+
+ private:
+  // The part of body_bytes() that a list of prompts takes, less the prompt of this choice.
+  std::size_t bytes_of_other_prompts(int index) const;
 };
 
 }  // namespace tazuna

@@ -141,12 +141,6 @@ std::optional<Error> check_access(const Settings& settings, const Profile& profi
     return invalid_field("echo",
                          "would pass your profile's output filters and judge; leave it out");
   }
-  if (request.store && request.body["store"].boolean() == true &&
-      !profile.session.store_responses) {
-    return invalid_field("store",
-                         "your profile keeps no responses; send the whole input each time, or ask "
-                         "the operator to set session.store_responses");
-  }
   return check_media(profile.image_hosts, request.messages);
 }
 

@@ -54,6 +54,18 @@ std::size_t loop_start(std::span<const Message> messages) {
   return start > 0 ? start - 1 : 0;
 }
 
+// For each message of the latest tool loop, and for the next one: a hash of the conversation's text
+// up to the loop, and of the loop's results before that message.
+std::vector<std::string> round_fingerprints(std::span<const Message> messages) {
+  const std::size_t start = loop_start(messages);
+  std::vector<std::string> all = {fingerprint(messages.first(start + 1))};
+  for (const Message& message : messages.subspan(start)) {
+    all.push_back(message.role == Role::tool ? hex(sha256(all.back() + message.text()))
+                                             : all.back());
+  }
+  return all;
+}
+
 bool has_its_thought(const Message& message) {
   return !trim(message.thought.text()).empty() || think_tags().is_closed_in(message.text());
 }
@@ -119,7 +131,7 @@ void Session::add_thoughts(Prompt& prompt, std::optional<Tokens> context,
       messages[start].recalled = Json::of(carried.text);
     }
   }
-  carry_within_loop(messages.subspan(start), context, room - carried.tokens);
+  carry_within_loop(prompt, context, room - carried.tokens);
 }
 
 std::optional<Memory> Session::earlier_thought(std::span<const Message> before) const {
@@ -132,17 +144,21 @@ std::optional<Memory> Session::earlier_thought(std::span<const Message> before) 
   return thought ? std::optional(*thought) : std::nullopt;
 }
 
-void Session::carry_within_loop(std::span<Message> loop, std::optional<Tokens> context,
-                                Tokens room) const {
+void Session::carry_within_loop(Prompt& prompt, std::optional<Tokens> context, Tokens room) const {
   const Tokens max_tokens = context.value_or(assumed_context) / 3;
   const auto tokens_of = [&](const SharedMemory& it) { return std::min(it->tokens, max_tokens); };
   std::vector<std::pair<Message*, SharedMemory>> found;
   Tokens total = 0;
-  for (Message& message : loop) {
+  const auto loop = std::span(prompt.messages).subspan(loop_start(prompt.messages));
+  const auto rounds =
+      prompt.drops_call_ids ? round_fingerprints(prompt.messages) : std::vector<std::string>();
+  for (std::size_t i = 0; i < loop.size(); ++i) {
+    Message& message = loop[i];
     if (message.calls.empty() || has_its_thought(message)) continue;
-    const SharedMemory thought =
+    SharedMemory thought =
         find({user_, fmt::format("calls::{}", turn_of_call(message.calls[0].id.text()))});
-    if (!thought) continue;
+    if (!thought && prompt.drops_call_ids) thought = find(key("round", rounds[i]));
+    if (!thought || thought->text.empty()) continue;
     found.emplace_back(&message, thought);
     total += tokens_of(thought);
   }
@@ -167,20 +183,25 @@ void Session::remember(const Prompt& prompt, std::string_view turn_id, const Tra
   if (!transcript.thought.empty()) {
     const Memory thought{transcript.thought, transcript.thought_tokens};
     if (!transcript.calls.empty()) put({user_, fmt::format("calls::{}", turn_id)}, thought);
+    if (!transcript.calls.empty() && prompt.drops_call_ids) {
+      put_unless_ambiguous(key("round", round_fingerprints(prompt.messages).back()), thought);
+    }
     if (has_own_id() && carries_across_messages()) {
       const Memory ending = ending_of(thought, max_carried_tokens);
       put(key("latest"), ending);
       put(key("latest", instructions_of(prompt.messages)), ending);
     }
   }
-  if (transcript.calls.empty() && carries_across_messages()) remember_answer(prompt, transcript);
+  if (transcript.calls.empty() && carries_across_messages()) {
+    put_unless_ambiguous(
+        key("answer", fingerprint(prompt.messages, transcript.answer)),
+        ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens));
+  }
 }
 
 // One key may serve many people. If two of their conversations read the same, neither gets a
 // thought back, since it could be the other's.
-void Session::remember_answer(const Prompt& prompt, const Transcript& transcript) {
-  const CacheKey place = key("answer", fingerprint(prompt.messages, transcript.answer));
-  Memory thought = ending_of({transcript.thought, transcript.thought_tokens}, max_carried_tokens);
+void Session::put_unless_ambiguous(const CacheKey& place, Memory thought) {
   const SharedMemory other = find(place);
   put(place, other && other->text != thought.text ? Memory() : std::move(thought));
 }

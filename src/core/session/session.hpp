@@ -41,9 +41,9 @@ class Session {
                 std::int64_t now_unix_ms);
 
  private:
-  void carry_within_loop(std::span<Message> loop, std::optional<Tokens> context, Tokens room) const;
+  void carry_within_loop(Prompt& prompt, std::optional<Tokens> context, Tokens room) const;
   std::optional<Memory> earlier_thought(std::span<const Message> before) const;
-  void remember_answer(const Prompt& prompt, const Transcript& transcript);
+  void put_unless_ambiguous(const CacheKey& place, Memory thought);
   void extend_history(const Prompt& prompt, Message reply);
 
   bool has_own_id() const { return !ids_.id.empty() && !ids_.may_be_shared; }

@@ -9,6 +9,7 @@
 
 #include "base/util/text.hpp"
 #include "core/session/history.hpp"
+#include "formats/dialect/reading.hpp"
 
 namespace tazuna {
 namespace {
@@ -58,7 +59,10 @@ std::optional<std::vector<Message>> StoredResponses::read(std::string_view part,
   const SharedMemory memory = sessions_.find(key(part, turn_id), now_unix_ms_);
   if (!memory) return std::nullopt;
   prompt.stored_bytes += memory->text.size();
-  return read_history(memory->text);
+  std::vector<Message> messages = read_history(memory->text);
+  // One with too many parts or calls in a message cannot be read back.
+  if (messages.empty() && memory->text != "[]") return std::nullopt;
+  return messages;
 }
 
 std::optional<Error> StoredResponses::resolve_references(Message& message, Prompt& prompt) const {
@@ -111,7 +115,7 @@ void StoredResponses::keep(const Prompt& prompt, std::string_view turn_id,
   const std::int64_t expires_unix_ms = now_unix_ms_ + lifetime.count();
   const std::string text = write_history(input, SIZE_MAX);
   // A later request that names it is then told so, where a shortened one would mislead it.
-  if (text.size() <= max_history_bytes)
+  if (text.size() <= max_history_bytes && input.size() <= max_messages)
     sessions_.put(key("input", turn_id), {text}, expires_unix_ms);
   sessions_.put(key("output", turn_id),
                 {write_history({message_of(turn_id, transcript)}, SIZE_MAX)}, expires_unix_ms);

@@ -72,8 +72,12 @@ Json Field::unquoted() const {
 }
 
 std::optional<bool> Field::boolean() const {
-  if (const auto value = unquoted().boolean()) return value;
-  return as(Json::Kind::boolean).boolean();
+  return boolean_json().boolean();
+}
+
+Json Field::boolean_json() const {
+  const Json value = unquoted();
+  return value.is(Json::Kind::boolean) ? value : as(Json::Kind::boolean);
 }
 
 Json Field::number() const {

@@ -33,6 +33,7 @@ class Field {
   Json object() const { return as(Json::Kind::object); }
   // These also read a value that was sent as a string, as engines do.
   std::optional<bool> boolean() const;
+  Json boolean_json() const;
   Json number() const;
   std::optional<Tokens> count(Tokens min) const;
   // A count, or nothing for -1 and -2, which are the engines' words for "no limit".

@@ -91,9 +91,7 @@ void read_common_fields(const Field& body, Request& request) {
   request.response_format = read_format(body["format"]);
   request.thinking = read_thinking(body);
   request.stream = body["stream"].boolean().value_or(true);
-  if (body["logprobs"].boolean() == true) {
-    request.top_logprobs = std::min(body["top_logprobs"].count(0).value_or(0), max_top_logprobs);
-  }
+  openai::read_logprobs(body, request);
 }
 
 // A request with nothing to say asks Ollama to load its model. Here that is the engine's business.
@@ -107,6 +105,7 @@ void read_chat(const Field& body, Request& request) {
   for (const Field& item : body["messages"].items(max_messages)) {
     request.messages.push_back(read_message(item));
   }
+  request.drops_call_ids = true;
   pair_calls_with_results(request.messages);
   request.tools = openai::read_tools(body["tools"]);
   read_common_fields(body, request);

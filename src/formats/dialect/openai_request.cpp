@@ -81,8 +81,9 @@ Message read_message(const Field& field) {
   }
   take_thought_from_parts(message);
   for (const Field& call : field["tool_calls"].items(max_tools)) {
-    const Field function = call["function"];
-    const Json arguments = read_arguments(function["arguments"]);
+    const bool is_custom = call["custom"].given();
+    const Field function = call[is_custom ? "custom" : "function"];
+    const Json arguments = read_arguments(function[is_custom ? "input" : "arguments"]);
     message.calls.push_back(
         {call["id"].string(), function.required()["name"].required().string(), arguments});
   }
@@ -154,6 +155,8 @@ void read_format(const Field& body, Request& request) {
   const Field group = body["structured_outputs"];
   refuse_if_used(group["structural_tag"], "use json, regex, choice or grammar");
   if (group["json_object"].boolean() == true) {
+    if (request.has_output_format())
+      group["json_object"].refuse("is a second format; send only one");
     request.response_format = Json::parse_or_absent(R"({"type":"json_object"})");
   }
   for (const std::string kind : {"json", "regex", "choice", "grammar"}) {
@@ -172,9 +175,7 @@ std::optional<Tokens> read_answer_limit(const Field& body, Tokens min) {
   return lowest;
 }
 
-namespace {
-
-void read_token_options(const Field& body, Request& request) {
+void read_logprobs(const Field& body, Request& request) {
   const Field top = body["top_logprobs"];
   if (top.count(0) > max_top_logprobs) {
     top.refuse(fmt::format("must be at most {}", max_top_logprobs));
@@ -184,10 +185,7 @@ void read_token_options(const Field& body, Request& request) {
   } else if (top.count(0) > 0) {
     top.refuse("needs logprobs: true");
   }
-  request.logit_bias = read_logit_bias(body["logit_bias"]);
 }
-
-}  // namespace
 
 void read_chat(const Field& body, Request& request) {
   const Field messages = body["messages"];
@@ -197,9 +195,10 @@ void read_chat(const Field& body, Request& request) {
   request.cache_key = body["prompt_cache_key"].string().text();
   request.tools = read_tools(body["tools"]);
   request.tool_choice = read_tool_choice(body["tool_choice"], request.tools);
-  request.parallel_tool_calls = body["parallel_tool_calls"].as(Kind::boolean);
+  request.parallel_tool_calls = body["parallel_tool_calls"].boolean_json();
   read_format(body, request);
-  read_token_options(body, request);
+  read_logprobs(body, request);
+  request.logit_bias = read_logit_bias(body["logit_bias"]);
   request.stop = read_stop(body["stop"]);
   request.answer_limit = read_answer_limit(body, 1);
   request.thinking = read_thinking(body);

@@ -15,6 +15,7 @@ void read_chat(const Field& body, Request& request);
 std::vector<Tool> read_tools(const Field& field);
 void read_format(const Field& body, Request& request);
 std::optional<Tokens> read_answer_limit(const Field& body, Tokens min);
+void read_logprobs(const Field& body, Request& request);
 Json read_logit_bias(const Field& field);
 void read_streaming(const Field& body, Request& request);
 

@@ -112,29 +112,37 @@ void read_rerank(const Field& body, Request& request) {
   std::erase(request.dropped, "return_documents");
 }
 
+void take_switches(const Field& body, FieldNames names, Request& request) {
+  for (const std::string_view name : names) {
+    if (const Json value = body[name].boolean_json(); value.given())
+      request.inputs.push_back(value);
+    std::erase(request.dropped, name);
+  }
+}
+
 void read_tokenize(const Field& body, Request& request) {
   request.only_counts = request.wants_ids = true;
   if (body["messages"].given()) {
     openai::read_chat(body, request);
     request.stream = false;
     request.choices_per_prompt = 1;
-    for (const char* name :
-         {"add_generation_prompt", "continue_final_message", "return_token_strs"}) {
-      if (body[name].as(Kind::boolean).given()) request.inputs.push_back(body[name].json());
-    }
+    take_switches(body, {"add_generation_prompt", "continue_final_message", "return_token_strs"},
+                  request);
     return;
   }
   request.route = Route::tokenize;
   refuse_if_used(body["tokens"], "send them to /detokenize");
   if (body["content"].string().given()) {  // llama.cpp's spelling, and its default
     refuse_if_used(body["with_pieces"], "send each id to /detokenize");
+    if (body["parse_special"].boolean() == false) body["parse_special"].refuse("must be true");
     const bool adds_special = body["add_special"].boolean() == true;
     request.inputs = {json_member("prompt", body["content"].json().raw()),
                       json_member("add_special_tokens", adds_special ? "true" : "false")};
     return;
   }
   body["prompt"].required().string();
-  take_inputs(body, {"prompt", "add_special_tokens", "return_token_strs"}, request);
+  take_inputs(body, {"prompt"}, request);
+  take_switches(body, {"add_special_tokens", "return_token_strs"}, request);
 }
 
 void read_detokenize(const Field& body, Request& request) {
@@ -174,14 +182,15 @@ class RerankWriter final : public ReplyWriter {
   using ReplyWriter::ReplyWriter;
 
   std::string whole(const Output& output, Finish /*finish*/, const Tally& tally) override {
-    const Json& asked = head.request.body;
-    const std::vector<Json> documents = asked["documents"].children();
+    std::optional<Error> mistake;  // The request has been checked.
+    const Field asked(head.request.body, mistake);
+    const std::vector<Json> documents = asked["documents"].json().children();
     const Json reply = Json::parse_or_absent(output.document);
     std::vector<Json> results =
         (reply["results"].given() ? reply["results"] : reply["data"]).children();
     std::ranges::sort(results, std::greater(),
                       [](const Json& it) { return it["relevance_score"].number(); });
-    if (const auto top = asked["top_n"].integer(); top > 0 && top < std::ssize(results)) {
+    if (const auto top = asked["top_n"].count(0); top > 0 && top < std::ssize(results)) {
       results.resize(static_cast<std::size_t>(*top));
     }
 

@@ -24,7 +24,8 @@ constexpr std::size_t max_named_parts = 64;
 void replace_unsupported_parts(const Field& list, Request& request) {
   bool is_latest = true;
   for (Message& message : std::views::reverse(request.messages)) {
-    is_latest = is_latest && message.role != Role::assistant;
+    const bool may_be_prefill = &message == &request.messages.back();
+    is_latest = is_latest && (message.role != Role::assistant || may_be_prefill);
     for (Part& part : message.parts) {
       if (part.kind != Part::Kind::unsupported) continue;
       const Json block = part.value;
@@ -117,8 +118,9 @@ std::vector<std::string> read_stop(const Field& field) {
 
 Json read_arguments(const Field& field) {
   if (field.is(Kind::object)) return Json::of(field.json().raw());
-  Json arguments = field.string();
-  const std::string text(arguments.text());
+  const Json& arguments = field.json();
+  const std::string text(field.is(Kind::string) ? arguments.text() : arguments.raw());
+  if (!field.given()) return {};
   if (text.empty() || Json::parse_or_absent(text).is(Kind::object)) return arguments;
   return Json::of(JsonObject().text("unparsed_arguments", text).close());
 }

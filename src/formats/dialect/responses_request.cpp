@@ -155,7 +155,7 @@ void read_tools(const Field& body, Request& request) {
   } else {
     request.tool_choice = worded_choice(choice, choice.json().text(), request.tools);
   }
-  request.parallel_tool_calls = body["parallel_tool_calls"].as(Kind::boolean);
+  request.parallel_tool_calls = body["parallel_tool_calls"].boolean_json();
 }
 
 Json read_format(const Field& format) {

@@ -37,28 +37,43 @@ JsonObject completion_body(const LegContext& context, std::string_view answer, T
   return body;
 }
 
+// vLLM refuses a limit that does not fit beside the prompt, and stops at 16 tokens without one.
+class CompletionLimit {
+ public:
+  explicit CompletionLimit(const LegContext& context)
+      : tokens_(std::min(context.max_tokens.value_or(min_completion_tokens),
+                         context.context_size.value_or(max_token_count))) {}
+
+  Tokens tokens() const { return tokens_; }
+  // Returns whether the call should be made again, with the lower limit.
+  bool lower_if_refused(const HttpReply& reply, const LegContext& context) {
+    if (reply.status == 200 || tokens_ <= min_completion_tokens) return false;
+    const Ending refusal =
+        read_engine_error(reply.status, Json::parse_or_absent(reply.body), context, false);
+    if (refusal.kind != Ending::Kind::too_long) return false;
+    tokens_ /= 4;
+    return true;
+  }
+
+ private:
+  Tokens tokens_;
+};
+
 class CompletionLeg final : public ChatLeg {
  public:
   using ChatLeg::ChatLeg;
 
-  // vLLM refuses a limit that does not fit beside the prompt, and stops at 16 tokens without one.
   void on_reply(const HttpReply& reply) override {
-    const Ending refusal =
-        read_engine_error(reply.status, Json::parse_or_absent(reply.body), context(), false);
-    if (refusal.kind == Ending::Kind::too_long && limit_ > min_completion_tokens) {
-      limit_ /= 4;
-    } else {
-      ChatLeg::on_reply(reply);
-    }
+    if (!limit_.lower_if_refused(reply, context())) ChatLeg::on_reply(reply);
   }
 
  private:
   HttpCall write_call() override {
-    JsonObject body = completion_body(context(), leg().answer, limit_);
+    JsonObject body = completion_body(context(), leg().answer, limit_.tokens());
     return generate("/v1/completions", body, {.start = completion_start(prompt(), leg())});
   }
 
-  Tokens limit_ = leg().max_tokens.value_or(min_completion_tokens);
+  CompletionLimit limit_{context()};
 };
 
 // One call, whose reply is the turn's.
@@ -69,7 +84,7 @@ class DocumentLeg final : public LegScript {
   std::optional<HttpCall> next_call() override {
     if (ending_) return std::nullopt;
     if (context_.prompt.echoes) {
-      JsonObject body = completion_body(context_, "", context_.max_tokens.value_or(0));
+      JsonObject body = completion_body(context_, "", echo_limit_.tokens());
       return HttpCall{"/v1/completions", body.boolean("echo", true).close()};
     }
     JsonObject body;
@@ -81,6 +96,7 @@ class DocumentLeg final : public LegScript {
   void on_reply(const HttpReply& reply) override {
     static const Pattern result(R"re("(?:embedding|relevance_score)"\s*:)re");
     static const Pattern count(R"re("(?:prompt|total)_tokens"\s*:\s*(\d{1,9}))re");
+    if (context_.prompt.echoes && echo_limit_.lower_if_refused(reply, context_)) return;
     if (reply.status == 200 && context_.prompt.echoes) {
       take_echo(reply.body);
       return;
@@ -128,6 +144,7 @@ class DocumentLeg final : public LegScript {
   std::string_view route() const { return route_names.of(context_.prompt.route); }
 
   LegContext context_;
+  CompletionLimit echo_limit_{context_};
   CallUsage usage_;
   std::optional<Ending> ending_;
 };

@@ -45,6 +45,7 @@ bool begins_another(const CallFragment& fragment, const ToolCall& call, std::str
   if (fragment.name.empty() || call.name.empty()) return false;
   if (fragment.name != call.name) return true;
   const bool has_other_id = !fragment.id.empty() && fragment.id != call_id;
+  if (has_other_id && fragment.arguments.empty() && call.arguments.empty()) return true;
   return (has_other_id || trim_start(fragment.arguments).starts_with('{')) &&
          trim_end(call.arguments).ends_with('}') && Json::parse(call.arguments);
 }

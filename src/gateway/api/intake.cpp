@@ -130,21 +130,43 @@ SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
 // What depends on both the request and its user's profile.
 std::optional<Error> fit_to_profile(Request& request, const Arrival& arrival) {
   const Profile& profile = arrival.profile();
-  request.model = model_named(*arrival.settings, std::move(request.model));
+  request.model = model_named(*arrival.settings, profile, std::move(request.model));
   if (request.model.empty() && request.wants_ids) {
     const std::vector<std::string> models = allowed_models(*arrival.settings, profile);
     if (models.size() != 1) return invalid_field("model", "is required, since you have several");
     request.model = models.front();
   }
-  if (request.store) request.store = *request.store && profile.session.store_responses;
+  if (request.store == true && !profile.session.store_responses) {
+    if (request.body["store"].given()) {
+      return invalid_field(
+          "store",
+          "your profile keeps no responses; send the whole input each time, or ask "
+          "the operator to set session.store_responses");
+    }
+    request.store = false;
+  }
   if (request.choices() > 1 && profile.session.keep_history && arrival.session.is_own_header) {
     return invalid_field("n", "must be 1 in a session whose history is kept");
   }
-  // Each choice prepares a prompt of its own.
-  const auto copies = static_cast<std::size_t>(request.choices_per_prompt);
-  if (!arrival.memory->try_to_hold(request.body_bytes() * copies)) return out_of_memory_budget();
+  if (!arrival.memory->try_to_hold(request.bytes_of_choices())) return out_of_memory_budget();
   // One path can lead to either of two routes.
   return request.only_counts ? std::nullopt : check_route(profile, request.route);
+}
+
+// Each choice counts as a request. If only some were admitted, they would use the quota for
+// nothing.
+std::optional<Error> check_rate_for_choices(const Services& services, const Arrival& arrival,
+                                            const Request& request) {
+  if (request.choices() == 1) return std::nullopt;
+  const auto left = services.state.quotas.requests(arrival.user.name, arrival.profile().limits,
+                                                   services.clock.unix_ms());
+  if (!left || request.choices() <= left->remaining) return std::nullopt;
+  const std::string cause =
+      fmt::format("{} choices count as one request each, and you have {} left of {} a minute",
+                  request.choices(), left->remaining, left->limit);
+  if (request.choices() > left->limit) return invalid_field("n", cause + "; ask for fewer at once");
+  return Error{
+      .code = ErrorCode::rate_limit, .message = cause + ". Slow down.", .retry_after = left->reset};
 }
 
 // W3C Trace Context. Headers that break its rules are left out.
@@ -174,6 +196,7 @@ net::Task<> take_in(const Services& services, net::Exchange& exchange, const Dia
     if (*request) {
       arrival.session = session_ids(exchange, **request);
       arrival.refusal = fit_to_profile(**request, arrival);
+      if (!arrival.refusal) arrival.refusal = check_rate_for_choices(services, arrival, **request);
       if (!arrival.refusal) arrival.request = **std::move(request);
     } else {
       arrival.refusal = request->error();

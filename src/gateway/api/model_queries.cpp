@@ -29,7 +29,7 @@ ListedModel listed(const ModelQuery& query, const std::string& name) {
 
 Result<std::string> describe(const ModelQuery& query, const std::string& asked,
                              std::string (*to_json)(const ListedModel&)) {
-  const std::string name = model_named(*query.settings, asked);
+  const std::string name = model_named(*query.settings, query.profile, asked);
   if (auto error = check_model(*query.settings, query.profile, name))
     return std::unexpected(*error);
   return to_json(listed(query, name));
@@ -68,10 +68,11 @@ net::Task<Result<std::string>> answer_model_query(net::Exchange& exchange, Model
   co_return path == "/api/tags" ? ollama_api::tags_json(models) : openai::model_list(models);
 }
 
-std::string model_named(const Settings& settings, std::string name) {
-  const std::string_view untagged = without_suffix(name, ":latest");
-  if (!settings.models.contains(name) && settings.models.contains(untagged))
-    name.resize(untagged.size());
+std::string model_named(const Settings& settings, const Profile& profile, std::string name) {
+  const std::string untagged(without_suffix(name, ":latest"));
+  if (untagged == name) return name;
+  const std::vector<std::string> allowed = allowed_models(settings, profile);
+  if (!contains(allowed, name) && contains(allowed, untagged)) name = untagged;
   return name;
 }
 

@@ -23,6 +23,6 @@ struct ModelQuery {
 net::Task<Result<std::string>> answer_model_query(net::Exchange& exchange, ModelQuery query);
 
 // Ollama's clients add ":latest" to a name that has no tag.
-std::string model_named(const Settings& settings, std::string name);
+std::string model_named(const Settings& settings, const Profile& profile, std::string name);
 
 }  // namespace tazuna

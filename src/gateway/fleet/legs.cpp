@@ -38,7 +38,7 @@ class LegRun {
         model_(model),
         adapter_(adapter_for(engine.facts()->kind)),
         pass_(engine.begin_leg()),
-        off_loop_(loop, live.owner.user),
+        off_loop_(loop, live.owner.user, live.prompt.turns_in_reply),
         stall_alarm_(loop, [this] {
           has_stalled_ = true;
           live_.client->hang_up();

@@ -38,7 +38,7 @@ void log_opened_network(const Arrival& arrival, const Guards& guards) {
 }
 
 OffLoop off_loop_for(const Services& services, const Arrival& arrival) {
-  return {services.fleet.loop(), arrival.user.name};
+  return {services.fleet.loop(), arrival.user.name, arrival.request->turns_in_reply};
 }
 
 net::Task<CacheKey> transcript_key(const Services& services, const Arrival& arrival,

@@ -30,6 +30,9 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
   const auto account = std::make_shared<TurnAccount>(services, arrival, admission.unix_ms);
 
   Result<Prompt> made = co_await make_prompt(services, arrival, session);
+  // A short request can name a long history.
+  if (made && !arrival.memory->try_to_hold(made->bytes()))
+    made = std::unexpected(out_of_memory_budget());
   if (!made) {
     account->refund();
     co_return made.error();

@@ -42,7 +42,11 @@ auto ask_store(net::Loop& loop, Store& store, Work work) {
 // Runs one user's work beside the loop. The loop must leave alone what that reads or changes.
 class OffLoop {
  public:
-  OffLoop(net::Loop& loop, const std::string& user) : loop_(loop), user_(user) {}
+  // `copies` is how many turns do the same work at the same moment.
+  OffLoop(net::Loop& loop, const std::string& user, int copies = 1)
+      : loop_(loop),
+        user_(user),
+        max_bytes_on_loop_(max_bytes_worked_on_loop / static_cast<std::size_t>(copies)) {}
 
   template <typename Work>
   auto run(Work work) const {
@@ -54,13 +58,14 @@ class OffLoop {
   // For work that takes time in `bytes`. If they are few, it is done on the loop after all.
   template <typename Work>
   net::Task<std::invoke_result_t<Work&>> run_if_large(std::size_t bytes, Work work) const {
-    if (bytes <= max_bytes_worked_on_loop) co_return work();
+    if (bytes <= max_bytes_on_loop_) co_return work();
     co_return co_await run(std::move(work));
   }
 
  private:
   net::Loop& loop_;
   const std::string& user_;
+  std::size_t max_bytes_on_loop_;
 };
 
 }  // namespace tazuna

@@ -30,7 +30,7 @@ Blame llama_blame(std::string_view message) {
   // A router says so with a 400.
   if (message.starts_with("model ") && message.ends_with(" not found")) return Blame::upstream_name;
   // Its slots share one context, and all of them have failed.
-  if (says(message, {"context size has been exceeded"})) return Blame::engine;
+  if (begins_with(message, {"context size has been exceeded"})) return Blame::engine;
   const bool is_mistake =
       says(message, {"input is not supported", "jinja exception", "failed to parse messages",
                      "failed to parse tool", "failed to load image", "invalid json schema",
@@ -154,7 +154,9 @@ class LlamaCounting final : public Counting {
     for (const Json& input : context.prompt.inputs) inputs.forward(input.key(), input);
     const Json asked = Json::parse_or_absent(inputs.close());
     if (context.prompt.route == Route::chat) {
-      next_ = {"/apply-template", rendering_body(context, leg).text("model", upstream_).close()};
+      JsonObject body = rendering_body(context, leg);
+      for (const Json& input : context.prompt.inputs) body.forward(input.key(), input);
+      next_ = {"/apply-template", body.text("model", upstream_).close()};
     } else if (asked["tokens"].given()) {
       next_ = {"/detokenize",
                JsonObject().text("model", upstream_).forward("tokens", asked["tokens"]).close()};
