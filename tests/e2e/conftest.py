@@ -12,6 +12,9 @@ from processes import Gateway
 
 pytest.register_assert_rewrite("day")
 
+LARGE_KINDS = ("current-vllm", "sglang")  # Each takes 2 GB.
+MAX_LARGE_ENGINES = 5
+
 
 @pytest.fixture
 def stopping():
@@ -50,7 +53,7 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def engines(tmp_path_factory):
-    """Real engines by their arguments. Each is started once."""
+    """Real engines by their arguments. They stay running for later tests."""
     running = {}
 
     def get(kind, script=(), flags=()):
@@ -64,6 +67,9 @@ def engines(tmp_path_factory):
                 running[key] = Sglang(folder, flags)
             else:
                 running[key] = Vllm(folder, kind, flags)
+        running[key] = running.pop(key)  # The latest used comes last.
+        for old in [it for it in running if it[0] in LARGE_KINDS][:-MAX_LARGE_ENGINES]:
+            running.pop(old).stop()
         return running[key]
 
     yield get

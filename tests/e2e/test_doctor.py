@@ -4,7 +4,7 @@ import json
 import threading
 
 import pytest
-from engines import VLLM_VARIABLES
+from engines import SCRIPTED, VLLM_VARIABLES
 from fakes import FakeEngine, FakeReciter, Held, answering, calling, chunk, sse
 from processes import free_port, tazuna
 
@@ -63,7 +63,7 @@ def caller(engines):
     """A real engine whose model thinks, and then calls the tool."""
 
     def start(kind, *flags):
-        if kind in VLLM_VARIABLES:
+        if kind in SCRIPTED:
             return engines(kind, flags=("--tool", "1", *flags))
         return engines(kind, ("--think", "8", "--tool", "lookup"), flags)
 
@@ -84,7 +84,8 @@ def test_a_sound_engine_passes_but_for_its_open_port(kind, caller, doctor):
 
 def test_a_context_below_the_ceiling_names_the_engines_flag(kind, caller, doctor):
     report = doctor(caller(kind).url, profile={"thinking": {"max": 60000}})
-    flag = {"llama.cpp": " -c", "ollama": "OLLAMA_CONTEXT_LENGTH"}.get(kind, "--max-model-len")
+    flags = {"llama.cpp": " -c", "ollama": "OLLAMA_CONTEXT_LENGTH", "sglang": "--context-length"}
+    flag = flags.get(kind, "--max-model-len")
     assert report.says("context", "warning", flag) and "60000" in report["context"]["detail"]
 
 

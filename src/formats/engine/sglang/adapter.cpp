@@ -57,12 +57,23 @@ class SglangLeg final : public TokenContinuation {
   }
 
   HttpCall chat_call_with(std::string_view ids) override {
+    if (!ids.empty()) return answer_call(ids);
     Expectation expectation = chat_expectation();
     // With an image there are no ids, and the text is appended to the prompt as it is.
-    const bool continues_message = ids.empty() && prefills_answer();
-    JsonObject body = chat_body(ids, continues_message ? prefill_in_fields("", leg().answer) : "");
-    if (continues_message) body.boolean("continue_final_message", true);
+    JsonObject body = chat_body("", prefills_answer() ? prefill_in_fields("", leg().answer) : "");
+    if (prefills_answer()) body.boolean("continue_final_message", true);
     return generate("/v1/chat/completions", body, std::move(expectation));
+  }
+
+  // It does not see that the prompt's thought is closed. Its parser would take the answer for
+  // thought, and while thinking is on, a grammar would wait for a close.
+  HttpCall answer_call(std::string_view ids) {
+    leg().thinks = false;
+    JsonObject body = chat_body(ids, "");
+    if (context().probed.labels_thought) {
+      keep_special_tokens(body.boolean("separate_reasoning", false));
+    }
+    return generate("/v1/chat/completions", body, usual_expectation());
   }
 
   std::string request_id_;  // of the call that may be running
