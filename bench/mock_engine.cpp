@@ -12,6 +12,7 @@
 namespace tazuna {
 namespace {
 
+constexpr std::string_view stream_type = "text/event-stream";
 constexpr std::int64_t chunks_of_answer = 8;
 constexpr std::int64_t words_in_sentence = 12;
 constexpr std::size_t max_write_bytes = std::size_t{64} << 10;
@@ -44,11 +45,11 @@ net::Task<> stream(net::Loop& loop, net::Exchange& exchange, std::int64_t chunks
     events += event(fmt::format(R"("{}":"{}")", field, word(count)),
                     count == chunks ? R"("stop")" : "null", count);
     if (gap == Duration() && events.size() < max_write_bytes) continue;
-    if (!co_await exchange.send_events(std::exchange(events, {}), false)) co_return;
+    if (!co_await exchange.send_events(stream_type, std::exchange(events, {}), false)) co_return;
     alarm.set(gap);
     co_await due.wait();
   }
-  co_await exchange.send_events(events + "data: [DONE]\n\n", true);
+  co_await exchange.send_events(stream_type, events + "data: [DONE]\n\n", true);
 }
 
 net::Task<> answer(net::Loop& loop, net::Exchange& exchange) {

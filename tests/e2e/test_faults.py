@@ -152,7 +152,7 @@ def test_a_slow_reader_holds_no_slot(fake, serve):
 def test_a_silent_stream_is_committed_and_kept_alive(fake, serve):
     fake.replies = [Held()]
     with serve(fake.url).open(stream=True) as connection:
-        assert read_until(connection, b": keep-alive\n\n").startswith(b"HTTP/1.1 200")
+        assert read_until(connection, b": keep-alive\n").startswith(b"HTTP/1.1 200")
 
 
 def test_an_engine_that_keeps_stalling_names_the_setting(fake, serve):

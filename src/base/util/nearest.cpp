@@ -11,7 +11,7 @@
 namespace tazuna {
 namespace {
 
-constexpr std::size_t max_listed_names = 20;
+constexpr std::size_t max_listed_names = 30;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);

@@ -12,7 +12,7 @@ namespace {
 
 // Each is a boolean, an effort or an object.
 constexpr auto switch_fields =
-    std::to_array<std::string_view>({"enable_thinking", "think", "thinking", "reasoning"});
+    std::to_array<std::string_view>({usual_switch_key, "think", "thinking", "reasoning"});
 constexpr auto budget_fields = std::to_array<std::string_view>(
     {"thinking_token_budget", "thinking_budget_tokens", "thinking_budget",
      "reasoning_budget_tokens", "reasoning_budget"});

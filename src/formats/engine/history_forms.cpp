@@ -89,7 +89,7 @@ void write_history(std::vector<Message>& messages, const HistoryForms& forms,
   for (Message& message : std::views::reverse(messages)) {
     if (message.role == Role::user) is_in_loop = false;
     if (is_in_loop && forms.thoughts == inline_text) write_thought_inline(message, format);
-    if (is_in_loop && forms.thoughts == before_result && result &&
+    if (is_in_loop && forms.thoughts == before_result && result != nullptr &&
         !message.thought.text().empty()) {
       add_earlier_thought(*result, message.thought.text());
     }

@@ -40,12 +40,12 @@ std::string_view trailing_blanks(std::string_view text) {
   return text.substr(trim_end(text).size());
 }
 
-std::size_t shared_length(std::string_view text, std::string_view other) {
+std::size_t shared_length(std::string_view one, std::string_view other) {
   std::size_t length = 0;
   while (true) {
-    const std::size_t next = text.find_first_not_of(whitespace, length);
+    const std::size_t next = one.find_first_not_of(whitespace, length);
     other = trim_start(other);
-    if (next == std::string_view::npos || !other.starts_with(text[next])) return length;
+    if (next == std::string_view::npos || !other.starts_with(one[next])) return length;
     length = next + 1;
     other.remove_prefix(1);
   }

@@ -21,8 +21,8 @@ std::string_view leading_blanks(std::string_view text);
 std::string_view trailing_blanks(std::string_view text);
 
 // Templates are careless with blanks, so these two pass over them.
-// How much of `text` agrees with the start of `other`.
-std::size_t shared_length(std::string_view text, std::string_view other);
+// How much of `one` agrees with the start of `other`.
+std::size_t shared_length(std::string_view one, std::string_view other);
 // What follows `start`, if the text begins with that.
 std::optional<std::string_view> text_beyond(std::string_view text, std::string_view start);
 

@@ -64,6 +64,7 @@ std::string ReasoningFormat::description() const {
                         listed(thinking.off));
   }
   std::vector<std::string_view> levels;
+  levels.reserve(thinking.efforts.size());
   for (const auto& [level, arguments] : thinking.efforts) levels.push_back(effort_names.of(level));
   if (!levels.empty()) text += fmt::format(" Efforts: {}.", fmt::join(levels, ", "));
   return text;

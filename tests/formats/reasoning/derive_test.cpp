@@ -16,7 +16,7 @@ namespace {
 struct Shape {
   std::string thought = "<ponder>\n@\n</ponder>\n";
   std::string answer = "@";
-  std::string turn_start = "";
+  std::string turn_start = {};
   std::string switch_key = "thinking_mode";
   std::string off_value = R"("disabled")";
   std::string turn_start_when_off = "<ponder></ponder>";
@@ -168,7 +168,8 @@ TEST(DeriveFormat, ItsOutputIsSplitAlikeWhereverAChunkEnds) {
       thought += split.thought;
       answer += split.answer;
     }
-    EXPECT_EQ(thought + '|' + answer, "So <st|Four <do.") << cut;
+    EXPECT_EQ(thought, "So <st") << cut;
+    EXPECT_EQ(answer, "Four <do.") << cut;
   }
 }
 

@@ -101,10 +101,9 @@ class LlamaLeg final : public ChatLeg {
     }
     const std::string closed = closed_thought_text(leg(), format().blanks);
     const std::string answer = answer_text(leg(), format(), possible_reply());
-    const Prefill in_fields{
-        std::string(without_suffix(without_prefix(closed, probed.blanks.after_open),
-                                   probed.blanks.before_close)),
-        std::string(without_prefix(answer, probed.blanks.after_close))};
+    Prefill in_fields{std::string(without_suffix(without_prefix(closed, probed.blanks.after_open),
+                                                 probed.blanks.before_close)),
+                      std::string(without_prefix(answer, probed.blanks.after_close))};
     // Its own close may lack the answer's opening, or have it where a call must stay possible. Its
     // parser reads a close inside the thought's field just as well.
     const bool needs_own_close =
