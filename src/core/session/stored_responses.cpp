@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "base/util/by_name.hpp"
 #include "base/util/text.hpp"
 #include "core/session/history.hpp"
 #include "formats/dialect/reading.hpp"
