@@ -56,12 +56,18 @@ void rewrite_call_ids(std::vector<Message>& messages, CallIdForm form) {
 }
 
 CallIdForm call_id_form(const Render& render, const ReasoningFormat& format) {
-  const std::string round = render(tool_round(format.thinking.on));
+  const auto render_with_id = [&](std::string_view id) {
+    Conversation round = tool_round(format.thinking.on, id);
+    // A tokenizer that knows no thought refuses one, whatever the id.
+    for (Message& message : round.messages) message.thought = {};
+    return render(round);
+  };
+  const std::string round = render_with_id(probe_word::call_id);
   const std::string_view call = text_after(round, probe_word::question).value_or("");
   if (call.contains(probe_word::call_id) && !call.contains(probe_word::tool)) {
     return CallIdForm::with_name;
   }
-  const bool takes_own_ids = !render(tool_round(format.thinking.on, call_id("probe", 0))).empty();
+  const bool takes_own_ids = !render_with_id(call_id("probe", 0)).empty();
   return takes_own_ids || round.empty() ? CallIdForm::any : CallIdForm::nine_characters;
 }
 

@@ -17,6 +17,7 @@ struct Template {
   bool strips_inline_thought = false;
   bool refuses_tool_results = false;
   bool needs_short_ids = false;
+  bool refuses_thoughts = false;
 
   std::string message(const Json& it) const {
     std::string thought(it["reasoning_content"].text());
@@ -35,6 +36,7 @@ struct Template {
     const std::vector<Json> messages = body["messages"].children();
     for (const Json& it : messages) {
       if (it["role"].text() == "tool" && refuses_tool_results) return std::nullopt;
+      if (refuses_thoughts && message(it).contains(probe_word::thought)) return std::nullopt;
       if (needs_short_ids && it["tool_call_id"].given() && it["tool_call_id"].text().size() != 9) {
         return std::nullopt;
       }
@@ -106,8 +108,10 @@ TEST_P(Probes, FindWhatATemplateDropsOfAToolRound) {
 }
 
 TEST_P(Probes, FindThatCallIdsMustBeShort) {
-  EXPECT_EQ(probed(GetParam(), {.needs_short_ids = true})->probed().history.call_ids,
-            CallIdForm::nine_characters);
+  for (const bool refuses_thoughts : {false, true}) {
+    const Template mistral = {.needs_short_ids = true, .refuses_thoughts = refuses_thoughts};
+    EXPECT_EQ(probed(GetParam(), mistral)->probed().history.call_ids, CallIdForm::nine_characters);
+  }
 }
 
 TEST_P(Probes, TakeATemplateThatRefusesToolsForNoTrouble) {
