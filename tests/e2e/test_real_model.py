@@ -7,6 +7,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from clients import FRAMEWORKS, use_framework
 from day import example_settings
 from fakes import Tap
 from processes import eventually, tazuna
@@ -23,6 +24,9 @@ PUZZLE = (
 WRAP_UP = "I have thought enough. I will now give my answer, in the language that the user expects."
 READ_FILE = tool("read_file", path={"type": "string"})
 READ_FILE["function"]["description"] = "Returns the text of a file."
+# The template shows a result as a user's message. The model often takes a terse one for no result,
+# and calls again, on the bare engine too.
+FILE_TEXT = "read_file has run, so do not call it again. The file port.txt says: port = 4711"
 KANA = re.compile("[\u3041-\u30fa]")
 # vLLM caches whole blocks of 16 tokens, so it may read up to a block again.
 SLACK = {"llama.cpp": 8, "vllm": 8 + 16}
@@ -62,7 +66,7 @@ def check_tool_loop(ask_with_tools):
     first = ask_with_tools(messages)
     assert first.thought and "<tool_call>" not in first.answer
     assert [(name, values["path"]) for name, values in first.calls] == [("read_file", "port.txt")]
-    second = ask_with_tools(next_round(messages, first, "port = 4711"))
+    second = ask_with_tools(next_round(messages, first, FILE_TEXT))
     assert not second.calls and "4711" in second.answer
     return first, second
 
@@ -70,6 +74,8 @@ def check_tool_loop(ask_with_tools):
 def test_a_close_reads_only_the_wrap_up(engine, llama, serve):
     counts = engine.kind != "ollama"
     gateway = serve(engine.url, profiles=always(60))
+    # The first turn on a model also pays for the probe's sample.
+    ask(gateway, messages=chat("Hello."), reasoning_effort="none", max_tokens=1)
     read_before = counts and engine.tokens_read()
     messages = chat(PUZZLE, f"{engine.kind}: {BRIEF}")
     reply = ask(gateway, messages=messages, temperature=0, max_tokens=25, stream=True)
@@ -182,3 +188,18 @@ def test_a_long_thought_outlives_a_preemption_and_a_killed_engine(example, llama
     assert book.result().answer and row["status"] == "ok"
     assert [leg["end"] for leg in row["legs"]][:2] == ["preempted", "failed"]
     assert row["generated_tokens"] <= row["thinking_tokens"] + row["answer_tokens"] + 8
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_a_framework_works_with_its_defaults(name, llama, serve, tmp_path):
+    gateway = serve(llama.url, profiles={"editor": {"thinking": {"max": 40}}})
+    questions = [
+        "What is the capital of France? One word.",
+        "Use the lookup tool to find what the word tazuna means, and tell me in one sentence.",
+        'Give the query for the word apple, as JSON with the key "q".',
+    ]
+    result = "lookup has run, so do not call it again. The dictionary says: tazuna means reins."
+    streamed, looped, query, asked = use_framework(name, tmp_path, gateway, questions, result)
+    assert "Paris" in streamed and "apple" in query["q"].lower()
+    # At the default temperature, the model sometimes prefers a meaning of its own to the result.
+    assert "tazuna" in asked[0].lower() and "tazuna" in looped.lower()
