@@ -86,7 +86,8 @@ def test_a_retry_with_no_thought_before_it_stays_under_the_ceiling(fake, serve):
 
 def test_a_retry_on_a_real_engine_answers_from_a_closed_thought(vllm_kind, recite, serve):
     r = recite(vllm_kind, skip=1, tool=1)
-    strict = LOOKUP | {"function": {"name": "lookup", "parameters": {"required": ["missing"]}}}
+    function = {"name": "lookup", "strict": True, "parameters": {"required": ["missing"]}}
+    strict = LOOKUP | {"function": function}
     gateway = serve(r.tap.url, profiles=thinking(max=25))
     assert gateway.post(messages=says(r.text), tools=[strict]).status == 502
     retry = r.tap.engine.render(r.tap.bodies[-1])

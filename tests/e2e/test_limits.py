@@ -33,7 +33,7 @@ def test_concurrent_turns_wait_and_every_ending_frees_its_place(fake, serve):
 def test_requests_per_minute_and_a_refusal_uses_none(fake, serve):
     gateway = serve(fake.url, profiles=limited(requests_per_minute=2))
     fake.replies = [lambda call: call.send_json(400, {"error": "no"})]
-    assert [gateway.post(**it).status for it in ({}, {"model": "x"}, {"n": 2})] == [400, 404, 400]
+    assert [gateway.post(**it).status for it in ({}, {"model": "x"}, {"n": 0})] == [400, 404, 400]
     assert [allowance(gateway.post(), "requests") for _ in range(2)] == [["2", "1"], ["2", "0"]]
 
     refused = gateway.post(stream=True)
