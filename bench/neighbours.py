@@ -22,7 +22,7 @@ from pathlib import Path
 import servers
 from heavy_requests import CHAT, KINDS, Heavy, chat
 
-NOTHING, HEADS = "nothing", "12,000 unfinished heads, with no key"
+NOTHING, HEADS = "nothing", "12,000 unfinished headers, with no key"
 
 
 class HeavyEngine(BaseHTTPRequestHandler):

@@ -58,7 +58,7 @@ void rewrite_call_ids(std::vector<Message>& messages, CallIdForm form) {
 CallIdForm call_id_form(const Render& render, const ReasoningFormat& format) {
   const auto render_with_id = [&](std::string_view id) {
     Conversation round = tool_round(format.thinking.on, id);
-    // A tokenizer that knows no thought refuses one, whatever the id.
+    // Mistral's older tokenizers refuse any thought, which would hide whether the id is refused.
     for (Message& message : round.messages) message.thought = {};
     return render(round);
   };
