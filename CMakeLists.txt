@@ -92,7 +92,7 @@ target_link_libraries(tazuna_server PUBLIC tazuna_core Threads::Threads Boost::h
 target_compile_definitions(tazuna_server PUBLIC TAZUNA_VERSION="${PROJECT_VERSION}")
 
 add_executable(tazuna)
-add_folders(tazuna src/app/cli src/app/doctor src/app/admin)
+add_folders(tazuna src/app/cli src/app/doctor src/app/admin src/app/samples)
 include(cmake/dashboard.cmake)
 target_include_directories(tazuna PRIVATE ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(tazuna PRIVATE tazuna_server CLI11::CLI11)
@@ -101,8 +101,12 @@ if(NOT TAZUNA_SANITIZE)
   target_link_libraries(tazuna PRIVATE ${JEMALLOC})
 endif()
 
+# Operators run this one on their own recordings, so every build has it.
+add_executable(replay_early_exit bench/replay_early_exit.cpp)
+target_link_libraries(replay_early_exit PRIVATE tazuna_core)
+
 add_custom_target(benchmarks)
-foreach(benchmark IN ITEMS decide drive intent ledger mock_engine replay simulate)
+foreach(benchmark IN ITEMS decide drive ledger mock_engine replay simulate)
   add_executable(${benchmark} EXCLUDE_FROM_ALL bench/${benchmark}.cpp)
   target_link_libraries(${benchmark} PRIVATE tazuna_server)
   add_dependencies(benchmarks ${benchmark})

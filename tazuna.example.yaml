@@ -12,7 +12,7 @@ models:
   qwen3: {engines: [gpu], upstream: Qwen/Qwen3-32B}
   small: {engines: [side], upstream: "qwen3:1.7b"}
 
-intent: {model: small, timeout: 300ms}
+intent: {model: small, timeout: 300ms}    # it can lead to an offer of the web, and opens nothing
 
 profiles:
   summariser:                 # needs no thinking, whatever its requests say
@@ -23,12 +23,14 @@ profiles:
     models: [qwen3]
     priority: interactive
     routes: [chat, completions, embeddings, rerank]
-    thinking: {mode: on, show: true, budget: 8000, max: 32000}
-    tools: {read: allow, write: allow, shell: allow, other: allow, network: on_request}
+    thinking: {mode: on, show: true, budget: 8000, max: 32000, early_exit: on}
+    tools:
+      {read: allow, write: allow, shell: allow, other: allow, network: on_request, offer_web: true}
   lookup:                     # short questions; the thought stays hidden
     models: [qwen3]
     output: {redact: [secrets, emails]}
-    thinking: {mode: auto, show: false, budget: 3000, max: 6000, when_busy: conclude}
+    thinking:
+      {mode: auto, show: false, budget: 3000, max: 6000, when_busy: conclude, early_exit: on}
     limits: {concurrent: 4, requests_per_minute: 60, tokens_per_day: 2000000}
   books:                      # sorts a novel's characters: long thoughts, yields to everyone
     models: [qwen3]

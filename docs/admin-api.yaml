@@ -94,7 +94,7 @@ paths:
         default: *error
   /api/savings:
     get:
-      summary: What resume, closing, loop breaking and cancel did
+      summary: What early exit, resume, closing, loop breaking and cancel did
       parameters: [*since, *user]
       responses:
         "200":
@@ -195,7 +195,7 @@ components:
   # Every property that an object lists is always there.
   schemas:
     Status: {enum: [ok, cancelled, rejected, blocked, failed]}
-    ThoughtEnd: {enum: [none, natural, ceiling, busy, loop, unfinished]}
+    ThoughtEnd: {enum: [none, natural, ceiling, busy, loop, unfinished, settled]}
     Priority: {enum: [interactive, normal, batch]}
     Error:
       type: object
@@ -269,6 +269,10 @@ components:
         max_wait_ms: *count
         thoughts: *count
         at_ceiling: *count
+        early_exit_tokens: &net {type: integer, description: "Estimated to be saved, less all trials"}
+        audited_stops: &stops {type: integer, description: Audits that would have been cut}
+        changed_answers: &changed {type: integer, description: "Of those, with another answer at the end"}
+        would_save_tokens: &would {type: integer, description: What those cuts would have saved}
         suggested_max:
           type: [integer, "null"]
           description: Twice the profile's thinking.max, if over a tenth of the thoughts reached it
@@ -307,6 +311,15 @@ components:
     Savings:
       type: object
       properties:
+        early_exit:
+          type: object
+          properties:
+            turns: {type: integer, description: Answered turns whose thought was cut}
+            tokens: *net
+            trial_tokens: *count
+            audited_stops: *stops
+            changed_answers: *changed
+            would_save_tokens: *would
         resume:
           $ref: "#/components/schemas/Saving"
           description: >-
@@ -361,7 +374,8 @@ components:
               engine: *text
               end:
                 enum: [finished, cut, ceiling, busy, loop, answer_limit, no_answer, malformed,
-                       rejected, blocked, context_full, preempted, refused, failed, cancelled]
+                       rejected, blocked, context_full, preempted, refused, failed, cancelled,
+                       paused, trial]
               tokens: {type: integer, description: "Generated, whether kept or not"}
               start_ms: &start {type: integer, description: From arrival}
               took_ms: *count
@@ -378,7 +392,16 @@ components:
               took_ms: *count
         intent:
           type: [object, "null"]
-          properties: {task: *text, web: {type: boolean}, by: *text}
+          required: [task, web, by]
+          properties:
+            task: *text
+            web: {type: boolean}
+            by: *text
+            web_by:
+              enum: [model, offer]
+              description: What showed that it asks for the web, or may want it, if not the rules
+            may_want_web: {const: true}
+            may_need_thought: {const: true}
         withheld_tools: *texts
         decisions:
           type: array
@@ -403,6 +426,20 @@ components:
         ceiling_reason:
           enum: [profile, context, client, null]
           description: What set the ceiling. Null for a turn that does not think
+        early_exit:
+          type: [object, "null"]
+          description: Null for a turn that had no trial
+          required: [audit, threshold, trials, trial_tokens, net_tokens]
+          properties:
+            audit: {type: boolean}
+            threshold: {type: number}
+            trials: *count
+            trial_tokens: *count
+            net_tokens: {type: integer, description: "The estimated saving, less trial_tokens"}
+            settled_at: {type: integer, description: The length of a thought that was cut}
+            kept_answer: {type: boolean, description: "Whether its reply has the trial's answer"}
+            would_save: {type: integer, description: In an audit that would have stopped}
+            changed: {type: boolean, description: Whether its whole thought had another answer}
     Text:
       type: object
       description: Each part loses its middle past 64 KiB

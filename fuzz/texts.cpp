@@ -1,5 +1,7 @@
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
+#include "core/budget/calibration.hpp"
+#include "core/budget/early_exit.hpp"
 #include "core/guard/judge.hpp"
 #include "core/guard/objection.hpp"
 #include "core/guard/schema.hpp"
@@ -11,6 +13,7 @@
 #include "formats/config/filters.hpp"
 #include "formats/config/load.hpp"
 #include "formats/reasoning/control_tokens.hpp"
+#include "formats/reasoning/final_answer.hpp"
 #include "targets.hpp"
 
 namespace tazuna::fuzz {
@@ -67,6 +70,9 @@ void fuzz_guards(std::string_view input) {
   require(restore(ControlTokens().defuse(text, Defuse::all)) == text, "defusing can be undone",
           text);
   read_by_rules(prose_of(text));
+  is_short_yes(prose_of(text));
+  normalised_answer(box_at_start(text).value_or(""));
+  AuditCounts::from_json(text);
   const std::size_t line = std::min(text.find('\n'), text.size());
   const Json schema = Json::parse_or_absent(text.substr(0, line));
   const Json value = Json::parse_or_absent(text.substr(line));

@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
 OUTER_LAYERS = {
-    "app": ["cli", "doctor", "admin"],
+    "app": ["cli", "doctor", "admin", "samples"],
     "gateway": ["api", "pipeline", "fleet", "state"],
     "io": ["net", "store", "telemetry"],
 }

@@ -79,6 +79,8 @@ def build_script(v: Vocabulary, args: argparse.Namespace) -> tuple[dict[int, int
     for name in ("<think>", "</think>", "<tool_call>", "</tool_call>"):
         v.add(name, USER_DEFINED_TOKEN)
     thought = [v.word(" th" + label(i)) for i in range(args.think)]
+    if args.settles:
+        thought.insert(args.settles, v.word("!\n\n"))
     if args.tool:
         parts = ['\n{"name": "', args.tool, '", "arguments": ', '{"q": ', '"abc"', "}}\n"]
         answer = [v.ids["<tool_call>"], *map(v.piece, parts), v.ids["</tool_call>"]]
@@ -101,6 +103,9 @@ def build_script(v: Vocabulary, args: argparse.Namespace) -> tuple[dict[int, int
         v.ids["<|im_end|>"],
     ]
     table = dict(pairwise(chain))
+    if args.settles:
+        box = [v.word("\\boxed"), *map(v.word, ("{", "7", "}\n")), v.ids["</think>"]]
+        table.update(pairwise(box))
     if args.endless:
         table[thought[-1]] = thought[0]
     return table, thought[0]
@@ -197,6 +202,12 @@ def main() -> None:
     p.add_argument("--answer", type=int, default=8, help="words in the answer")
     p.add_argument(
         "--endless", action="store_true", help="the thought loops and never closes itself"
+    )
+    p.add_argument(
+        "--settles",
+        type=int,
+        metavar="WORDS",
+        help="end a paragraph after so many words, and answer a trial with {7}",
     )
     p.add_argument("--tool", metavar="NAME", help="call this tool instead of answering")
     p.add_argument(

@@ -1,5 +1,7 @@
 import os
+import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -49,6 +51,28 @@ def postgres():
     server = Postgres(find_programs() or pytest.skip("PostgreSQL is not installed"))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def pair(postgres, tmp_path):
+    """Starts gateways at the same moment, on a database that has no tables yet."""
+    gateways, store = [], postgres.new_database()
+
+    def start(url, **settings):
+        def one(name):
+            (tmp_path / name).mkdir()
+            gateways.append(
+                gateway := Gateway(tmp_path / name, url, **({"store": store} | settings))
+            )
+            return gateway
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(one, "ab"))
+
+    yield start
+    for gateway in gateways:
+        assert gateway.process.returncode == -9 or gateway.stop() == 0, gateway.log
+        assert not re.search("internal error|hunter2", gateway.log)
 
 
 @pytest.fixture(scope="session")
@@ -113,6 +137,7 @@ def recite(engines, stopping):
         flags=(),
         slow=0,
         template="reciter",
+        settles=0,
         **vllm,
     ):
         shape = ("--context", str(context)) + ("--opens-think",) * opens
@@ -122,8 +147,10 @@ def recite(engines, stopping):
             script += (
                 ("--tool", "lookup") * tool + ("--endless",) * endless + ("--ffn", "16384") * slow
             )
+            script += ("--settles", str(settles)) if settles else ()
             return Recital(stopping(Tap(engines(kind, script, flags))), "Hello")
         options = {"think": think, "answer": answer, "tool": tool, "endless": endless} | vllm
+        options |= {"settles": settles} if settles else {}
         text = "[[" + " ".join(f"{name}={value}" for name, value in options.items()) + "]]"
         return Recital(stopping(Tap(engines(kind, flags=shape + flags))), text)
 

@@ -29,7 +29,8 @@ def exact(schema):
         return schema
     strict = {key: exact(value) for key, value in schema.items()}
     if "properties" in schema:
-        strict |= {"required": list(schema["properties"]), "additionalProperties": False}
+        required = schema.get("required", list(schema["properties"]))
+        strict |= {"required": required, "additionalProperties": False}
     return strict
 
 

@@ -11,32 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fakes import FakeReciter, Held, answering, calling, chunk, read_until
-from processes import ROOT, Gateway, bearer, eventually, fetch, tazuna
+from processes import ROOT, bearer, eventually, fetch, tazuna
 from replies import LOOKUP, ask, recited, recited_answer, recited_thought, says, tool
 
 SLOW = ("--think", "200", "--answer", "4", "--ffn", "16384")
-
-
-@pytest.fixture
-def pair(postgres, tmp_path):
-    """Starts gateways at the same moment, on a database that has no tables yet."""
-    gateways, store = [], postgres.new_database()
-
-    def start(url, **settings):
-        def one(name):
-            (tmp_path / name).mkdir()
-            gateways.append(
-                gateway := Gateway(tmp_path / name, url, **({"store": store} | settings))
-            )
-            return gateway
-
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(one, "ab"))
-
-    yield start
-    for gateway in gateways:
-        assert gateway.process.returncode == -9 or gateway.stop() == 0, gateway.log
-        assert not re.search("internal error|hunter2", gateway.log)
 
 
 def requests_seen(gateway):

@@ -337,6 +337,18 @@ def test_a_turn_that_is_not_in_the_ledger_shows_nothing_of_the_last_one(gateway,
     allow_failed_loads(tab)
 
 
+def test_an_audit_shows_what_early_exit_would_save(recite, serve, visit):
+    recital = recite("llama.cpp", think=420, settles=200)
+    auditing = {"thinking": {"early_exit": "audit", "break_loops": False}}
+    gateway = serve(recital.tap.url, profiles={"editor": auditing})
+    found = gateway.row(ask(gateway, text="Solve 6 + 1.").id)["early_exit"]
+
+    tab = visit(gateway)
+    tab.go("Thoughts saved")
+    shown = ["0", str(found["net_tokens"]), str(found["would_save"]), "0%"]
+    expect(figures(tab.card("Early exit"))).to_contain_text(shown)
+
+
 def test_thoughts_saved_shows_what_the_ledger_counted(fake, stopping, serve, visit, hold):
     reciter = stopping(FakeReciter())
     gateway = serve(

@@ -26,13 +26,13 @@ def small(stopping):
 
 @pytest.fixture
 def with_model(fake, serve, small):
-    def start(url=None, timeout="20s"):
+    def start(url=None, timeout="20s", opens_web=True, profiles=ON_REQUEST):
         gateway = serve(
             fake.url,
             engines={"side": {"url": url or small.url, "slots": 1}},
             models={"small": {"engines": ["side"]}},
-            intent={"model": "small", "timeout": timeout},
-            profiles=ON_REQUEST | {"closed": {}},
+            intent={"model": "small", "timeout": timeout, "opens_web": opens_web},
+            profiles=profiles | {"closed": {}},
         )
         gateway.logged("side is unreachable" if url else "intent model is warm")
         return gateway
@@ -49,6 +49,20 @@ def test_auto_thinks_by_the_clients_wish_else_by_the_task(fake, serve):
     thinks = [body["chat_template_kwargs"]["enable_thinking"] for body in fake.bodies]
     assert thinks == [False, True, True, False]
     assert gateway.rows(4)[0]["intent"] == {"task": "summarise", "web": False, "by": "rules"}
+
+
+def test_auto_thinks_when_in_doubt_and_for_an_editor(fake, serve):
+    gateway = serve(fake.url, profiles={"editor": {"thinking": {"mode": "auto"}}})
+    editor = {"extra_headers": {"User-Agent": "opencode/1"}}
+    for text, fields, thinks in (
+        ("Why does this test fail?", {}, True),
+        ("The second one, but backwards", {}, True),
+        ("Who wrote Kokoro?", {}, False),
+        ("Who wrote Kokoro?", editor, True),
+        ("Translate this into French: the test fails.", editor, False),
+    ):
+        ask(gateway, text=text, **fields)
+        assert fake.bodies[-1]["chat_template_kwargs"]["enable_thinking"] == thinks, text
 
 
 def test_a_router_chooses_among_the_users_own_models(fake, serve):
@@ -78,6 +92,25 @@ def test_the_model_decides_only_unclear_cases_once_and_widens_nothing(fake, smal
     assert len(small.bodies) == 2 and "Private" not in json.dumps(small.bodies[1])
     assert small.bodies[1]["response_format"]["type"] == "json_schema"
     assert [row["intent"]["by"] for row in gateway.rows(4)] == ["model", "model", "rules", "rules"]
+
+
+def test_the_models_verdict_opens_the_web_only_under_opens_web(small, with_model):
+    offering = {"tools": {"network": "on_request", "offer_web": True}}
+    gateway = with_model(opens_web=False, profiles=ON_REQUEST | {"offering": offering})
+    small.replies = [verdict(True)]
+    closed, offered = (
+        ask(gateway, it, "Sniff out the buzz on it", tools=SEARCH) for it in ("editor", "offering")
+    )
+    assert closed.tazuna["withheld_tools"] == offered.tazuna["withheld_tools"] == ["search_web"]
+    assert (closed.answer, "Shall I look it up?" in offered.answer) == ("Hi", True)
+    assert [row["intent"]["by"] for row in gateway.rows(2)] == ["rules", "model"]
+
+
+def test_the_log_and_the_ledger_say_when_the_model_opened_the_web(small, with_model):
+    gateway = with_model()
+    small.replies = [verdict(True)]
+    assert gateway.row(ask(gateway, text=UNCLEAR, tools=SEARCH).id)["intent"]["web_by"] == "model"
+    gateway.logged("network tools were granted.*the intent model")
 
 
 @pytest.mark.parametrize("fault", ["late", "unparsable", "down", "busy"])
@@ -134,7 +167,7 @@ def test_intent_answer_and_judge_share_one_slot(fake, serve):
     gateway = serve(
         fake.url,
         engine={"slots": 1},
-        intent={"model": "m", "timeout": "20s"},
+        intent={"model": "m", "timeout": "20s", "opens_web": True},
         profiles={"editor": ON_REQUEST["editor"] | strict},
     )
     gateway.logged("intent model is warm")
@@ -148,7 +181,8 @@ def test_intent_answer_and_judge_share_one_slot(fake, serve):
 @pytest.mark.parametrize("kind", ["llama.cpp", "ollama"])
 def test_a_real_engine_takes_the_question_and_its_schema(kind, recite, serve):
     r = recite(kind, context=16384)
-    gateway = serve(r.tap.url, intent={"model": "m", "timeout": "60s"}, profiles=ON_REQUEST)
+    intent = {"model": "m", "timeout": "60s", "opens_web": True}
+    gateway = serve(r.tap.url, intent=intent, profiles=ON_REQUEST)
     gateway.logged("intent model (is warm|could not)")
     reply = ask(gateway, text=UNCLEAR, tools=SEARCH)
     assert reply.answer == recited_answer(4)

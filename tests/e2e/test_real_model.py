@@ -203,3 +203,13 @@ def test_a_framework_works_with_its_defaults(name, llama, serve, tmp_path):
     assert "Paris" in streamed and "apple" in query["q"].lower()
     # At the default temperature, the model sometimes prefers a meaning of its own to the result.
     assert "tazuna" in asked[0].lower() and "tazuna" in looped.lower()
+
+
+def test_a_trial_finds_that_an_easy_thought_has_settled(engine, serve):
+    thinking = {"mode": "always", "max": 1500, "early_exit": "audit"}
+    gateway = serve(engine.url, profiles={"editor": {"thinking": thinking}})
+    question = "Jean has 30 sweets, eats 2, and packs the rest in bags of 2. How many bags is that?"
+    reply = ask(gateway, messages=chat(question), temperature=0, timeout=590)
+    found = gateway.row(reply.id)["early_exit"]
+    assert "14" in reply.answer
+    assert found["would_save"] > 0 and not found["changed"]

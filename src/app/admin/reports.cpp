@@ -108,17 +108,19 @@ AdminResult get_history(AdminCall& call) {
 }
 
 AdminResult get_savings(AdminCall& call) {
-  return reply_for_period(
+  Stored<Report> early_exit;
+  co_return co_await reply_for_period(
       call,
-      [user = call.query["user"]](Database& database, const Period& period) {
-        return report_savings(database, period, user);
+      [&, user = call.query["user"]](Database& database, const Period& period) {
+        early_exit = report_early_exit(database, period, user);
+        return early_exit ? report_savings(database, period, user) : early_exit;
       },
-      [](const Report& report) {
+      [&](const Report& report) {
         JsonObject savings;
         for (const Report::Row& row : report.rows) {
           savings.raw(row[0], JsonObject().raw("turns", row[1]).raw("tokens", row[2]).close());
         }
-        return AdminReply{savings.close()};
+        return AdminReply{savings.raw("early_exit", early_exit->json(early_exit->rows[0])).close()};
       });
 }
 

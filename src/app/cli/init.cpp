@@ -44,7 +44,8 @@ profiles:  # what a user may do
     priority: interactive
     routes: [chat, completions, embeddings, rerank]
     # In tokens. A thought that passes its budget gets twice as much, up to max.
-    thinking: {{mode: on, show: true, budget: {budget}, max: {max}}}
+    # early_exit ends one whose answer has settled, once audits have shown that to be safe.
+    thinking: {{mode: on, show: true, budget: {budget}, max: {max}, early_exit: on}}
     # The web opens only when the user asks for it.
     tools: {{read: allow, write: allow, shell: allow, other: allow, network: on_request}}
 

@@ -28,6 +28,15 @@ int complain(int status, std::string_view message) {
   return status;
 }
 
+int print(const Printed& printed) {
+  if (!printed) {
+    return complain(printed.error().is_mistake ? exit_mistake : exit_failure,
+                    printed.error().message);
+  }
+  fmt::print("{}", *printed);
+  return 0;
+}
+
 // Each command's options go into these members, and the one that was named sets `status_`.
 class CommandLine {
  public:
@@ -42,6 +51,7 @@ class CommandLine {
     add_key();
     add_reports();
     add_explain();
+    add_try();
     add_upkeep();
   }
 
@@ -209,13 +219,7 @@ class CommandLine {
       }
       const auto settings = settings_for_store();
       if (!settings) return exit_mistake;
-      const Printed printed = action(*settings);
-      if (!printed) {
-        return complain(printed.error().is_mistake ? exit_mistake : exit_failure,
-                        printed.error().message);
-      }
-      fmt::print("{}", *printed);
-      return 0;
+      return print(action(*settings));
     });
     config_option(command);
     option(command, "--store", "FILE", store_, "The store, if not the configuration's");
@@ -289,6 +293,23 @@ class CommandLine {
     body->excludes(message)->excludes(model);
     option(command, "--path", "PATH", question_.path, "Where it would be sent")->needs(body);
     json_flag(command);
+  }
+
+  void add_try() {
+    CLI::App& command = add(app_, "try", "Run sample messages through a user's policy", [this] {
+      const auto settings = required_settings();
+      if (!settings) return exit_mistake;
+      const Printed printed = try_command(*settings, question_, format_);
+      flush_log();
+      return print(printed);
+    });
+    config_option(command);
+    option(command, "user", "USER", question_.user, "Who would send them")->required();
+    option(command, "file", "FILE", question_.body,
+           "A message or a JSON object on each line, or - for standard input")
+        ->required();
+    option(command, "--model", "NAME", question_.model, "If not their first");
+    command.add_flag("--csv", format_.csv, "Print CSV")->excludes(json_flag(command));
   }
 
   void add_upkeep() {

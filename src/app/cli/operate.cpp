@@ -68,7 +68,9 @@ std::string table_of(std::string array, const std::vector<std::string_view>& nam
   for (const Json& object : objects.children()) {
     Report::Row& row = report.rows.emplace_back();
     for (const std::string_view name : names) {
-      row.emplace_back(object[name].integer() ? object[name].raw() : object[name].text());
+      row.emplace_back(object[name].is(Json::Kind::string) || !object[name].given()
+                           ? object[name].text()
+                           : object[name].raw());
     }
   }
   return report.rows.empty() ? "" : '\n' + report.table(names);
@@ -118,10 +120,10 @@ Printed stats_command(const Settings& settings, const std::string& since, Format
   const auto length = parse_duration(since);
   if (!length) return bad_option(invalid_field("since", length.error()));
   return with_store(settings, [&](Database& database) {
-    return spell(
-        settings, report_users(database, Period(*length, unix_ms_now()), settings), format,
-        {"user", "requests", "errors", "prompt_tokens", "thinking_tokens", "answer_tokens",
-         "mean_wait_ms", "at_ceiling", "suggested_max", "generated_tokens", "reread_tokens"});
+    return spell(settings, report_users(database, Period(*length, unix_ms_now()), settings), format,
+                 {"user", "requests", "errors", "prompt_tokens", "thinking_tokens", "answer_tokens",
+                  "mean_wait_ms", "at_ceiling", "suggested_max", "generated_tokens",
+                  "reread_tokens", "early_exit_tokens"});
   });
 }
 
@@ -154,6 +156,9 @@ Printed request_command(const Settings& settings, const std::string& id, Format 
            '\n' +
            report->table({"generated_tokens", "cached_tokens", "reread_tokens", "ceiling",
                           "ceiling_reason"}) +
+           table_of(
+               row["early_exit"].given() ? fmt::format("[{}]", row["early_exit"].raw()) : "[]",
+               {"trials", "trial_tokens", "net_tokens", "settled_at", "would_save", "changed"}) +
            table_of(std::string(row["decisions"].raw()), {"about", "choice", "reason"}) +
            table_of(std::string(row["internal"].raw()),
                     {"purpose", "model", "start_ms", "took_ms", "outcome"}) +

@@ -49,5 +49,7 @@ struct Question {
 
 // In explain.cpp.
 Printed explain_command(const Settings& settings, const Question& question, Format format);
+// In try_samples.cpp. The question's `body` is the file of samples.
+Printed try_command(const Settings& settings, const Question& question, Format format);
 
 }  // namespace tazuna

@@ -28,6 +28,7 @@ struct ClientQuirks {
   std::optional<Pattern> user_text = {};  // in any user's message
 
   Wrapping wrapping = Wrapping::none;
+  bool works_on_code = false;  // an editor or an agent, where even a short question may be hard
   std::string_view session_header = {};
   bool needs_thought_id = false;     // without one it forgets the thought
   bool hides_server_errors = false;  // unless they come inside the stream

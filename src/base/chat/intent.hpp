@@ -19,16 +19,28 @@ enum class TaskType : std::uint8_t {
 inline constexpr EnumNames<TaskType, 7> task_names = {
     {"summarise", "translate", "code", "reasoning", "analysis", "lookup", "chat"}};
 
+constexpr bool needs_thought(TaskType task) {
+  return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
+}
+
 // Who decided. All but `model` mean the built-in rules, and the last four say why not the model.
 enum class IntentSource : std::uint8_t { rules, model, late, busy, down, unparsable };
 inline constexpr EnumNames<IntentSource, 6> intent_source_names = {
     {"rules", "model", "late", "busy", "down", "unparsable"}};
+
+// What showed that a message asks for the web, or may want it. `offer` is a yes to the gateway's
+// own.
+enum class WebSource : std::uint8_t { rules, model, offer };
+inline constexpr EnumNames<WebSource, 3> web_source_names = {{"rules", "model", "offer"}};
 
 // What a human message asks for.
 struct Intent {
   TaskType task = TaskType::chat;
   bool asks_for_web = false;
   IntentSource source = IntentSource::rules;
+  WebSource web_source = WebSource::rules;
+  bool may_want_web = false;      // though it does not clearly ask
+  bool may_need_thought = false;  // though its task type needs none
 };
 
 // A message's intent, and the switches that came with it. It holds for the message's whole tool

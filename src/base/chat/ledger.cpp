@@ -10,7 +10,9 @@ namespace tazuna {
 Tokens Tally::served_tokens() const {
   Tokens generated = 0;
   for (const LegRecord& leg : legs) {
-    if (leg.end != LegEnd::preempted && leg.end != LegEnd::failed) generated += leg.tokens;
+    const bool is_free =
+        leg.end == LegEnd::preempted || leg.end == LegEnd::failed || leg.end == LegEnd::trial;
+    if (!is_free) generated += leg.tokens;
   }
   return prompt_tokens + std::max(generated, thinking_tokens + answer_tokens - resumed_tokens);
 }
@@ -64,6 +66,8 @@ std::string_view name_of(LegEnd end) {
     case LegEnd::refused: return "refused";
     case LegEnd::failed: return "failed";
     case LegEnd::cancelled: return "cancelled";
+    case LegEnd::paused: return "paused";
+    case LegEnd::trial: return "trial";
   }
   std::unreachable();
 }
@@ -105,11 +109,16 @@ std::string to_json(const std::vector<std::string>& names) {
 
 std::string to_json(const std::optional<Intent>& intent) {
   if (!intent) return "null";
-  return JsonObject()
-      .text("task", task_names.of(intent->task))
+  JsonObject json;
+  json.text("task", task_names.of(intent->task))
       .boolean("web", intent->asks_for_web)
-      .text("by", intent_source_names.of(intent->source))
-      .close();
+      .text("by", intent_source_names.of(intent->source));
+  if (intent->web_source != WebSource::rules) {
+    json.text("web_by", web_source_names.of(intent->web_source));
+  }
+  if (intent->may_want_web) json.boolean("may_want_web", true);
+  if (intent->may_need_thought) json.boolean("may_need_thought", true);
+  return json.close();
 }
 
 std::string to_json(const Decisions& decisions) {

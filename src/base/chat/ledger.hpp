@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/chat/decision.hpp"
+#include "base/chat/early_exit.hpp"
 #include "base/chat/intent.hpp"
 #include "base/chat/priority.hpp"
 #include "base/chat/units.hpp"
@@ -16,13 +17,13 @@ namespace tazuna {
 
 enum class Status : std::uint8_t { ok, cancelled, rejected, blocked, failed };
 enum class Finish : std::uint8_t { stop, length, tool_calls, content_filter };
-enum class ThoughtEnd : std::uint8_t { none, natural, ceiling, busy, loop, unfinished };
+enum class ThoughtEnd : std::uint8_t { none, natural, ceiling, busy, loop, unfinished, settled };
 enum class CeilingReason : std::uint8_t { profile, context, client };
 
 inline constexpr EnumNames<Status, 5> status_names = {
     {"ok", "cancelled", "rejected", "blocked", "failed"}};
-inline constexpr EnumNames<ThoughtEnd, 6> thought_end_names = {
-    {"none", "natural", "ceiling", "busy", "loop", "unfinished"}};
+inline constexpr EnumNames<ThoughtEnd, 7> thought_end_names = {
+    {"none", "natural", "ceiling", "busy", "loop", "unfinished", "settled"}};
 inline constexpr EnumNames<CeilingReason, 3> ceiling_reason_names = {
     {"profile", "context", "client"}};
 
@@ -54,6 +55,8 @@ enum class LegEnd : std::uint8_t {
   refused,
   failed,
   cancelled,
+  paused,  // for a trial
+  trial,   // it was one
 };
 
 struct LegRecord {
@@ -97,9 +100,10 @@ struct Tally {
   std::optional<Tokens> cached_tokens = {};  // of the first leg's prompt
   std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
   std::optional<HistoryWarning> history_warning = {};  // for the client only
+  std::optional<EarlyExitOutcome> early_exit = {};     // if the turn had a trial
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
-  // for, and less what a preemption or a failure threw away.
+  // for, and less trials and what a preemption or a failure threw away.
   Tokens served_tokens() const;
   // Less what an earlier try has been counted for.
   Tokens new_thinking_tokens() const;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/chat/early_exit.hpp"
 #include "base/chat/effort.hpp"
 #include "base/chat/guards.hpp"
 #include "base/chat/ledger.hpp"
@@ -42,6 +43,8 @@ struct Plan {
   bool opens_thought = false;  // the gateway does, so that the model cannot skip it
   CeilingReason ceiling_reason = CeilingReason::profile;
   std::optional<Effort> effort = {};  // else the model's own default
+  std::optional<EarlyExitPlan> early_exit = {};
+  std::string web_offer = {};  // the line that is to end a whole answer
 };
 
 }  // namespace tazuna

@@ -9,6 +9,19 @@
 #include "formats/clients/typed_text.hpp"
 
 namespace tazuna {
+namespace {
+
+// Some clients put a system message between the two.
+const Message* answer_before(const Prompt& prompt, const Message& message) {
+  for (const Message* it = &message; it != prompt.messages.data();) {
+    --it;
+    if (it->role == Role::assistant) return it->calls.empty() ? it : nullptr;
+    if (it->role != Role::system) break;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 OwnWords own_words(const Prompt& prompt) {
   // In Copilot, a user's message without its tags is a hook's output.
@@ -27,7 +40,7 @@ OwnWords own_words(const Prompt& prompt) {
     } else if (message.role == Role::user && (!in_copilot || is_from_copilot(message))) {
       TypedText typed = typed_text_of(message, prompt.client->wrapping);
       return {(typed.follows_code ? "[code]\n" : "") + prose_of(typed.text),
-              std::move(typed.attached_tools), is_later_round};
+              std::move(typed.attached_tools), is_later_round, answer_before(prompt, message)};
     }
   }
   return {};

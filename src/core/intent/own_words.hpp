@@ -13,6 +13,7 @@ struct OwnWords {
   std::string prose;
   std::vector<std::string> attached_tools = {};  // in Copilot
   bool is_later_round = false;                   // the model has called a tool since
+  const Message* answer_before = nullptr;        // the assistant's, right before. In the prompt
 };
 
 OwnWords own_words(const Prompt& prompt);

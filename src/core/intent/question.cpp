@@ -68,12 +68,19 @@ std::optional<Intent> read_verdict(std::string reply) {
   return Intent{*task, *web, IntentSource::model};
 }
 
-Intent combine(const RuleVerdict& reading, const Intent& verdict) {
+Intent combine(const RuleVerdict& reading, const Intent& verdict, bool opens_web) {
   Intent intent = reading.intent;
   intent.source = verdict.source;
   if (verdict.source != IntentSource::model) return intent;
-  if (!reading.task_is_clear) intent.task = verdict.task;
-  if (!reading.web_is_clear) intent.asks_for_web = verdict.asks_for_web;
+  if (!reading.task_is_clear) {
+    intent.task = verdict.task;
+    intent.may_need_thought = reading.has_sign_of_thought && !needs_thought(verdict.task);
+  }
+  if (!reading.web_is_clear && verdict.asks_for_web && (opens_web || !intent.may_want_web)) {
+    intent.asks_for_web = opens_web;
+    intent.may_want_web = !opens_web;
+    intent.web_source = WebSource::model;
+  }
   return intent;
 }
 

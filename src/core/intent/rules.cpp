@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t max_ruled_bytes = 1500;
 constexpr int clear_score = 3;
 constexpr int clear_lead = 2;
+constexpr int weak_score = 2;
+constexpr std::size_t max_short_yes_bytes = 120;
 
 constexpr auto rule_files = std::to_array<std::string_view>({
 #include <intent_rules.inc>
@@ -42,7 +44,10 @@ struct RuleSet {
   Rules declines;
   Rules asks;
   Rules suggests;
+  Rules offers;
   Rules hints;
+  Rules accepts;
+  Rules doubts;
   std::vector<Clue> clues;
 };
 
@@ -62,7 +67,8 @@ RuleSet parse_rules(std::string_view file, std::vector<std::string>& sources) {
   RuleSet rules;
   const std::map<std::string_view, Rules*> contains = {
       {"needs", &rules.needs}, {"ignore", &rules.ignore},     {"declines", &rules.declines},
-      {"asks", &rules.asks},   {"suggests", &rules.suggests}, {"hints", &rules.hints}};
+      {"asks", &rules.asks},   {"suggests", &rules.suggests}, {"offers", &rules.offers},
+      {"hints", &rules.hints}, {"accepts", &rules.accepts},   {"doubts", &rules.doubts}};
   std::map<std::string, std::string> names;
   const auto expanded = [&](std::string_view source) {
     std::string text(source);
@@ -143,11 +149,30 @@ Scores score_tasks(const std::vector<const RuleSet*>& sets, const Passage& passa
   return scores;
 }
 
+bool fits_any(const std::vector<const RuleSet*>& sets, Rules RuleSet::* kind,
+              const Passage& passage) {
+  return std::ranges::any_of(sets, [&](const RuleSet* it) { return passage.fits_any(it->*kind); });
+}
+
 void read_task(Scores scores, RuleVerdict& reading) {
   const auto* const best = std::ranges::max_element(scores);
   if (*best > 0) reading.intent.task = static_cast<TaskType>(best - scores.begin());
   std::ranges::sort(scores, std::greater());
   reading.task_is_clear = scores[0] >= clear_score && scores[0] - scores[1] >= clear_lead;
+}
+
+// A thought is skipped only on evidence: one that is needless costs time, and one that is missing
+// costs the answer. A text to summarise or translate has clues of every kind, which mean nothing.
+void read_doubt(const Scores& scores, bool has_doubt, RuleVerdict& reading) {
+  using enum TaskType;
+  const auto score = [&](TaskType it) { return scores.at(std::to_underlying(it)); };
+  const TaskType task = reading.intent.task;
+  const int hardest = std::max({score(code), score(reasoning), score(analysis)});
+  const bool rewrites = (task == summarise || task == translate) && score(task) > hardest;
+  reading.has_sign_of_thought =
+      !rewrites && (has_doubt || hardest >= (reading.task_is_clear ? clear_score : weak_score));
+  reading.intent.may_need_thought =
+      !needs_thought(task) && (reading.has_sign_of_thought || score(task) < weak_score);
 }
 
 Passage less_what_is_ignored(const std::vector<const RuleSet*>& sets, Passage passage) {
@@ -164,15 +189,13 @@ Passage less_what_is_ignored(const std::vector<const RuleSet*>& sets, Passage pa
 
 void read_web(const std::vector<const RuleSet*>& sets, Passage passage, bool is_about_code,
               RuleVerdict& reading) {
-  const auto any = [&](Rules RuleSet::* kind) {
-    return std::ranges::any_of(sets,
-                               [&](const RuleSet* it) { return passage.fits_any(it->*kind); });
-  };
+  const auto any = [&](Rules RuleSet::* kind) { return fits_any(sets, kind, passage); };
   const bool is_beside_the_point = reading.task_is_clear && !any(&RuleSet::hints);
   const bool declined = any(&RuleSet::declines);
   passage = less_what_is_ignored(sets, std::move(passage));
   reading.intent.asks_for_web =
       !declined && (any(&RuleSet::asks) || (!is_about_code && any(&RuleSet::suggests)));
+  reading.intent.may_want_web = !declined && !reading.intent.asks_for_web && any(&RuleSet::offers);
   reading.web_is_clear = declined || reading.intent.asks_for_web || is_beside_the_point;
 }
 
@@ -188,13 +211,25 @@ RuleVerdict read_by_rules(std::string_view prose) {
   RuleVerdict reading;
   const Scores scores = score_tasks(sets, passage);
   read_task(scores, reading);
+  read_doubt(scores, fits_any(sets, &RuleSet::doubts, passage), reading);
   read_web(sets, std::move(passage), scores[std::to_underlying(TaskType::code)] > 1, reading);
-  if (reading.intent.asks_for_web && prose.size() > max_ruled_bytes) {
-    const Passage whole(for_rules(prose));
-    reading.intent.asks_for_web =
-        std::ranges::none_of(sets, [&](const RuleSet* it) { return whole.fits_any(it->declines); });
+  Intent& intent = reading.intent;
+  if ((intent.asks_for_web || intent.may_want_web) && prose.size() > max_ruled_bytes &&
+      fits_any(sets, &RuleSet::declines, Passage(for_rules(prose)))) {
+    intent.asks_for_web = intent.may_want_web = false;
+    reading.web_is_clear = true;
   }
   return reading;
+}
+
+bool is_short_yes(std::string_view prose) {
+  // An editor attaches its context to every message.
+  static const Pattern between_words(R"((?:\[(?:code|attachment)\]|[^\pL\pN'])+)");
+  if (prose.size() > max_short_yes_bytes) return false;
+  const std::string words = between_words.replace_all(for_rules(prose), " ");
+  const Passage passage{std::string(trim(words))};
+  return std::ranges::any_of(rule_book().sets,
+                             [&](const RuleSet& it) { return passage.fits_any(it.accepts); });
 }
 
 bool has_web_switch(std::string_view prose) {

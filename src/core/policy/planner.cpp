@@ -8,7 +8,7 @@
 
 #include "base/util/nearest.hpp"
 #include "base/util/text.hpp"
-#include "core/policy/wrap_up.hpp"
+#include "core/policy/phrases.hpp"
 #include "formats/clients/known_clients.hpp"
 
 namespace tazuna {
@@ -20,7 +20,7 @@ constexpr Tokens typical_answer_tokens = 400;
 std::vector<ModelChoice> choose_models(const Settings& settings,
                                        const std::vector<std::string>& allowed,
                                        const ModelSettings& model, const Prompt& prompt) {
-  const std::string usual_wrap_up(wrap_up_for(prompt.messages));
+  const std::string usual_wrap_up(phrases_in(language_of(prompt.messages)).wrap_up);
   std::vector<ModelChoice> choices;
   const auto add = [&](const std::string& name) {
     if (contains(allowed, name)) {
@@ -67,8 +67,11 @@ bool leaves_thinking_to_task(const Profile& profile, const ThinkingWish& wish) {
   return profile.thinking.mode == ThinkingMode::automatic && !wish.wanted;
 }
 
-bool needs_thought(TaskType task) {
-  return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
+// When in doubt, it does.
+bool thinks_by_task(const Intent& intent, const ClientQuirks& client) {
+  const bool rewrites = intent.task == TaskType::summarise || intent.task == TaskType::translate;
+  return needs_thought(intent.task) || intent.may_need_thought ||
+         (client.works_on_code && !rewrites);
 }
 
 // A higher one would ask for a thought that the ceiling must then cut.
@@ -156,7 +159,8 @@ bool task_matters(const Settings& settings, const Profile& profile, const Prompt
 }
 
 Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
-               TaskType task) {
+               const Intent& intent) {
+  const TaskType task = intent.task;
   const std::vector<std::string> allowed = allowed_models(settings, profile);
   const ModelSettings& model = routed(settings, allowed, prompt.model, task);
   Plan plan{.models = choose_models(settings, allowed, model, prompt),
@@ -171,7 +175,8 @@ Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& p
       std::min(typical_answer_tokens, plan.answer_limit.value_or(max_token_count));
   if (const std::string_view reason = why_never_thinks(profile, prompt); !reason.empty()) {
     plan.thinking_reason = reason;
-  } else if (leaves_thinking_to_task(profile, prompt.thinking) && !needs_thought(task)) {
+  } else if (leaves_thinking_to_task(profile, prompt.thinking) &&
+             !thinks_by_task(intent, *prompt.client)) {
     plan.thinking_reason = fmt::format("off for the task type {}", task_names.of(task));
   } else {
     plan.thinks = true;

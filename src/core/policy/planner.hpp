@@ -26,7 +26,7 @@ bool task_matters(const Settings& settings, const Profile& profile, const Prompt
 
 // A request can ask for less than its profile gives, never for more.
 Plan make_plan(const Settings& settings, const Profile& profile, const Prompt& prompt,
-               TaskType task);
+               const Intent& intent);
 // Completes a plan that thinks.
 void plan_thinking(const ThinkingSettings& profile, const ThinkingWish& wish, FirstGrant grant,
                    Plan& plan);

@@ -54,6 +54,13 @@ struct Ruling {
   std::string_view reason;
 };
 
+std::string_view why_web_is_open(WebSource source) {
+  if (source == WebSource::model)
+    return "the intent model took the user's words to ask for the web";
+  return source == WebSource::offer ? "the user accepted the offer of the web"
+                                    : "the user's words ask for the web";
+}
+
 Ruling rule_on(ToolClass tool_class, Access access, const Consent& consent, bool is_locked) {
   if (access == Access::deny) return {false, "the profile denies them"};
   if (is_locked && (tool_class == ToolClass::shell || tool_class == ToolClass::write)) {
@@ -62,7 +69,7 @@ Ruling rule_on(ToolClass tool_class, Access access, const Consent& consent, bool
   if (access == Access::allow) return {true, "the profile allows them"};
   if (consent.switched.contains(tool_class)) return {true, "the user switched them on"};
   if (access == Access::on_switch) return {false, "the user did not switch them on"};
-  if (consent.intent.asks_for_web) return {true, "the user's words ask for the web"};
+  if (consent.intent.asks_for_web) return {true, why_web_is_open(consent.intent.web_source)};
   return {false, "the user's words do not ask for the web"};
 }
 

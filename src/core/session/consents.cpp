@@ -20,6 +20,14 @@ CacheKey key_for(const UsersWords& words, std::string_view turn_id) {
           fmt::format("consent::{}:{}", turn_id, hex(sha256(words.prose)))};
 }
 
+// By its end, with no blanks, since clients trim an answer and change its line ends.
+CacheKey offer_key(std::string_view user, std::string_view answer) {
+  constexpr std::size_t compared_bytes = 1024;
+  std::string end(utf8_tail(trim_end(answer), 4 * compared_bytes));
+  std::erase_if(end, [](char c) { return whitespace.contains(c); });
+  return {std::string(user), "offer::" + hex(sha256(utf8_tail(end, compared_bytes)))};
+}
+
 std::string write_consent(const Consent& consent) {
   JsonArray switched;
   for (const ToolClass it : consent.switched) switched.raw(json_string(tool_class_names.of(it)));
@@ -34,7 +42,10 @@ Consent read_consent(const std::string& text) {
   const Json intent = json["intent"];
   Consent consent{{task_names.find(intent["task"].text()).value_or(TaskType::chat),
                    intent["web"].boolean() == true,
-                   intent_source_names.find(intent["by"].text()).value_or(IntentSource::rules)}};
+                   intent_source_names.find(intent["by"].text()).value_or(IntentSource::rules),
+                   web_source_names.find(intent["web_by"].text()).value_or(WebSource::rules),
+                   intent["may_want_web"].boolean() == true,
+                   intent["may_need_thought"].boolean() == true}};
   for (const Json& name : json["switched"].children()) {
     if (const auto it = tool_class_names.find(name.text())) consent.switched.insert(*it);
   }
@@ -57,6 +68,16 @@ void keep_for_loop(Sessions& sessions, const UsersWords& words, std::string_view
                    const Consent& consent, std::int64_t now_unix_ms) {
   sessions.put(key_for(words, turn_id), {write_consent(consent)},
                now_unix_ms + max_consent_age.count());
+}
+
+void keep_offer(Sessions& sessions, std::string_view user, std::string_view answer,
+                std::int64_t now_unix_ms) {
+  sessions.put(offer_key(user, answer), {"offered"}, now_unix_ms + max_consent_age.count());
+}
+
+bool was_offer(const Sessions& sessions, std::string_view user, std::string_view answer,
+               std::int64_t now_unix_ms) {
+  return sessions.find(offer_key(user, answer), now_unix_ms) != nullptr;
 }
 
 std::optional<Intent> Verdicts::find(const UsersWords& words, std::int64_t now_unix_ms) const {

@@ -28,6 +28,13 @@ std::optional<Consent> consent_of_loop(const Sessions& sessions, const UsersWord
 void keep_for_loop(Sessions& sessions, const UsersWords& words, std::string_view turn_id,
                    const Consent& consent, std::int64_t now_unix_ms);
 
+// Answers that the gateway ended with its offer of the web. A model can be led to write the same
+// line, so only a record shows that the offer was the gateway's.
+void keep_offer(Sessions& sessions, std::string_view user, std::string_view answer,
+                std::int64_t now_unix_ms);
+bool was_offer(const Sessions& sessions, std::string_view user, std::string_view answer,
+               std::int64_t now_unix_ms);
+
 // The intent model's verdicts, or why there was none. In memory only.
 class Verdicts {
  public:

@@ -39,6 +39,10 @@ void ClientOutput::pass_answer(std::string_view answer, bool whole) {
   answer_.feed(answer, whole);
 }
 
+void ClientOutput::end_with_line(std::string_view line) {
+  last_line_ = line.empty() ? "" : "\n\n" + std::string(line);
+}
+
 bool ClientOutput::holds_call(const Answer& answer) {
   return finds_calls_ && text_calls_.clear_bytes(answer.text()) < answer.text().size();
 }
@@ -78,7 +82,10 @@ Output ClientOutput::take(std::size_t max_bytes, bool with_answer, const Answer&
     output.logprobs.push_back(token);
     ++sent_logprobs_;
   }
-  if (is_end && !std::exchange(sent_calls_, true)) output.calls = answer.calls();
+  if (is_end && !std::exchange(sent_end_, true)) {
+    output.answer += last_line_;
+    output.calls = answer.calls();
+  }
   return output;
 }
 

@@ -28,6 +28,9 @@ class ClientOutput {
   void pass_cut_thought(std::string_view thought) { thought_.cut(thought); }
   void pass_cut_answer(const Answer& answer) { answer_.cut(answer.text(), answer.stop_string()); }
 
+  // The gateway's own words, after a whole answer. An empty line is none.
+  void end_with_line(std::string_view line);
+
   // Calls in this model's own markup are then found too.
   void watch_for_calls(const ReasoningFormat& format) {
     text_calls_.add_opening(format.call_opening);
@@ -47,6 +50,7 @@ class ClientOutput {
   Output take(std::size_t max_bytes, bool with_answer, const Answer& answer, bool is_whole);
 
   const std::string& answer() const { return answer_.text(); }
+  const std::string& last_line() const { return last_line_; }
   bool blocked() const { return thought_.blocked() || answer_.blocked(); }
   int redactions() const { return thought_.redactions() + answer_.redactions(); }
   bool has_sent_answer() const { return sent_answer_bytes_ > 0; }
@@ -56,12 +60,13 @@ class ClientOutput {
   StreamRedactor thought_;
   StreamRedactor answer_;
   TextCalls text_calls_;
+  std::string last_line_;  // with the blank line before it
   bool finds_calls_;
   bool client_takes_calls_;
   std::size_t sent_thought_bytes_ = 0;
   std::size_t sent_answer_bytes_ = 0;
   std::size_t sent_logprobs_ = 0;
-  bool sent_calls_ = false;
+  bool sent_end_ = false;
 };
 
 }  // namespace tazuna

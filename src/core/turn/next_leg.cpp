@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/util/text.hpp"
+#include "formats/reasoning/final_answer.hpp"
 
 namespace tazuna {
 namespace {
@@ -21,12 +22,6 @@ std::string shortened(std::string_view thought, int shortenings) {
   const std::size_t kept = thought.size() >> (2 * shortenings);
   return fmt::format("{}\n...\n{}", utf8_head(thought, kept / 3),
                      utf8_tail(thought, kept - (kept / 3)));
-}
-
-// What is written stays as it is, so that the engine's cache still holds it.
-void add_paragraph(std::string& thought, std::string_view paragraph) {
-  while (!thought.empty() && !thought.ends_with("\n\n")) thought += '\n';
-  thought += paragraph;
 }
 
 Goal goal_for(const Plan& plan, const Transcript& transcript, const TurnProgress& progress,
@@ -67,6 +62,11 @@ std::optional<Tokens> engine_limit(const Plan& plan, const Transcript& transcrip
 
 }  // namespace
 
+void add_paragraph(std::string& thought, std::string_view paragraph) {
+  while (!thought.empty() && !thought.ends_with("\n\n")) thought += '\n';
+  thought += paragraph;
+}
+
 LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
                   const Transcript& transcript, const TurnProgress& progress,
                   const LegCapabilities& capabilities) {
@@ -78,7 +78,10 @@ LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,
                .effort = plan.effort};
   leg.thinks = plan.thinks && leg.goal != Goal::answer_from_notes && !capabilities.forbids_thought;
   if (!transcript.thought.empty()) {
-    leg.thought = shortened(transcript.thought, progress.shortenings);
+    const bool has_settled = !progress.conclusion.empty();
+    leg.thought = shortened(has_settled ? whole_paragraphs(transcript.thought) : transcript.thought,
+                            progress.shortenings);
+    if (has_settled) add_paragraph(leg.thought, progress.conclusion);
     if (is_closed_by_gateway(progress.thought_end) && progress.shortenings < max_shortenings) {
       add_paragraph(leg.thought, wrap_up);
     }

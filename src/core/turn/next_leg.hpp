@@ -18,7 +18,11 @@ struct TurnProgress {
   bool redo = false;
   std::string correction = {};          // why its last output was rejected
   Tokens discarded_thought_tokens = 0;  // of second thoughts, which count against the ceiling too
+  std::string conclusion = {};          // of a thought that has settled: the trial's cue and answer
 };
+
+// What is written stays as it is, so that the engine's cache still holds it.
+void add_paragraph(std::string& thought, std::string_view paragraph);
 
 // The order that takes a turn on from its transcript, on an engine with these capabilities.
 LegOrder next_leg(const Plan& plan, Tokens ceiling, std::string_view wrap_up,

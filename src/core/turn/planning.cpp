@@ -6,8 +6,12 @@
 #include <utility>
 
 #include "core/intent/question.hpp"
+#include "core/policy/phrases.hpp"
 #include "core/policy/planner.hpp"
+#include "core/policy/short_answers.hpp"
 #include "core/policy/tool_access.hpp"
+#include "formats/clients/known_clients.hpp"
+#include "formats/reasoning/final_answer.hpp"
 
 namespace tazuna {
 namespace {
@@ -15,6 +19,7 @@ namespace {
 Decision about_task(const Intent& intent) {
   std::string reason = "read by the rules";
   if (intent.source == IntentSource::model) reason = "read by the intent model";
+  if (intent.may_need_thought) reason += "; in doubt, it may need thought";
   if (intent.source != IntentSource::rules && intent.source != IntentSource::model) {
     reason += fmt::format("; the intent model was {}", intent_source_names.of(intent.source));
   }
@@ -42,6 +47,14 @@ Decision about_thinking(const Plan& plan) {
           plan.thinking_reason};
 }
 
+// Not where a program reads the answer, or the client has begun it.
+bool offers_web(const Profile& profile, const Prompt& prompt, const IntentReading& reading) {
+  const Intent& intent = reading.consent.intent;
+  return profile.tools.offers_web && intent.may_want_web && !intent.asks_for_web &&
+         reading.may_open_web(profile) && prompt.tool_choice.kind != ToolChoice::Kind::none &&
+         !prompt.has_output_format() && prompt.prefill.empty() && !is_side_request(prompt);
+}
+
 Decisions decisions_of(const Plan& plan, const Profile& profile, const Prompt& prompt,
                        const Intent& intent) {
   Decisions all;
@@ -58,6 +71,12 @@ Decisions decisions_of(const Plan& plan, const Profile& profile, const Prompt& p
   for (const ToolDecision& tools : plan.guards.tool_decisions) {
     all.push_back({fmt::format("{} tools", tool_class_names.of(tools.tool_class)),
                    tools.is_open ? "granted" : "withheld", tools.reason});
+  }
+  if (!plan.web_offer.empty()) {
+    all.push_back({"web offer", "ends the answer",
+                   intent.web_source == WebSource::model
+                       ? "the intent model found that the message may want the web"
+                       : "the rules found that the message may want the web"});
   }
   if (const auto& judge = plan.guards.rules.judge) {
     all.push_back({"judge", judge->model, "the profile's"});
@@ -86,15 +105,24 @@ bool IntentReading::apply_rules(const Settings& settings, const Profile& profile
   consent.intent = by_rules.intent;
   if (!settings.intent || prompt.only_counts) return false;
   const bool web_matters =
-      profile.tools.access_to(ToolClass::network) == Access::on_request &&
-      !consent.switched.contains(ToolClass::network) &&
-      std::ranges::count(declared, ToolClass::network, &DeclaredTool::tool_class) > 0;
+      may_open_web(profile) &&
+      (settings.intent->opens_web || (profile.tools.offers_web && !by_rules.intent.may_want_web));
   return (web_matters && !by_rules.web_is_clear) ||
          (task_matters(settings, profile, prompt) && !by_rules.task_is_clear);
 }
 
-void IntentReading::take_verdict(const Intent& verdict) {
-  consent.intent = combine(by_rules, verdict);
+void IntentReading::take_verdict(const Settings& settings, const Intent& verdict) {
+  consent.intent = combine(by_rules, verdict, settings.intent && settings.intent->opens_web);
+}
+
+bool IntentReading::may_open_web(const Profile& profile) const {
+  return profile.tools.access_to(ToolClass::network) == Access::on_request &&
+         !consent.switched.contains(ToolClass::network) &&
+         std::ranges::count(declared, ToolClass::network, &DeclaredTool::tool_class) > 0;
+}
+
+void IntentReading::accept_offer() {
+  consent.intent = {.task = TaskType::lookup, .asks_for_web = true, .web_source = WebSource::offer};
 }
 
 Result<Planned> plan_turn(const Settings& settings, const Profile& profile, const std::string& user,
@@ -102,12 +130,28 @@ Result<Planned> plan_turn(const Settings& settings, const Profile& profile, cons
   auto guards = withhold_tools(settings, profile, reading.consent, reading.declared, prompt);
   if (!guards) return std::unexpected(guards.error());
 
-  const TaskType task = reading.consent.intent.task;
-  Plan plan = make_plan(settings, profile, prompt, task);
+  const Intent& intent = reading.consent.intent;
+  Plan plan = make_plan(settings, profile, prompt, intent);
   plan.guards = *std::move(guards);
-  HistogramKey histogram{settings.models.at(plan.models[0].name).upstream, user,
-                         shape_of(prompt, task)};
-  return Planned{std::move(prompt), std::move(plan), std::move(histogram)};
+  if (offers_web(profile, prompt, reading)) {
+    plan.web_offer = phrases_in(language_of(prompt.messages)).web_offer;
+  }
+  const ModelSettings& model = settings.models.at(plan.models[0].name);
+  HistogramKey histogram{model.upstream, user, shape_of(prompt, intent.task)};
+  Planned planned{std::move(prompt), std::move(plan), std::move(histogram)};
+  if (may_exit_early(planned, profile)) {
+    planned.language = language_of(planned.prompt.messages);
+    planned.why_no_early_exit =
+        planned.plan.guards.callable.empty()
+            ? why_no_early_exit(planned.prompt, model, intent.task, reading.words.prose)
+            : "the request has tools";
+  }
+  return planned;
+}
+
+bool may_exit_early(const Planned& planned, const Profile& profile) {
+  return planned.plan.thinks && profile.thinking.early_exit != EarlyExitMode::off &&
+         planned.why_no_early_exit.empty();
 }
 
 void complete_plan(Planned& planned, const Profile& profile, const Intent& intent,
@@ -118,6 +162,31 @@ void complete_plan(Planned& planned, const Profile& profile, const Intent& inten
     plan_thinking(profile.thinking, planned.prompt.thinking, std::move(grant), planned.plan);
   }
   planned.decisions = decisions_of(planned.plan, profile, planned.prompt, intent);
+  if (may_exit_early(planned, profile)) {
+    planned.decisions.push_back({"early exit",
+                                 std::string(early_exit_mode_names.of(profile.thinking.early_exit)),
+                                 "it may have one short answer"});
+  } else if (!planned.why_no_early_exit.empty()) {
+    planned.decisions.push_back({"early exit", "off", std::string(planned.why_no_early_exit)});
+  }
+}
+
+void plan_early_exit(Planned& planned, const Profile& profile, TaskType task,
+                     std::string_view weights, const Calibration& calibration, double draw) {
+  planned.audits = {fmt::format("{} {}", planned.histogram.upstream, weights),
+                    fmt::format("{}, {}", task_names.of(task), language_names.of(planned.language)),
+                    planned.histogram.user};
+  auto [chosen, reason] = calibration.choose(planned.audits, profile.thinking.early_exit, draw);
+  if (!chosen) {
+    planned.decisions.push_back({"trials", "none", std::move(reason)});
+    return;
+  }
+  planned.decisions.push_back({"trials",
+                               fmt::format("{} at {}", chosen->cuts ? "cut" : "audit",
+                                           stop_rules.at(chosen->rule).min_probability),
+                               std::move(reason)});
+  chosen->cue = final_answer_cue(phrases_in(planned.language).final_answer);
+  planned.plan.early_exit = std::move(chosen);
 }
 
 }  // namespace tazuna

@@ -6,9 +6,11 @@
 #include "base/chat/decision.hpp"
 #include "base/chat/error.hpp"
 #include "base/chat/plan.hpp"
+#include "core/budget/calibration.hpp"
 #include "core/budget/learner.hpp"
 #include "core/intent/own_words.hpp"
 #include "core/intent/rules.hpp"
+#include "core/policy/language.hpp"
 
 namespace tazuna {
 
@@ -25,7 +27,11 @@ struct IntentReading {
   void go_on_from(const Consent& earlier);
   // Returns whether the intent model's verdict could change the plan.
   bool apply_rules(const Settings& settings, const Profile& profile, const Prompt& prompt);
-  void take_verdict(const Intent& verdict);
+  void take_verdict(const Settings& settings, const Intent& verdict);
+  // Whether the request has web tools that only the user's words could open.
+  bool may_open_web(const Profile& profile) const;
+  // The words were a yes, and the answer before them ended in the gateway's offer.
+  void accept_offer();
 };
 
 struct Planned {
@@ -34,6 +40,9 @@ struct Planned {
   HistogramKey histogram;    // where the learner looked
   Tokens learned_grant = 0;  // what it found there, before the client's wishes
   Decisions decisions = {};
+  std::string_view why_no_early_exit = {};  // under a profile that has it
+  Language language = Language::other;      // found only where it is needed
+  AuditKey audits = {};                     // where its trials count
 };
 
 // The two steps of planning, for the gateway and for `tazuna explain` alike. The first reads all of
@@ -42,5 +51,11 @@ Result<Planned> plan_turn(const Settings& settings, const Profile& profile, cons
                           Prompt prompt, const IntentReading& reading);
 void complete_plan(Planned& planned, const Profile& profile, const Intent& intent,
                    const Learner& learner);
+
+// The last step, for a turn that is about to run: whether it has trials, and may be cut. `weights`
+// tells apart the models that have had one name.
+void plan_early_exit(Planned& planned, const Profile& profile, TaskType task,
+                     std::string_view weights, const Calibration& calibration, double draw);
+bool may_exit_early(const Planned& planned, const Profile& profile);
 
 }  // namespace tazuna

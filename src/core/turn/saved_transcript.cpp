@@ -46,6 +46,7 @@ std::string SavedTranscript::to_json() const {
       .number("shortenings", progress.shortenings)
       .boolean("redo", progress.redo)
       .text("correction", progress.correction)
+      .text("conclusion", progress.conclusion)
       .text("model", model)
       .raw("prompt_tokens", prompt_tokens ? std::to_string(*prompt_tokens) : "null")
       .close();
@@ -67,7 +68,8 @@ std::optional<SavedTranscript> SavedTranscript::from_json(std::string text) {
                    .shortenings =
                        std::min(static_cast<int>(count_in(json["shortenings"])), max_shortenings),
                    .redo = json["redo"].boolean() == true,
-                   .correction = text_in(json["correction"])},
+                   .correction = text_in(json["correction"]),
+                   .conclusion = text_in(json["conclusion"])},
       .model = text_in(json["model"]),
       .prompt_tokens = json["prompt_tokens"].integer()};
   // Store version 1 kept no leads, and always wrote one newline before a thought.

@@ -26,7 +26,8 @@ TextTurn::TextTurn(Plan its_plan, const Prompt& prompt, Age age)
       thought_(plan()),
       answer_(prompt, plan().answer_limit),
       checks_(prompt),
-      output_(plan().guards, prompt) {}
+      output_(plan().guards, prompt),
+      early_exit_(plan().early_exit) {}
 
 void TextTurn::resume(const SavedTranscript& saved) {
   thought_.resume(saved.transcript, saved.progress);
@@ -58,11 +59,14 @@ std::optional<LegOrder> TextTurn::begin_leg(const LegPlace& place) {
   }
 
   LegOrder order = order_leg();
+  limit_to_next_trial(order);
   leg_.goal = order.goal;
   leg_.has_empty_thought = order.has_empty_thought;
-  leg_.prefilled_tokens = kept_tokens + (is_closed_by_gateway(thought_.progress().thought_end)
-                                             ? estimate_tokens(model().wrap_up.size())
-                                             : 0);
+  leg_.prefilled_tokens =
+      kept_tokens +
+      (is_closed_by_gateway(thought_.progress().thought_end)
+           ? estimate_tokens(model().wrap_up.size() + thought_.progress().conclusion.size())
+           : 0);
   if (order.goal == Goal::continue_thought) thought_.set_lead(order.thought_lead);
   const bool gateway_ends_thought = order.has_empty_thought || order.thought != thought_.text();
   if (gateway_ends_thought && !has_answer()) watch_for_leftover(place.format);
@@ -145,6 +149,7 @@ void TextTurn::add_thought(const Delta& delta) {
     thought_.close(*end);
     try_again(leg_end_for(*end));
   }
+  if (early_exit_) early_exit_->on_thought(thought_.tokens(), age());
 }
 
 // `deltas` are what the leftover guard has let through.
@@ -269,6 +274,7 @@ Tally TextTurn::tally() const {
   all.thought_end = thought_.end();
   all.redactions = output_.redactions();
   all.stop_string = answer_.stop_string();
+  all.early_exit = early_exit_outcome();
   if (plan().thinks) {
     const bool is_context_bound = grant().ceiling() < plan().ceiling || thought_.was_shortened();
     all.ceiling_reason = is_context_bound ? CeilingReason::context : plan().ceiling_reason;

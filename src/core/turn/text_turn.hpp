@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/chat/prompt.hpp"
+#include "core/budget/early_exit.hpp"
 #include "core/guard/judge.hpp"
 #include "core/turn/answer.hpp"
 #include "core/turn/client_output.hpp"
@@ -33,6 +34,9 @@ class TextTurn final : public Turn {
   // An answer stays with the model that began it.
   std::span<const ModelChoice> models() const override;
   std::optional<LegOrder> begin_leg(const LegPlace& place) override;
+  // The two halves of NextAction::run_trial. There is no `trial` if it was broken off.
+  LegOrder order_trial();
+  NextAction on_trial(const std::optional<Trial>& trial, std::span<const CallUsage> calls);
   // The two halves of NextAction::check_answer, and both at once.
   AnswerCheck begin_check() const;
   NextAction on_checked(AnswerCheck check);
@@ -50,9 +54,13 @@ class TextTurn final : public Turn {
   bool is_answering() const { return thought_.is_over() || !plan().thinks; }
   PreemptionCost preemption_cost() const override;
   const Grant& grant() const { return thought_.grant(); }
+  // What the model is told of its last output, if a guard rejected that.
+  const std::string& correction() const { return retries_.correction; }
   Transcript transcript() const;
   // The answer after the filters.
   const std::string& shown_answer() const { return output_.answer(); }
+  // What follows it once the turn is over: a blank line and the offer of the web, or nothing.
+  const std::string& web_offer() const { return output_.last_line(); }
   Tally tally() const override;
   // Once it is over: what is worth saving, in case the client sends the request again.
   std::optional<SavedTranscript> worth_saving() const;
@@ -65,6 +73,7 @@ class TextTurn final : public Turn {
     Tokens prefilled_tokens = 0;
     bool has_empty_thought = false;
     bool dropped_leftover = false;
+    bool pauses = false;  // its limit is the next trial
   };
 
   // text_turn.cpp: a leg's beginning, and text as it comes.
@@ -102,6 +111,12 @@ class TextTurn final : public Turn {
   void retry_with(LegEnd end, std::string_view correction, Error if_never_corrected);
   void try_again(LegEnd end);
 
+  // text_turn_trials.cpp: ending the thought early.
+  void limit_to_next_trial(LegOrder& order);
+  void on_pause();
+  bool begin_last_trial();
+  std::optional<EarlyExitOutcome> early_exit_outcome() const;
+
   bool has_prefill_;
   bool streams_answer_;
   Thought thought_;
@@ -111,6 +126,9 @@ class TextTurn final : public Turn {
   OutputChecks checks_;
   ClientOutput output_;
   Leg leg_;
+  std::optional<EarlyExit> early_exit_;
+  std::size_t tried_bytes_ = 0;  // of the thought, at the latest trial
+  Duration trial_start_ = {};
   std::optional<CloseOutcome> close_outcome_;
   Tokens resumed_tokens_ = 0;
   Tokens saved_tokens_ = 0;

@@ -74,6 +74,7 @@ void TextTurn::on_finished(std::vector<ToolCall> calls) {
     return;
   }
   answer_.calls() = std::move(calls);
+  if (begin_last_trial()) return;
   check_answer(LegEnd::finished, answer_.calls().empty() ? Finish::stop : Finish::tool_calls);
 }
 
@@ -92,7 +93,9 @@ void TextTurn::on_engine_limit() {
 
 // The leg's own limit was meant for the answer, but thought may have used it up.
 void TextTurn::on_max_tokens(bool had_second_thought) {
-  if (thought_.is_open() || leg_.dropped_leftover || had_second_thought) {
+  if (leg_.pauses) {
+    on_pause();
+  } else if (thought_.is_open() || leg_.dropped_leftover || had_second_thought) {
     on_engine_limit();
   } else {
     cut_answer(LegEnd::answer_limit, Finish::length, std::nullopt);
@@ -210,6 +213,9 @@ void TextTurn::take_verdict(const OutputChecks::Verdict& verdict) {
   } else if (!output_.blocked()) {
     answer_.count_calls();
     answer(end, verdict.finish);
+    const bool is_last_word = verdict.finish == Finish::stop && answer_.stop_string().empty() &&
+                              !output_.holds_call(answer_);
+    output_.end_with_line(is_last_word ? plan().web_offer : "");
     if (plan().guards.rules.judge && !answer_.text().empty()) set_next(NextAction::ask_judge);
   }
   pass_output();  // It ends the turn if a filter has blocked the answer.

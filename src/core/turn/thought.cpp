@@ -16,6 +16,7 @@ void Thought::resume(const Transcript& transcript, const TurnProgress& progress)
   tokens_ = text().empty() ? 0 : transcript.thought_tokens;
   discarded_tokens_ = progress.discarded_thought_tokens;
   end_ = progress.thought_end;
+  conclusion_ = progress.conclusion;
   shortenings_ = progress.shortenings;
   is_over_ = progress.answering;
   grant_.cover(tokens_);
@@ -50,6 +51,11 @@ void Thought::close(ThoughtEnd end) {
   is_over_ = true;
 }
 
+void Thought::settle(std::string conclusion) {
+  conclusion_ = std::move(conclusion);
+  close(ThoughtEnd::settled);
+}
+
 Tokens Thought::end_naturally() {
   close(ThoughtEnd::natural);
   is_over_ = true;
@@ -79,7 +85,8 @@ TurnProgress Thought::progress() const {
   return {.answering = is_over_,
           .thought_end = end_,
           .shortenings = shortenings_,
-          .discarded_thought_tokens = discarded_tokens_};
+          .discarded_thought_tokens = discarded_tokens_,
+          .conclusion = conclusion_};
 }
 
 }  // namespace tazuna

@@ -30,6 +30,8 @@ class Thought {
 
   // Does nothing to a thought that is not open.
   void close(ThoughtEnd end);
+  // Closes it after its last whole paragraph, with this as its conclusion.
+  void settle(std::string conclusion);
   // The answer has begun. Returns the tokens of an empty pair of tags, which are no thought.
   Tokens end_naturally();
   // The answer is whole, so no more thought can come.
@@ -63,6 +65,7 @@ class Thought {
   Grant grant_;
   LoopDetector loops_;
   ModelText written_;
+  std::string conclusion_;
   Tokens tokens_ = 0;
   Tokens discarded_tokens_ = 0;
   ThoughtEnd end_ = ThoughtEnd::none;

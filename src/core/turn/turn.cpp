@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/util/ensure.hpp"
@@ -61,6 +62,13 @@ void Turn::open_leg(std::string engine) {
   cost_.begin_leg();
   set_next(NextAction::read_engine);
   legs_.push_back({.engine = std::move(engine), .start = age_()});
+}
+
+void Turn::record_trial(Duration start, Tokens tokens, std::span<const CallUsage> calls) {
+  cost_.begin_leg();
+  cost_.update(calls);
+  trials_.push_back(
+      {std::ssize(legs_), {legs_.back().engine, LegEnd::trial, tokens, start, age_() - start}});
 }
 
 // Some engines count only at a leg's end, so the first count may be of a later leg's prompt.
@@ -166,10 +174,14 @@ Tally Turn::tally() const {
                         (next_ == NextAction::stop && has_had_leg());
   const Tokens prompt = counted_prompt_tokens.value_or(was_read ? estimated_prompt_tokens_ : 0);
   const EngineCost::Totals cost = cost_.totals();
+  std::vector<LegRecord> legs = legs_;
+  for (const auto& [place, trial] : std::views::reverse(trials_)) {
+    legs.insert(legs.begin() + std::min(place, std::ssize(legs_)), trial);
+  }
   return {.prompt_tokens = prompt,
           .first_grant = plan_.first_grant,
           .ceiling = plan_.ceiling,
-          .legs = legs_,
+          .legs = std::move(legs),
           .withheld_tools = to_report(plan_.guards.withheld_tools),
           .first_token = first_token_,
           .generated_tokens = cost.generated,

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/chat/error.hpp"
@@ -28,6 +29,7 @@ inline constexpr int max_legs_listed_apart = 200;
 enum class NextAction : std::uint8_t {
   run_leg,       // wait for a slot, then call begin_leg()
   read_engine,   // feed it. As soon as it wants anything else, hang up on the engine
+  run_trial,     // in the slot of the leg that has just ended: TextTurn::order_trial()
   check_answer,  // run TextTurn::begin_check(), which may take long
   ask_judge,     // about the whole answer, with no slot held
   send_answer,
@@ -48,7 +50,7 @@ struct LegPlace {
 // transcript, and DocumentTurn the one reply of embeddings and rerank.
 class Turn {
  public:
-  // The time since the request arrived. It goes into the tally, and decides nothing.
+  // The time since the request arrived.
   using Age = std::function<Duration()>;
 
   Turn(const Turn&) = delete;
@@ -112,7 +114,10 @@ class Turn {
   void give_up(LegEnd end, Error error);
   void on_engine_failure(Error error, bool ran_alone);
   void set_next(NextAction next);
+  // For a trial that has just ended. It is listed among the legs, yet changes nothing of the turn.
+  void record_trial(Duration start, Tokens tokens, std::span<const CallUsage> calls);
 
+  Duration age() const { return age_(); }
   bool is_in_leg() const { return next_ == NextAction::read_engine; }
   std::optional<LegEnd> last_leg_end() const;
   void choose_model(std::string_view name);
@@ -128,6 +133,7 @@ class Turn {
   NextAction next_ = NextAction::run_leg;
   std::size_t model_ = 0;
   std::vector<LegRecord> legs_;
+  std::vector<std::pair<std::ptrdiff_t, LegRecord>> trials_;  // each after so many legs
   EngineCost cost_;
   EngineFailures failures_;
   std::optional<Duration> first_token_;

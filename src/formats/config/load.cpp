@@ -113,10 +113,11 @@ Names read_models(const Entry& section, Settings& settings) {
 }
 
 std::optional<IntentSettings> read_intent(const Entry& entry, const Names& served) {
-  entry.expect_keys({"model", "timeout"});
+  entry.expect_keys({"model", "timeout", "opens_web"});
   const Duration timeout = entry["timeout"].duration().value_or(IntentSettings().timeout);
   const auto model = entry["model"].one_of(served, "model with engines");
-  return model ? std::optional(IntentSettings{*model, timeout}) : std::nullopt;
+  const bool opens_web = entry["opens_web"].flag().value_or(false);
+  return model ? std::optional(IntentSettings{*model, timeout, opens_web}) : std::nullopt;
 }
 
 std::map<ToolClass, Pattern> read_tool_classes(const Entry& entry) {

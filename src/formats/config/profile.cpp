@@ -22,8 +22,16 @@ std::expected<ThinkingMode, std::string> parse_mode(const std::string& text) {
                                      suggest(text, {"off", "on", "auto", "always"})));
 }
 
+std::expected<EarlyExitMode, std::string> parse_early_exit(const std::string& text) {
+  if (lowercase(text) == "audit") return EarlyExitMode::audit;
+  if (const auto on = parse_flag(text)) return *on ? EarlyExitMode::on : EarlyExitMode::off;
+  return std::unexpected(fmt::format("unknown mode {}; {}", in_quotes(text),
+                                     suggest(text, names_of(early_exit_mode_names))));
+}
+
 ThinkingSettings read_thinking(const Entry& entry) {
-  entry.expect_keys({"mode", "show", "budget", "max", "min", "learn", "when_busy", "break_loops"});
+  entry.expect_keys(
+      {"mode", "show", "budget", "max", "min", "learn", "when_busy", "break_loops", "early_exit"});
   ThinkingSettings thinking;
   thinking.mode = entry["mode"].parsed(parse_mode).value_or(thinking.mode);
   thinking.show = entry["show"].flag().value_or(thinking.show);
@@ -45,6 +53,7 @@ ThinkingSettings read_thinking(const Entry& entry) {
   thinking.break_loops = entry["break_loops"].flag().value_or(thinking.break_loops);
   thinking.concludes_when_busy =
       entry["when_busy"].one_of({"extend", "conclude"}, "choice") == "conclude";
+  thinking.early_exit = entry["early_exit"].parsed(parse_early_exit).value_or(thinking.early_exit);
   return thinking;
 }
 
@@ -92,8 +101,8 @@ void read_patterns(const Entry& list, bool blocks, FilterRules& rules) {
 }
 
 void read_tools(const Entry& entry, Profile& profile) {
-  entry.expect_keys(
-      names_of(tool_class_names, {"allowed_hosts", "denied_patterns", "lock_after_web"}));
+  entry.expect_keys(names_of(tool_class_names,
+                             {"allowed_hosts", "denied_patterns", "lock_after_web", "offer_web"}));
   for (const std::string_view name : tool_class_names.names) {
     const ToolClass tool_class = *tool_class_names.find(name);
     const Access access = entry[name].choice(access_names, "value").value_or(Access::deny);
@@ -103,6 +112,11 @@ void read_tools(const Entry& entry, Profile& profile) {
     profile.tools.access[tool_class] = access;
   }
   profile.tools.locks_after_web = entry["lock_after_web"].flag().value_or(false);
+  profile.tools.offers_web = entry["offer_web"].flag().value_or(false);
+  if (profile.tools.offers_web &&
+      profile.tools.access_to(ToolClass::network) != Access::on_request) {
+    entry["offer_web"].refuse("needs `network: on_request`; add that, or leave offer_web out");
+  }
   if (entry["allowed_hosts"].present()) {
     profile.output.allowed_hosts = read_hosts(entry["allowed_hosts"]);
   }

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/chat/early_exit.hpp"
 #include "base/chat/guards.hpp"
 #include "base/chat/intent.hpp"
 #include "base/chat/priority.hpp"
@@ -83,6 +84,7 @@ struct ThinkingSettings {
   bool learn = true;
   bool break_loops = true;
   bool concludes_when_busy = false;
+  EarlyExitMode early_exit = EarlyExitMode::off;
 };
 
 struct SessionSettings {
@@ -107,6 +109,7 @@ inline constexpr EnumNames<Access, 4> access_names = {{"deny", "on_switch", "on_
 struct ToolSettings {
   std::map<ToolClass, Access> access = {};
   bool locks_after_web = false;
+  bool offers_web = false;
 
   Access access_to(ToolClass it) const {
     return access.contains(it) ? access.at(it) : Access::deny;
@@ -162,6 +165,7 @@ struct QueueSettings {
 struct IntentSettings {
   std::string model;
   Duration timeout = std::chrono::milliseconds(300);
+  bool opens_web = false;  // else its verdict can only lead to an offer
 };
 
 // Checked: every name in it refers to something that exists.

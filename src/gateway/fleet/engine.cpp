@@ -151,6 +151,12 @@ std::optional<Tokens> Engine::context_of(std::string_view upstream) const {
   return std::nullopt;
 }
 
+std::string Engine::identity_of(std::string_view upstream) const {
+  if (!facts_when_last_up_) return "";
+  const auto found = facts_when_last_up_->identities.find(upstream);
+  return found == facts_when_last_up_->identities.end() ? "" : found->second;
+}
+
 std::optional<Error> Engine::outage() const {
   if (drained_) {
     return Error{ErrorCode::engine_unavailable,

@@ -54,6 +54,8 @@ class Engine {
   Probes& probed() { return probed_; }
   CloseHistory& closes_of(const std::string& upstream) { return closes_[upstream]; }
   std::optional<Tokens> context_of(std::string_view upstream) const;
+  // As in EngineFacts, when it was last up. Empty, if it gives none.
+  std::string identity_of(std::string_view upstream) const;
 
   bool was_checked() const { return was_checked_; }
   bool was_ever_up() const { return facts_when_last_up_.has_value(); }

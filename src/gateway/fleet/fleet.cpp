@@ -1,5 +1,10 @@
 #include "gateway/fleet/fleet.hpp"
 
+#include <set>
+
+#include "base/util/digest.hpp"
+#include "base/util/text.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <ranges>
@@ -176,6 +181,16 @@ std::optional<Tokens> Fleet::context_of(const ModelSettings& model) const {
     if (context && (!smallest || context < smallest)) smallest = context;
   }
   return smallest;
+}
+
+std::string Fleet::weights_of(const ModelSettings& model) const {
+  constexpr std::size_t digest_bytes = 6;
+  std::set<std::string> identities;
+  for (const EngineId id : engines_of(model))
+    identities.insert(engines_[id].identity_of(model.upstream));
+  std::string all;
+  for (const std::string& identity : identities) all += identity;
+  return hex(sha256(all).substr(0, digest_bytes));
 }
 
 std::optional<Error> Fleet::outage(const Settings& settings) const {

@@ -62,6 +62,8 @@ class Fleet {
 
   // The smallest that is known among its engines.
   std::optional<Tokens> context_of(const ModelSettings& model) const;
+  // A short text that differs when its engines serve other weights under its name.
+  std::string weights_of(const ModelSettings& model) const;
   // Why none of their engines would take a leg, if none would.
   std::optional<Error> outage(const Settings& settings) const;
 

@@ -5,6 +5,7 @@
 
 #include "base/util/ensure.hpp"
 #include "core/session/session.hpp"
+#include "formats/engine/trial_script.hpp"
 #include "gateway/fleet/placement.hpp"
 #include "gateway/fleet/probe_model.hpp"
 #include "gateway/fleet/run_script.hpp"
@@ -92,10 +93,27 @@ class LegRun {
       ending.error = std::move(by_fault.error);
       ending.cause = by_fault.cause;
     }
-    co_return end(std::move(ending));
+    const LegOutcome outcome = end(std::move(ending));
+    co_return turn.next() == NextAction::run_trial ? co_await run_trial(context) : outcome;
   }
 
  private:
+  // No failure of a trial is the turn's or the engine's. The next leg will meet it, if it lasts.
+  net::Task<LegOutcome> run_trial(const LegContext& context) {
+    TrialScript script(context, text_->order_trial());
+    std::optional<Trial> trial;
+    if (entry_.engine()) {
+      stall_alarm_.set(settings_->stall_timeout);
+      const ScriptLoad load{off_loop_, live_.prompt.bytes()};
+      const auto fault = co_await run_script(script, *live_.client, &load);
+      stall_alarm_.clear();
+      if (auto abort = script.abort_call()) co_await tell_engine(*std::move(abort));
+      if (!fault && !script.has_failed()) trial = script.trial();
+    }
+    text_->on_trial(trial, script.usage());
+    co_return script.left_engine_running() ? LegOutcome::hung_up : LegOutcome::ended;
+  }
+
   net::Task<std::optional<net::Fault>> play(LegScript& script) {
     stall_alarm_.set(settings_->stall_timeout);
     const ScriptLoad load{off_loop_, live_.prompt.bytes()};

@@ -24,7 +24,7 @@ Request request_about(std::string_view model, std::string_view prose) {
 
 net::Task<IntentModel::Reply> IntentModel::ask(SharedSettings settings, std::string_view prose,
                                                const TurnOwner& owner, Priority priority) {
-  const auto& [model, timeout] = *settings->intent;
+  const auto& [model, timeout, opens_web] = *settings->intent;
   InternalTurn asking(fleet_, owner, TurnKind::internal_no_wait, priority,
                       request_about(model, prose));
   InternalRecord record = asking.new_record("intent");
@@ -48,12 +48,12 @@ void IntentModel::warm(const SharedSettings& settings) {
   const Duration now = fleet_.loop().clock().now();
   if (!settings->intent || is_warming_) return;
   if (warmed_at_ && now - *warmed_at_ < min_time_between_warm_ups) return;
-  warmed_at_ = now;
   is_warming_ = true;
   net::spawn(fleet_.loop(), run_warm_up(settings));
 }
 
 net::Task<> IntentModel::run_warm_up(SharedSettings settings) {
+  warmed_at_ = fleet_.loop().clock().now();
   InternalTurn asking(fleet_, {.arrived = *warmed_at_, .cancel = stop_}, TurnKind::internal,
                       Priority::batch, request_about(settings->intent->model, "Hello"));
   const Result<std::string> reply = co_await asking.run(*settings, max_warm_up_time);

@@ -26,11 +26,11 @@ class IntentModel {
 
   // Has the engine load the model and read the instructions, which can take longer than a deadline.
   void warm(const SharedSettings& settings);
+  // The same, for a caller that waits for it.
+  net::Task<> run_warm_up(SharedSettings settings);
   void stop() const { stop_.cancel(); }
 
  private:
-  net::Task<> run_warm_up(SharedSettings settings);
-
   Fleet& fleet_;
   CancelToken stop_;
   bool is_warming_ = false;

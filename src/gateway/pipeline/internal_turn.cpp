@@ -2,16 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "core/policy/wrap_up.hpp"
+#include "core/policy/phrases.hpp"
 #include "gateway/fleet/legs.hpp"
 
 namespace tazuna {
 namespace {
 
 Plan plain_plan(const Request& request, Priority priority) {
-  return {.models = {{request.model, std::string(wrap_up_for(request.messages))}},
-          .answer_limit = request.answer_limit,
-          .priority = priority};
+  return {
+      .models = {{request.model, std::string(phrases_in(language_of(request.messages)).wrap_up)}},
+      .answer_limit = request.answer_limit,
+      .priority = priority};
 }
 
 }  // namespace

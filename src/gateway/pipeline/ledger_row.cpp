@@ -29,7 +29,7 @@ void record_request(const Arrival& arrival, const Request& request, LedgerRow& r
 
 void record_text(const TextTurn& turn, TurnText& text) {
   const Transcript transcript = turn.transcript();
-  std::string answer = turn.shown_answer();
+  std::string answer = turn.shown_answer() + turn.web_offer();
   for (const ToolCall& call : transcript.calls) answer += "\n" + call.name + ' ' + call.arguments;
   text.thought = excerpt(transcript.thought, max_recorded_text_bytes);
   text.answer = excerpt(trim(answer), max_recorded_text_bytes);

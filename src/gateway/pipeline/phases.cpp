@@ -41,6 +41,20 @@ OffLoop off_loop_for(const Services& services, const Arrival& arrival) {
   return {services.fleet.loop(), arrival.user.name, arrival.request->turns_in_reply};
 }
 
+bool accepts_offer(const Services& services, const Arrival& arrival, const IntentReading& reading,
+                   std::int64_t now_unix_ms) {
+  const OwnWords& words = reading.words;
+  return arrival.profile().tools.offers_web && words.answer_before && is_short_yes(words.prose) &&
+         was_offer(services.state.sessions, arrival.user.name, words.answer_before->text(),
+                   now_unix_ms);
+}
+
+// A turn's id is random. This is it as a number from 0 up to 1.
+double draw_of(const std::string& turn_id) {
+  constexpr std::size_t steps = 1000;
+  return static_cast<double>(std::hash<std::string>()(turn_id) % steps) / steps;
+}
+
 net::Task<CacheKey> transcript_key(const Services& services, const Arrival& arrival,
                                    const Session& session) {
   const OffLoop off_loop = off_loop_for(services, arrival);
@@ -58,7 +72,10 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
   // The turn is over, so nothing changes it meanwhile.
   co_await off_loop.run_if_large(bytes, [&] {
     Transcript as_echoed = live.text()->transcript();
-    as_echoed.answer = live.prompt.prefill + live.text()->shown_answer();
+    as_echoed.answer = live.prompt.prefill + live.text()->shown_answer() + live.text()->web_offer();
+    if (!live.text()->web_offer().empty()) {
+      keep_offer(services.state.sessions, arrival.user.name, as_echoed.answer, now);
+    }
     session.remember(live.prompt, arrival.id, as_echoed, now);
     if (live.prompt.store == true) {
       StoredResponses(services.state.sessions, arrival.user.name, now)
@@ -137,8 +154,14 @@ net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arri
     const auto earlier = reading.words.is_later_round
                              ? consent_of_loop(services.state.sessions, words, prompt, now)
                              : std::nullopt;
-    if (earlier) reading.go_on_from(*earlier);
-    return !earlier && reading.apply_rules(*arrival.settings, arrival.profile(), prompt);
+    if (earlier) {
+      reading.go_on_from(*earlier);
+    } else if (accepts_offer(services, arrival, reading, now)) {
+      reading.accept_offer();
+    } else {
+      return reading.apply_rules(*arrival.settings, arrival.profile(), prompt);
+    }
+    return false;
   });
   if (!needs_model) co_return FoundIntent{std::move(reading)};
 
@@ -147,14 +170,14 @@ net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arri
   const UsersWords words{arrival.user.name, reading.words.prose};
   const auto known = verdicts.find(words, now);
   if (known && (known->source == IntentSource::model || reading.words.is_later_round)) {
-    reading.take_verdict(*known);
+    reading.take_verdict(*arrival.settings, *known);
     co_return FoundIntent{std::move(reading)};
   }
   const TurnOwner owner = owner_of(services, arrival);
   auto [verdict, record] = co_await services.intent_model.ask(
       arrival.settings, reading.words.prose, owner, priority_of(arrival.profile(), prompt));
   verdicts.keep(words, verdict, services.clock.unix_ms());
-  reading.take_verdict(verdict);
+  reading.take_verdict(*arrival.settings, verdict);
   co_return FoundIntent{std::move(reading), std::move(record)};
 }
 
@@ -165,9 +188,14 @@ net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival
     return plan_turn(*arrival.settings, arrival.profile(), arrival.user.name, std::move(prompt),
                      reading);
   });
-  if (planned) {
-    complete_plan(*planned, arrival.profile(), reading.consent.intent, services.state.learner);
-    log_opened_network(arrival, planned->plan.guards);
+  if (!planned) co_return planned;
+  const Intent& intent = reading.consent.intent;
+  complete_plan(*planned, arrival.profile(), intent, services.state.learner);
+  log_opened_network(arrival, planned->plan.guards);
+  if (may_exit_early(*planned, arrival.profile())) {
+    const ModelSettings& model = arrival.settings->models.at(planned->plan.models[0].name);
+    plan_early_exit(*planned, arrival.profile(), intent.task, services.fleet.weights_of(model),
+                    services.state.calibration, draw_of(arrival.id));
   }
   co_return planned;
 }
@@ -203,7 +231,7 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
   Recalled recalled{
       std::make_shared<LiveTurn>(fleet.loop(), owner_of(services, arrival), TurnKind::client,
                                  std::move(planned.prompt), std::move(planned.plan)),
-      std::nullopt, std::move(planned.histogram), planned.learned_grant};
+      std::nullopt, std::move(planned.histogram), planned.learned_grant, std::move(planned.audits)};
   LiveTurn& live = *recalled.live;
   if (saved && live.text()) live.text()->resume(*saved);
   if (fleet.size() == 1) co_return recalled;
@@ -229,6 +257,7 @@ net::Task<bool> commit(const Services& services, const Arrival& arrival, Session
                            turn.finish() != Finish::content_filter;
   // Of the tries of one request, only the first and the one that is answered say something new.
   if (is_answered || tally.resumed_tokens == 0) learn(services, arrival, recalled, tally);
+  if (is_answered && tally.early_exit) services.state.add({recalled.audits, *tally.early_exit});
   const bool is_remembered = is_answered && live.prompt.route == Route::chat;
   if (is_remembered) co_await remember_answer(services, arrival, session, reading, live);
 

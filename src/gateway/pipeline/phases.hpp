@@ -46,8 +46,9 @@ net::Task<Result<Counted>> count(const Services& services, const Arrival& arriva
 struct Recalled {
   std::shared_ptr<LiveTurn> live;
   std::optional<CacheKey> prefix;  // of its prompt, where there are engines to choose from
-  HistogramKey histogram;          // these two as in Planned
+  HistogramKey histogram;          // these three as in Planned
   Tokens learned_grant = 0;
+  AuditKey audits = {};
 };
 // Makes the turn, with what earlier ones left: thoughts, a saved transcript, a warm cache.
 net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Session& session,

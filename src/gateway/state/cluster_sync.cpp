@@ -186,10 +186,7 @@ void ClusterSync::refresh() {
   store_.ask([this, &loop = loop_, revision = state_.learned_revision](Database& database) {
     net::post(loop, [this, learned = learned_after(database, revision)] {
       if (!refresh_alarm_) return;
-      if (learned) {
-        learned->restore_in(state_.learner);
-        state_.learned_revision = learned->revision;
-      }
+      if (learned) state_.restore(*learned);
       refresh_alarm_->set(refresh_period);
     });
   });

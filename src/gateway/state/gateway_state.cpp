@@ -1,7 +1,6 @@
 #include "gateway/state/gateway_state.hpp"
 
 #include "base/util/random.hpp"
-#include "io/store/learning.hpp"
 #include "io/store/ledger.hpp"
 #include "io/store/memories.hpp"
 #include "io/store/usage.hpp"
@@ -20,6 +19,17 @@ void GatewayState::observe(Observation observation) {
   learner.observe(observation.key, observation.granted, observation.thought_tokens,
                   observation.ended);
   if (unsaved.size() < max_unsaved_observations) unsaved.push_back(std::move(observation));
+}
+
+void GatewayState::add(TriedTurn turn) {
+  calibration.add(turn);
+  if (unsaved_trials.size() < max_unsaved_observations) unsaved_trials.push_back(std::move(turn));
+}
+
+void GatewayState::restore(const Learned& learned) {
+  learned.restore_in(learner);
+  for (const auto& [key, counts] : learned.audits) calibration.restore(key, counts);
+  learned_revision = learned.revision;
 }
 
 Changes::Changes(GatewayState& state, std::int64_t now_unix_ms)
@@ -54,8 +64,7 @@ Stored<GatewayState> load_state(Database& database, bool is_shared, std::int64_t
 
   const auto learned = learned_after(database, 0);
   if (!learned) return std::unexpected(learned.error());
-  learned->restore_in(state.learner);
-  state.learned_revision = learned->revision;
+  state.restore(*learned);
 
   auto secret = keep_secret(database, "cache_salt", random_hex(salt_secret_bytes));
   if (!secret) return std::unexpected(secret.error());
@@ -90,6 +99,8 @@ void StateWriter::forget(const std::string& user) {
   state_.sessions.forget(user);
   state_.learner.forget(user);
   std::erase_if(state_.unsaved, [&](const Observation& it) { return it.key.user == user; });
+  state_.calibration.forget(user);
+  std::erase_if(state_.unsaved_trials, [&](const TriedTurn& it) { return it.key.user == user; });
   state_.transcripts.forget(user);
   state_.verdicts.forget(user);
   // Again, since a save may have come after the operator's command.
@@ -108,10 +119,12 @@ void StateWriter::save() {
   state_.verdicts.expire(now);
   // On a shared store ClusterSync writes the changes, in order with its reads.
   store_.write([changes = state_.is_shared ? Changes() : Changes(state_, now),
-                observations = std::exchange(state_.unsaved, {}), keep = ledger_keep_,
+                observations = std::exchange(state_.unsaved, {}),
+                trials = std::exchange(state_.unsaved_trials, {}), keep = ledger_keep_,
                 now](Database& database) {
     Stored<> done = changes.save(database);
     if (done) done = save_observations(database, observations);
+    if (done) done = save_trials(database, trials);
     if (done) done = prune_memories(database, now);
     if (done) done = prune_usage(database, now);
     return done ? prune_ledger(database, keep, now) : done;

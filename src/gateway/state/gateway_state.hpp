@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/budget/calibration.hpp"
 #include "core/budget/learner.hpp"
 #include "core/schedule/prefixes.hpp"
 #include "core/schedule/quotas.hpp"
@@ -7,6 +8,7 @@
 #include "core/session/sessions.hpp"
 #include "core/turn/saved_transcripts.hpp"
 #include "io/net/loop.hpp"
+#include "io/store/learning.hpp"
 #include "io/store/store.hpp"
 
 namespace tazuna {
@@ -19,15 +21,19 @@ struct GatewayState {
   Sessions sessions;
   Quotas quotas;
   Learner learner;
+  Calibration calibration;
   std::int64_t learned_revision = 0;
   std::vector<Observation> unsaved;  // what the learner has seen, and the store has not
-  SavedTranscripts transcripts;      // stored at a shutdown, or at once if the store is shared
+  std::vector<TriedTurn> unsaved_trials;
+  SavedTranscripts transcripts;  // stored at a shutdown, or at once if the store is shared
 
   // In memory only.
   Prefixes prefixes;
   Verdicts verdicts;
 
   void observe(Observation observation);
+  void add(TriedTurn turn);
+  void restore(const Learned& learned);
 };
 
 // What has changed of sessions and limits, on its way to the store.

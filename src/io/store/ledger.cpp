@@ -22,9 +22,9 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
               error, prompt_tokens, thinking_tokens, answer_tokens, resumed_tokens, saved_tokens,
               first_grant, ceiling, extensions, thinking_reason, thought_end, redactions, waited_ms,
               first_token_ms, took_ms, legs, internal, intent, withheld_tools, decisions,
-              generated_tokens, cached_tokens, reread_tokens, ceiling_reason)
+              generated_tokens, cached_tokens, reread_tokens, ceiling_reason, early_exit)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-                    ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                    ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING RETURNING 1)sql",
       {row.id,
        row.arrived_unix_ms,
@@ -59,7 +59,8 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
        row.generated_tokens(),
        tally.cached_tokens,
        tally.reread_tokens,
-       tally.ceiling_reason ? ceiling_reason_names.of(*tally.ceiling_reason) : ""});
+       tally.ceiling_reason ? ceiling_reason_names.of(*tally.ceiling_reason) : "",
+       tally.early_exit ? to_json(*tally.early_exit) : "null"});
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ Stored<> take_transcripts(Database& database, SavedTranscripts& kept) {
 
 Stored<std::size_t> forget_user(Database& database, std::string_view user) {
   std::size_t count = 0;
-  for (const std::string table : {"memories", "lengths", "transcripts", "texts"}) {
+  for (const std::string table : {"memories", "lengths", "audits", "transcripts", "texts"}) {
     const auto rows =
         database.query("DELETE FROM " + table + " WHERE username = ? RETURNING 1", {user});
     if (!rows) return std::unexpected(rows.error());

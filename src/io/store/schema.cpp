@@ -190,6 +190,23 @@ constexpr std::array all_steps = {
       UPDATE totals SET generated_tokens = thinking_tokens + answer_tokens
     )sql",
     "CREATE TABLE drains (engine TEXT PRIMARY KEY) STRICT",
+    R"sql(
+      CREATE TABLE audits (
+        model TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        username TEXT NOT NULL,
+        counts TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        PRIMARY KEY (model, kind, username)
+      ) STRICT;
+
+      ALTER TABLE ledger ADD early_exit TEXT NOT NULL DEFAULT 'null';
+      ALTER TABLE totals ADD trial_tokens INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD early_exit_tokens INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD audited_stops INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD changed_answers INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD would_save_tokens INTEGER NOT NULL DEFAULT 0
+    )sql",
 };
 
 Stored<std::size_t> version_of(Database& database, Migrations steps) {

@@ -54,7 +54,8 @@ const Report& ledger_report() {
                              {"generated_tokens"},
                              {"cached_tokens"},
                              {"reread_tokens"},
-                             {"ceiling_reason", optional_text}}};
+                             {"ceiling_reason", optional_text},
+                             {"early_exit", json}}};
   return empty;
 }
 

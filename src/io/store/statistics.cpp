@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -61,7 +62,9 @@ Stored<Report> report_users(Database& database, const Period& period, const Sett
       fmt::format(
           R"sql(SELECT username, substr(max(last_id || profile), length(max(last_id)) + 1), {},
                                sum(CASE WHEN thought_end = 'none' THEN 0 ELSE requests END),
-                               sum(generated_tokens), sum(cached_tokens), sum(reread_tokens)
+                               sum(generated_tokens), sum(cached_tokens), sum(reread_tokens),
+                               sum(early_exit_tokens - trial_tokens), sum(would_save_tokens),
+                               sum(audited_stops), sum(changed_answers)
                         FROM totals WHERE {} GROUP BY username
                         ORDER BY sum(prompt_tokens + thinking_tokens + answer_tokens) DESC, username)sql",
           usage_sums, in_period()),
@@ -85,7 +88,11 @@ Stored<Report> report_users(Database& database, const Period& period, const Sett
                                                {"suggested_max"},
                                                {"generated_tokens"},
                                                {"cached_tokens"},
-                                               {"reread_tokens"}});
+                                               {"reread_tokens"},
+                                               {"early_exit_tokens"},
+                                               {"would_save_tokens"},
+                                               {"audited_stops"},
+                                               {"changed_answers"}});
   report.rows = *std::move(users);
   for (Report::Row& row : report.rows) {
     const auto thought_count = row.begin() + thoughts_column;
@@ -137,6 +144,25 @@ Stored<Report> report_savings(Database& database, const Period& period, std::str
     if (row[1].empty()) row[1] = row[2] = "0";
   }
   return Report{{{"by", Report::Kind::text}, {"turns"}, {"tokens"}}, *std::move(rows)};
+}
+
+Stored<Report> report_early_exit(Database& database, const Period& period, std::string_view user) {
+  auto rows = database.query(fmt::format(R"sql(
+        SELECT sum(CASE WHEN thought_end = 'settled' AND status = 'ok' THEN requests ELSE 0 END),
+               sum(early_exit_tokens - trial_tokens), sum(trial_tokens), sum(audited_stops),
+               sum(changed_answers), sum(would_save_tokens)
+        FROM totals WHERE {} AND ?3 IN ('', username))sql",
+                                         in_period()),
+                             {period.span.count(), period.start_unix_ms, user});
+  if (!rows) return std::unexpected(rows.error());
+  std::ranges::replace(rows->front(), std::string(), "0");
+  return Report{{{"turns"},
+                 {"tokens"},
+                 {"trial_tokens"},
+                 {"audited_stops"},
+                 {"changed_answers"},
+                 {"would_save_tokens"}},
+                *std::move(rows)};
 }
 
 Stored<Report> report_thoughts(Database& database, const Period& period, std::string_view user) {

@@ -17,6 +17,8 @@ Stored<Report> report_users(Database& database, const Period& period, const Sett
 // An empty `user` is everyone.
 Stored<Report> report_history(Database& database, const Period& period, std::string_view user);
 Stored<Report> report_savings(Database& database, const Period& period, std::string_view user);
+// It has one row.
+Stored<Report> report_early_exit(Database& database, const Period& period, std::string_view user);
 
 Stored<Report> report_thoughts(Database& database, const Period& period, std::string_view user);
 // Of the user's latest request, or empty.

@@ -28,11 +28,22 @@ struct Sums {
     generated_tokens += row.generated_tokens();
     add_if_known(cached_tokens, row.tally.cached_tokens);
     add_if_known(reread_tokens, row.tally.reread_tokens);
+    if (row.tally.early_exit) add(*row.tally.early_exit);
     waited += row.waited;
     max_waited = std::max(max_waited, row.waited);
     max_took = std::max(max_took, row.took);
     if (first_id.empty() || row.id < first_id) first_id = row.id;
     last_id = std::max<std::string_view>(last_id, row.id);
+  }
+
+  void add(const EarlyExitOutcome& outcome) {
+    trial_tokens += outcome.trial_tokens;
+    early_exit_tokens += outcome.saved_tokens;
+    if (const auto stop = outcome.audited_stop()) {
+      ++audited_stops;
+      changed_answers += stop->changed ? 1 : 0;
+      would_save_tokens += stop->saved_tokens;
+    }
   }
 
   std::int64_t requests = 0;
@@ -44,6 +55,11 @@ struct Sums {
   Tokens generated_tokens = 0;
   std::optional<Tokens> cached_tokens;
   std::optional<Tokens> reread_tokens;
+  Tokens trial_tokens = 0;
+  Tokens early_exit_tokens = 0;
+  std::int64_t audited_stops = 0;
+  std::int64_t changed_answers = 0;
+  Tokens would_save_tokens = 0;
   Duration waited = {};
   Duration max_waited = {};
   Duration max_took = {};
@@ -59,11 +75,13 @@ const std::string& add_sums_sql() {
   static const std::string sql = [] {
     std::string text = R"sql(
         INSERT INTO totals
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (span_ms, start_unix_ms, username, profile, model, client, status, error,
                      thought_end) DO UPDATE SET requests = totals.requests + excluded.requests)sql";
-    for (const char* sum : {"prompt_tokens", "thinking_tokens", "answer_tokens", "resumes",
-                            "saved_tokens", "waited_ms", "generated_tokens"}) {
+    for (const char* sum :
+         {"prompt_tokens", "thinking_tokens", "answer_tokens", "resumes", "saved_tokens",
+          "waited_ms", "generated_tokens", "trial_tokens", "early_exit_tokens", "audited_stops",
+          "changed_answers", "would_save_tokens"}) {
       text += fmt::format(", {0} = totals.{0} + excluded.{0}", sum);
     }
     for (const char* maybe_null : {"cached_tokens", "reread_tokens"}) {
@@ -104,7 +122,12 @@ Stored<> add_sums(Database& database, Duration span, const Group& group, const S
                                           sums.last_id,
                                           sums.generated_tokens,
                                           sums.cached_tokens,
-                                          sums.reread_tokens});
+                                          sums.reread_tokens,
+                                          sums.trial_tokens,
+                                          sums.early_exit_tokens,
+                                          sums.audited_stops,
+                                          sums.changed_answers,
+                                          sums.would_save_tokens});
 }
 
 Stored<> add_thoughts(Database& database, Duration span, const ThoughtGroup& group,

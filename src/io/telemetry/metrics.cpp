@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <set>
@@ -116,6 +117,22 @@ struct Metrics::State {
     return series.emplace(std::tuple(user, model, status), fresh).first->second;
   }
 
+  void count_early_exit(std::string_view model, const EarlyExitOutcome& outcome) {
+    const auto add = [&](auto& family, const char* label, const char* value, Tokens amount) {
+      family.Add({{"model", std::string(model)}, {label, value}})
+          .Increment(static_cast<double>(amount));
+    };
+    const auto stop = outcome.audited_stop();
+    // A counter cannot fall, so a turn that was estimated to lose tokens has a kind of its own.
+    add(early_exit_tokens, "kind", "saved", std::max<Tokens>(outcome.saved_tokens, 0));
+    add(early_exit_tokens, "kind", "lost", std::max<Tokens>(-outcome.saved_tokens, 0));
+    add(early_exit_tokens, "kind", "trial", outcome.trial_tokens);
+    add(early_exit_tokens, "kind", "would_save", stop ? stop->saved_tokens : 0);
+    add(early_exits, "result", "cut", outcome.settled_at ? 1 : 0);
+    add(early_exits, "result", "audit_same", stop && !stop->changed ? 1 : 0);
+    add(early_exits, "result", "audit_changed", stop && stop->changed ? 1 : 0);
+  }
+
   Registry registry;
   Family<Counter>& turns = counter(registry, "turns", "Turns that ended, by status");
   Family<Counter>& tokens = counter(registry, "tokens", "Tokens of those turns, by kind");
@@ -129,6 +146,10 @@ struct Metrics::State {
   Family<Counter>& ceilings =
       counter(registry, "ceilings", "Thoughts that reached their ceiling, by what set it");
   Family<Counter>& legs = counter(registry, "legs", "Their legs, by what ended each");
+  Family<Counter>& early_exits =
+      counter(registry, "early_exits", "Thoughts that settled: cut, or audited to their end");
+  Family<Counter>& early_exit_tokens =
+      counter(registry, "early_exit_tokens", "What early exits saved, and what their trials cost");
   Family<Counter>& auth_failures =
       counter(registry, "failed_authentications", "Requests with no valid key");
   Family<Counter>& reloads = counter(registry, "reloads", "Reloads of the configuration");
@@ -168,6 +189,7 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
     const std::string reason(ceiling_reason_names.of(*tally.ceiling_reason));
     state_->ceilings.Add({{"ceiling_reason", reason}}).Increment();
   }
+  if (tally.early_exit) state_->count_early_exit(row.model, *tally.early_exit);
   for (const LegRecord& leg : tally.legs) {
     state_->legs.Add({{"engine", leg.engine}, {"end", std::string(name_of(leg.end))}}).Increment();
   }

@@ -85,10 +85,34 @@ TEST(IntentRules, NameTheTaskInEachLanguage) {
 
 TEST(IntentModel, DecidesOnlyWhatTheRulesLeftUnclear) {
   const Intent eager{TaskType::chat, true, IntentSource::model};
-  const Intent refused = combine(read_by_rules("Prove it, and do not search the web."), eager);
+  const Intent refused =
+      combine(read_by_rules("Prove it, and do not search the web."), eager, true);
   EXPECT_EQ(refused.task, TaskType::reasoning);
   EXPECT_FALSE(refused.asks_for_web);
-  EXPECT_TRUE(combine(read_by_rules("Dig up what forums make of it"), eager).asks_for_web);
+  EXPECT_TRUE(combine(read_by_rules("Dig up what forums make of it"), eager, true).asks_for_web);
+}
+
+TEST(IntentModel, OnlyNoticesTheWebUnlessItMayOpenIt) {
+  const Intent noticed = combine(read_by_rules("Sniff out the buzz on it"),
+                                 {TaskType::lookup, true, IntentSource::model}, false);
+  EXPECT_FALSE(noticed.asks_for_web);
+  EXPECT_TRUE(noticed.may_want_web);
+}
+
+TEST(IntentRules, KnowAShortYes) {
+  const auto is_yes = [](std::string_view text) {
+    return is_short_yes(words_of({said(Role::user, text)}).prose);
+  };
+  for (const char* text :
+       {"y", "Yes, go ahead!", "OK, please look it up. Thanks", "ＹＥＳ", "はい、検索して",
+        "お願いします", "好的，查一下吧", "да", "네", "<attachment>x</attachment>\nyes"}) {
+    EXPECT_TRUE(is_yes(text)) << text;
+  }
+  for (const char* text :
+       {"", "No", "Yes, but don't search", "ok thanks", "Is it yes or no?", "いいえ", "不要",
+        "はい、大丈夫です", "好的，谢谢", "<attachment>yes</attachment>"}) {
+    EXPECT_FALSE(is_yes(text)) << text;
+  }
 }
 
 TEST(OwnWords, AGrantEndsWithItsToolLoop) {

@@ -13,7 +13,7 @@ Plan plan_for(const Profile& profile, std::string_view members) {
   Settings settings;
   settings.models["m"] = {"m", {}, "m"};
   const Prompt prompt = prompt_with(members);
-  Plan plan = make_plan(settings, profile, prompt, TaskType::code);
+  Plan plan = make_plan(settings, profile, prompt, {TaskType::code});
   if (plan.thinks)
     plan_thinking(profile.thinking, prompt.thinking, {profile.thinking.budget, ""}, plan);
   return plan;

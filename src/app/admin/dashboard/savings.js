@@ -1,6 +1,6 @@
-// Thoughts saved: what resume, closing, loop breaking and cancel did.
+// Thoughts saved: what early exit, resume, closing, loop breaking and cancel did.
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, counted, percent } from "./format.js";
 import { card, empty, figure, heading, userAndPeriod } from "./parts.js";
 import { linkTo } from "./route.js";
 
@@ -54,7 +54,7 @@ export const savingsView = {
   tab: "saved",
   refreshMs: 10_000,
   async load({ get, params: { user, since = "24h" } }) {
-    /** @type {[Api.Savings, Api.User[]]} */
+    /** @type {[Api.Savings & {early_exit: Api.EarlyExits}, Api.User[]]} */
     const [savings, users] = await Promise.all([
       get("savings", { since, user }),
       get("users", { since }),
@@ -69,12 +69,30 @@ export const savingsView = {
           h("a", { href: linkTo("requests", { ...filters, user, since }) }, label)))));
 
     return [
-      heading("Thoughts saved", "Turns and tokens as the ledger counted them. None is estimated.",
+      heading("Thoughts saved", "Turns and tokens as the ledger counted them.",
         userAndPeriod(user, since, users)),
-      MEASURES.every(({ name }) => savings[name].turns === 0) &&
+      savings.early_exit.trial_tokens > 0 && earlyExitCard(savings.early_exit, { user, since }),
+      savings.early_exit.turns === 0 && MEASURES.every(({ name }) => savings[name].turns === 0) &&
         h("div.card", { key: "nothing" }, empty("Nothing needed saving in this period",
           "No turn was interrupted, closed or cancelled. Those that are get counted below.")),
       h("div.pairs", { key: "measures" }, cards),
     ];
   },
 };
+
+/** @param {Api.EarlyExits} found @param {Visit["params"]} filters */
+function earlyExitCard(found, filters) {
+  const { audited_stops: stops, changed_answers: changed } = found;
+  const link = linkTo("requests", { ...filters, thought_end: "settled" });
+  return card("Early exit", null,
+    h("dl.figures", {},
+      figure("Thoughts cut", count(found.turns)),
+      figure("Net tokens saved", count(found.tokens),
+        `Estimated, less ${counted(found.trial_tokens, "token")} of trials`),
+      figure("Audits would have saved", count(found.would_save_tokens)),
+      figure("Answers that would have changed", stops > 0 ? percent(changed, stops) : "–",
+        `${count(changed)} of ${counted(stops, "audited stop")}`)),
+    h("p.muted", {}, "A thought is closed once its answer has settled. An audit lets it run to " +
+      "its end instead, to see what a cut would have saved and whether the answer changed."),
+    h("p.foot", {}, found.turns > 0 && h("a", { href: link }, "Turns that were cut")));
+}

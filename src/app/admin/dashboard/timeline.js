@@ -7,6 +7,8 @@ import { LEG_ENDS } from "./words.js";
 // A shorter gap is the gateway's own work.
 const SHORTEST_WAIT_MS = 10;
 const WAIT = { name: "Waited", detail: "For a free slot on an engine that is up", tone: "amber" };
+/** @type {Record<string, string>} */
+const LEG_TONES = { failed: "bad", refused: "bad", trial: "plain" };
 
 /** @typedef {Omit<Api.Span, "tokens"> & {name: string, detail: string, tone: string}} Stage */
 
@@ -30,7 +32,7 @@ function workOf({ legs, internal }) {
       ...leg,
       name: `Leg ${at + 1} on ${leg.engine}`,
       detail: `${counted(leg.tokens, "token")}. ${LEG_ENDS[leg.end] ?? leg.end}`,
-      tone: leg.end === "failed" || leg.end === "refused" ? "bad" : "accent",
+      tone: LEG_TONES[leg.end] ?? "accent",
     })),
     ...internal.map((call) => ({
       ...call,

@@ -65,7 +65,9 @@ function details(row) {
     Model: row.model,
     Profile: row.profile,
     Priority: row.priority,
-    Intent: intent && `${intent.task}${intent.web ? ", needs the web" : ""} (by ${intent.by})`,
+    Intent: intent && [`${intent.task} (by ${intent.by})`,
+      intent.web && `, asks for the web (by ${intent.web_by ?? "rules"})`],
+    "Early exit": row.early_exit && earlyExit(row.early_exit),
     "First grant":
       row.ceiling > 0 && `${count(row.first_grant)}, with ${counted(row.extensions, "extension")}`,
     Ceiling: row.ceiling > 0 &&
@@ -81,6 +83,17 @@ function details(row) {
   };
   return h("dl.facts", {}, Object.entries(facts).map(([name, value]) =>
     value && h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+}
+
+/** @param {Api.EarlyExit} found */
+function earlyExit({ trials, trial_tokens, net_tokens, settled_at, would_save, changed }) {
+  const cost = `${counted(trials, "trial")} of ${counted(trial_tokens, "token")}`;
+  if (settled_at !== undefined) {
+    return `Cut at ${counted(settled_at, "token")}. About ${count(net_tokens)} saved, after ${cost}`;
+  }
+  if (would_save === undefined) return `Not cut, after ${cost}`;
+  return `Audited, with ${cost}. A cut would have saved ${counted(would_save, "token")}, ` +
+    `and ${changed ? "changed" : "kept"} the answer`;
 }
 
 /** @param {Api.Text} text */

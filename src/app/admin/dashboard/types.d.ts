@@ -68,6 +68,20 @@ declare namespace Api {
   type Thinking = { grant: number | null; ceiling: number | null; bins: Bin[] };
   type Saving = { turns: number; tokens: number };
   type Savings = Record<"resume" | "closing" | "loop_breaking" | "cancel", Saving>;
+  type EarlyExits = Saving & {
+    trial_tokens: number;
+    audited_stops: number;
+    changed_answers: number;
+    would_save_tokens: number;
+  };
+  type EarlyExit = {
+    trials: number;
+    trial_tokens: number;
+    net_tokens: number;
+    settled_at?: number;
+    would_save?: number;
+    changed?: boolean;
+  };
   type Span = { start_ms: number; took_ms: number; tokens: number };
   type Decision = { about: string; choice: string; reason: string };
   type Request = Tokens & {
@@ -88,6 +102,7 @@ declare namespace Api {
     cached_tokens: number | null;
     reread_tokens: number | null;
     ceiling_reason: string | null;
+    early_exit: EarlyExit | null;
     first_grant: number;
     ceiling: number;
     extensions: number;
@@ -98,7 +113,7 @@ declare namespace Api {
     took_ms: number;
     legs: (Span & { engine: string; end: string })[];
     internal: (Span & { purpose: string; model: string; outcome: string })[];
-    intent: { task: string; web: boolean; by: string } | null;
+    intent: { task: string; web: boolean; by: string; web_by?: string } | null;
     withheld_tools: string[];
     decisions: Decision[];
   };

@@ -8,6 +8,7 @@ export const THOUGHT_ENDS = {
   busy: "Closed as others waited",
   loop: "Closed as it looped",
   unfinished: "Unfinished",
+  settled: "Closed as its answer settled",
 };
 
 /** @type {Record<string, string>} */
@@ -27,6 +28,8 @@ export const LEG_ENDS = {
   refused: "The engine refused it",
   failed: "The engine failed",
   cancelled: "Cancelled",
+  paused: "Paused for a trial",
+  trial: "Asked for its answer so far",
 };
 
 /** @type {Record<string, Tone>} */
