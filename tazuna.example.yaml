@@ -35,6 +35,7 @@ profiles:
   books:                      # sorts a novel's characters: long thoughts, yields to everyone
     models: [qwen3]
     priority: batch
+    routes: [chat, batches]
     thinking: {show: false, budget: 20000, max: 60000}
 
 users:

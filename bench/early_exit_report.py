@@ -21,14 +21,23 @@ def was_cut(row: Row) -> bool:
     return bool(row["cut"]) and row["cut"]["thought_end"] == "settled"
 
 
+def thought_without(row: Row) -> float:
+    return float(row["whole"]["thinking_tokens"])
+
+
+def thought_with(row: Row) -> float:
+    """With its trials. An audit's last one is left out, as a turn under `on` has none."""
+    turn = row["cut"] if was_cut(row) else row["whole"]
+    trials = sum(it["tokens"] for it in turn["legs"][:-1] if it["end"] == "trial")
+    return float(turn["thinking_tokens"] + trials)
+
+
 def tokens_without(row: Row) -> float:
     return float(row["whole"]["thinking_tokens"] + row["whole"]["answer_tokens"])
 
 
 def tokens_with(row: Row) -> float:
-    turn = row["cut"] if was_cut(row) else row["whole"]
-    trials = (turn["early_exit"] or {}).get("trial_tokens", 0)
-    return float(turn["thinking_tokens"] + turn["answer_tokens"] + trials)
+    return thought_with(row) + float(row["cut" if was_cut(row) else "whole"]["answer_tokens"])
 
 
 def seconds_without(row: Row) -> float:
@@ -39,6 +48,7 @@ def seconds_without(row: Row) -> float:
 def seconds_with(row: Row) -> float:
     legs = row["whole"]["legs"]
     if not was_cut(row):
+        legs = legs[:-1] if legs[-1]["end"] == "trial" else legs
         return float(legs[-1]["start_ms"] + legs[-1]["took_ms"] - legs[0]["start_ms"]) / 1000
     *replayed, answer = row["cut"]["legs"]
     last = legs[len(replayed) - 1]
@@ -71,10 +81,14 @@ def report(results: list[Row]) -> None:
         part = [it for it in rows if lang in ("all", it["lang"])]
         tried = sum(bool(it["whole"]["early_exit"]) for it in part)
         print(f"{lang}: {len(part)} problems, {tried} with trials, {sum(map(was_cut, part))} cut")
+        print(f"  thought saved {saved(part, thought_without, thought_with)}")
         print(f"  tokens saved  {saved(part, tokens_without, tokens_with)}")
         timed = [it for it in part if not it.get("disturbed")]
         print(f"  time saved    {saved(timed, seconds_without, seconds_with)}, on {len(timed)}")
 
+    for name in ("whole", "cut"):
+        lengths = [it[name]["answer_tokens"] for it in rows if was_cut(it)]
+        print(f"answer of a stopped turn, {name}: {sum(lengths) / max(len(lengths), 1):.0f} tokens")
     right = sum(result_of(it["whole"]) == it["answer"] for it in rows)
     changed = [it for it in rows if was_cut(it) and result_of(it["cut"]) != result_of(it["whole"])]
     harmed = sum(result_of(it["whole"]) == it["answer"] for it in changed)

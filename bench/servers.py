@@ -121,6 +121,7 @@ def tazuna(
     redacts: bool = False,
     store: str = "tazuna.db",
     is_limited: bool = False,
+    slots: int = 10_000,
 ) -> Server:
     """The example's editor profile. Sessions, learning, loops, ledger, log and metrics are on."""
     port = free_port()
@@ -134,9 +135,9 @@ def tazuna(
         "listen": f"127.0.0.1:{port}",
         "store": store,
         "admin": {"listen": "127.0.0.1:0", "key": "admin"},
-        "engines": {"gpu": {"url": f"http://127.0.0.1:{engine_port}", "slots": 10_000}},
+        "engines": {"gpu": {"url": f"http://127.0.0.1:{engine_port}", "slots": slots}},
         "models": {"m": {"engines": ["gpu"]}},
-        "profiles": {"editor": profile | output | limits},
+        "profiles": {"editor": profile | output | limits | {"routes": ["chat", "batches"]}},
         "users": {"bench": {"profile": "editor", "key": "sk-bench"}},
     }
     (folder / "tazuna.yaml").write_text(json.dumps(config))

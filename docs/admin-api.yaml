@@ -151,6 +151,22 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: "#/components/schemas/Text"}}}
         default: *error
+  /api/batches:
+    get:
+      summary: Up to 200 batches, the open ones first and then the latest
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Batch"}}}
+        default: *error
+  /api/batches/{id}/cancel:
+    post:
+      summary: Ends a batch or a background response at once. Its results so far stay
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {type: object}}}}
+        default: *error
   /api/keys:
     get:
       summary: The keys in the store. Those in the configuration are not listed
@@ -457,3 +473,17 @@ components:
         created: *time
         expires: &maybe_time {type: [string, "null"], format: date-time}
         revoked: *maybe_time
+    Batch:
+      type: object
+      properties:
+        id: *text
+        user: *text
+        endpoint: *text
+        status: {enum: [in_progress, completed, failed, cancelled, expired]}
+        total: *count
+        completed: *count
+        failed: *count
+        running: {type: integer, description: "Lines that a gateway holds, in a slot or waiting for one"}
+        created: *time
+        ended: *maybe_time
+        waits_for: {type: [string, "null"], description: What keeps this gateway from starting its lines}

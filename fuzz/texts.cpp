@@ -1,5 +1,6 @@
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
+#include "base/wire/multipart.hpp"
 #include "core/budget/calibration.hpp"
 #include "core/budget/early_exit.hpp"
 #include "core/guard/judge.hpp"
@@ -12,6 +13,7 @@
 #include "core/turn/saved_transcript.hpp"
 #include "formats/config/filters.hpp"
 #include "formats/config/load.hpp"
+#include "formats/dialect/batch_file.hpp"
 #include "formats/reasoning/control_tokens.hpp"
 #include "formats/reasoning/final_answer.hpp"
 #include "targets.hpp"
@@ -39,6 +41,24 @@ void sift(const std::string& text) {
     require(!markup || markup->end <= text.size(), "a call's markup lies inside its text", text);
     check_call({.callable = {{call.name}}}, call);
   }
+}
+
+// As the file of a form that arrives in two pieces.
+void read_upload(std::string_view input) {
+  auto form = MultipartReader::for_type("multipart/form-data; boundary=b").value();
+  const std::string body = "--b\r\n" + std::string(input);
+  BatchFileReader reader;
+  std::string kept;
+  for (const std::size_t half : {0U, 1U}) {
+    const auto half_of = [&](std::string_view text) {
+      return half == 0 ? text.substr(0, text.size() / 2) : text.substr(text.size() / 2);
+    };
+    std::ignore = form.feed(half_of(body));
+    const auto lines = reader.feed(half_of(input), half == 1).value();
+    for (const FileLine& line : lines) kept += line.text;
+  }
+  require(kept == input, "a file's lines hold all of it", as_utf8(input));
+  require_json(reader.findings().to_json());
 }
 
 }  // namespace
@@ -73,6 +93,7 @@ void fuzz_guards(std::string_view input) {
   is_short_yes(prose_of(text));
   normalised_answer(box_at_start(text).value_or(""));
   AuditCounts::from_json(text);
+  read_upload(input);
   const std::size_t line = std::min(text.find('\n'), text.size());
   const Json schema = Json::parse_or_absent(text.substr(0, line));
   const Json value = Json::parse_or_absent(text.substr(line));

@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
 OUTER_LAYERS = {
     "app": ["cli", "doctor", "admin", "samples"],
-    "gateway": ["api", "pipeline", "fleet", "state"],
+    "gateway": ["api", "batch", "pipeline", "fleet", "state"],
     "io": ["net", "store", "telemetry"],
 }
 INNER_LAYERS = {

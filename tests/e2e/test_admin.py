@@ -12,6 +12,7 @@ from urllib.parse import quote
 import jsonschema
 import pytest
 import yaml
+from batches import BATCHING, chat_line, submit
 from fakes import FakeEngine, FakeReciter, Held, answering, chunk
 from processes import ADMIN_KEY, ROOT, bearer, eventually, fetch
 from replies import ask, error_of, says, tool
@@ -45,8 +46,8 @@ def pool():
 
 
 def test_each_operation_answers_as_the_openapi_file_says(serve, fake, pool):
-    gateway = serve(fake.url, ledger={"text": True})
-    fake.replies += [answering("Hi", thought="So"), held := Held(chunk(reasoning="Hm"))]
+    gateway = serve(fake.url, ledger={"text": True}, profiles={"editor": BATCHING})
+    fake.replies += [answering("Hi", thought="So"), held := Held(chunk(reasoning="Hm")), Held()]
     done = ask(gateway)
     gateway.post(model="none")
     running = pool.submit(gateway.post)
@@ -54,6 +55,7 @@ def test_each_operation_answers_as_the_openapi_file_says(serve, fake, pool):
     key = json.loads(gateway.admin("/api/keys", {"user": "u", "profile": "editor"}).text)
     subjects = {"turns": gateway.get("/api/now")["turns"][0]["id"], "requests": done.id}
     subjects |= {"engines": "gpu", "users": "editor", "keys": key["id"]}
+    subjects["batches"] = submit(gateway.client(), [chat_line("a")]).id
     values = {"since": "1h", "user": "editor", "model": "m", "status": "ok", "search": "edit"}
     values |= {"thought_end": "natural", "slower_than": "1ms", "before": "f", "limit": 5}
 

@@ -5,6 +5,7 @@ import csv
 import re
 
 import pytest
+from batches import BATCHING, chat_line, submit
 from dashboard import Dashboard, chromium
 from fakes import FakeReciter, Held, answering, chunk, read_until
 from playwright.sync_api import expect
@@ -17,7 +18,7 @@ PROFILES = {
     "editor": {"thinking": {"budget": 100, "max": 400, "learn": False}},
     "desk": {"thinking": {"budget": 10, "max": 20, "learn": False}},
 }
-VIEWS = ["Now", "Users", "Requests", "Thoughts saved"]
+VIEWS = ["Now", "Users", "Requests", "Batches", "Thoughts saved"]
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)>\"'&amp;%2F#?名"
 
 
@@ -335,6 +336,22 @@ def test_a_turn_that_is_not_in_the_ledger_shows_nothing_of_the_last_one(gateway,
     tab.page.goto(f"{tab.url}#turn?id=gone")
     expect(tab.title).to_have_text("This cannot be shown")
     allow_failed_loads(tab)
+
+
+def test_a_batch_shows_its_progress_and_can_be_cancelled(fake, serve, visit):
+    gateway = serve(fake.url, engine={"slots": 1}, profiles={"editor": BATCHING})
+    fake.replies = [answering("Hi"), held := Held(chunk(reasoning="Hm"))]
+    batch = submit(gateway.client(), [chat_line(name) for name in "abcd"])
+    assert held.started.wait(20)
+
+    tab = visit(gateway)
+    tab.go("Batches")
+    expect(tab.page.get_by_role("meter")).to_have_attribute("aria-valuetext", "1 of 4 lines")
+    tab.page.get_by_role("button", name="Cancel the batch of editor").click()
+    tab.page.get_by_role("button", name="Cancel batch").click()
+    expect(tab.column("Latest", "Status")).to_have_text(["cancelled"])
+    assert held.hung_up.wait(20)
+    assert "operator" in gateway.client().batches.retrieve(batch.id).errors.data[0].message
 
 
 def test_an_audit_shows_what_early_exit_would_save(recite, serve, visit):

@@ -207,7 +207,7 @@ def test_responses_keeps_namespaces_and_withholds_hosted_search(fake, serve, str
     [
         ("responses", {"previous_response_id": "resp_1"}, "previous_response_id"),
         ("responses", {"tools": [{"type": "function", "name": "n" * 300}]}, "256 bytes"),
-        ("responses", {"background": True}, "background"),
+        ("responses", {"background": True, "stream": True}, "stream"),
         ("responses", {"tools": [{"type": "code_interpreter"}]}, "code_interpreter"),
         ("responses", {"input": [{"type": "item_reference", "id": "1"}]}, "was not found"),
         ("messages", {"tools": [{"type": "web_search_20250305", "name": "x"}]}, "web_search_2025"),

@@ -2,29 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <optional>
-
 #include "app/admin/page.hpp"
-#include "base/util/nearest.hpp"
-#include "base/util/text.hpp"
 #include "gateway/api/http.hpp"
+#include "gateway/api/operations.hpp"
 
 namespace tazuna {
 namespace {
 
-struct Operation {
-  std::string_view method;
-  std::string_view path;
-  AdminResult (*run)(AdminCall& call);
-  std::vector<std::string> parameters = {};
-};
-
-const std::vector<Operation>& operations() {
+const std::vector<Operation<AdminResult(AdminCall&)>>& operations() {
   static const std::vector<std::string> filters = {"since",       "user",        "model",
                                                    "status",      "thought_end", "search",
                                                    "slower_than", "before",      "limit"};
-  static const std::vector<Operation> all = {
+  static const std::vector<Operation<AdminResult(AdminCall&)>> all = {
       {"GET", "/metrics", get_metrics},
       {"GET", "/api/gateway", get_gateway},
       {"GET", "/api/now", get_now},
@@ -39,56 +28,13 @@ const std::vector<Operation>& operations() {
       {"GET", "/api/requests.csv", export_requests, filters},
       {"GET", "/api/requests/*", get_request},
       {"GET", "/api/requests/*/text", get_request_text},
+      {"GET", "/api/batches", get_all_batches},
+      {"POST", "/api/batches/*/cancel", cancel_any_batch},
       {"GET", "/api/keys", get_keys},
       {"POST", "/api/keys", post_key},
       {"DELETE", "/api/keys/*", delete_key},
   };
   return all;
-}
-
-// What stands for the *, if the path fits.
-std::optional<std::string> match_path(std::string_view route, std::string_view path) {
-  const std::size_t star = route.find('*');
-  if (star == std::string_view::npos) return route == path ? std::optional("") : std::nullopt;
-  if (path.size() < route.size() || !path.starts_with(route.substr(0, star)) ||
-      !path.ends_with(route.substr(star + 1))) {
-    return std::nullopt;
-  }
-  const std::string_view subject = path.substr(star, path.size() - route.size() + 1);
-  return subject.contains('/') ? std::nullopt : std::optional(percent_decode(subject));
-}
-
-Result<const Operation*> find_operation(net::Exchange& exchange) {
-  const std::string_view method = exchange.method() == "HEAD" ? "GET" : exchange.method();
-  std::string allowed;
-  for (const Operation& operation : operations()) {
-    if (!match_path(operation.path, exchange.path())) continue;
-    if (operation.method == method) return &operation;
-    allowed.append(allowed.empty() ? "" : ", ").append(operation.method);
-  }
-  if (!allowed.empty()) return std::unexpected(check_method(exchange, allowed).value());
-  return std::unexpected(
-      Error{ErrorCode::not_found,
-            "Unknown path. docs/admin-api.yaml lists them, and the dashboard is at /."});
-}
-
-// A misspelt filter would quietly give more than was asked for.
-Result<ByName<std::string>> read_query(std::string query, const std::vector<std::string>& known) {
-  static const Pattern pair("[^&]+");
-  std::ranges::replace(query, '+', ' ');
-  ByName<std::string> values;
-  if (known.empty()) return values;
-  for (const Span span : pair.find_all(query)) {
-    const std::string_view text = span.of(query);
-    const std::size_t equals = std::min(text.find('='), text.size());
-    const std::string name = percent_decode(text.substr(0, equals));
-    if (!contains(known, name)) {
-      return std::unexpected(invalid_field(
-          "query", fmt::format("{} is unknown; {}", in_quotes(name), suggest(name, known))));
-    }
-    values[name] = percent_decode(text.substr(std::min(equals + 1, text.size())));
-  }
-  return values;
 }
 
 }  // namespace
@@ -114,25 +60,22 @@ AdminResult Admin::route(net::Exchange& exchange) {
   }
   const auto is_read_only = identify(exchange);
   if (!is_read_only) co_return std::unexpected(is_read_only.error());
-  const auto found = find_operation(exchange);
+  if (!has_path(operations(), exchange.path())) {
+    co_return std::unexpected(
+        Error{ErrorCode::not_found,
+              "Unknown path. docs/admin-api.yaml lists them, and the dashboard is at /."});
+  }
+  AdminCall call{gateway_, store_, reports_, exchange, {}, {}, *is_read_only};
+  const auto found = find_operation(operations(), exchange, call.subject, call.query);
   if (!found) co_return std::unexpected(found.error());
 
-  const Operation& operation = **found;
+  const auto& operation = **found;
   if (*is_read_only && (operation.method != "GET" || operation.run == get_request_text)) {
     gateway_.auth_failures().record(exchange, "admin", "read_only");
     co_return std::unexpected(
         Error{ErrorCode::route_denied,
               "admin.read_key changes nothing, and reads no user's text. Use admin.key."});
   }
-  auto query = read_query(std::string(exchange.query()), operation.parameters);
-  if (!query) co_return std::unexpected(query.error());
-  AdminCall call{gateway_,
-                 store_,
-                 reports_,
-                 exchange,
-                 *match_path(operation.path, exchange.path()),
-                 *std::move(query),
-                 *is_read_only};
   co_return co_await operation.run(call);
 }
 

@@ -31,7 +31,7 @@ struct AdminCall {
 
 Error store_failed(std::string_view cause);
 
-// present.cpp: what goes on at this moment.
+// live.cpp: what goes on at this moment.
 AdminResult get_gateway(AdminCall& call);
 AdminResult get_now(AdminCall& call);
 AdminResult get_metrics(AdminCall& call);
@@ -39,7 +39,7 @@ AdminResult cancel_turn(AdminCall& call);
 AdminResult drain_engine(AdminCall& call);
 AdminResult resume_engine(AdminCall& call);
 
-// past.cpp: what the ledger holds.
+// reports.cpp: what the ledger holds.
 AdminResult get_users(AdminCall& call);
 AdminResult get_thinking(AdminCall& call);
 AdminResult get_history(AdminCall& call);
@@ -48,6 +48,10 @@ AdminResult get_requests(AdminCall& call);
 AdminResult export_requests(AdminCall& call);
 AdminResult get_request(AdminCall& call);
 AdminResult get_request_text(AdminCall& call);
+
+// batches.cpp
+AdminResult get_all_batches(AdminCall& call);
+AdminResult cancel_any_batch(AdminCall& call);
 
 // keys.cpp
 AdminResult get_keys(AdminCall& call);

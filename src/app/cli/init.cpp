@@ -42,7 +42,7 @@ models:  # To rename one, add upstream: with the engine's name for it.
 profiles:  # what a user may do
   editor:
     priority: interactive
-    routes: [chat, completions, embeddings, rerank]
+    routes: [chat, completions, embeddings, rerank, batches]
     # In tokens. A thought that passes its budget gets twice as much, up to max.
     # early_exit ends one whose answer has settled, once audits have shown that to be safe.
     thinking: {{mode: on, show: true, budget: {budget}, max: {max}, early_exit: on}}

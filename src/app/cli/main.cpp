@@ -8,6 +8,7 @@
 #include <functional>
 #include <iostream>
 
+#include "app/cli/batch_command.hpp"
 #include "app/cli/client_config.hpp"
 #include "app/cli/config_file.hpp"
 #include "app/cli/init.hpp"
@@ -52,6 +53,7 @@ class CommandLine {
     add_reports();
     add_explain();
     add_try();
+    add_batch();
     add_upkeep();
   }
 
@@ -312,6 +314,19 @@ class CommandLine {
     command.add_flag("--csv", format_.csv, "Print CSV")->excludes(json_flag(command));
   }
 
+  void add_batch() {
+    CLI::App& command =
+        add(app_, "batch", "Send a file of requests to a gateway, and print the results", [this] {
+          const auto complaint = batch_command(batch_);
+          return complaint ? print(std::unexpected(*complaint)) : 0;
+        });
+    option(command, "file", "FILE", batch_.subject,
+           "A request on each line, or the id of a batch to wait for")
+        ->required();
+    option(command, "--url", "URL", batch_.url, "The gateway");
+    option(command, "--key", "KEY", batch_.key, "Your key; or set TAZUNA_KEY");
+  }
+
   void add_upkeep() {
     CLI::App& store = *app_.add_subcommand("store", "Look after the store")->require_subcommand(1);
     CLI::App& backup =
@@ -324,7 +339,7 @@ class CommandLine {
     option(copy, "url", "URL", subject_, "An empty database, as postgresql://HOST/NAME")
         ->required();
     CLI::App& forget =
-        add_on_store(app_, "forget", "Delete a user's sessions, text and learning",
+        add_on_store(app_, "forget", "Delete a user's sessions, files, text and learning",
                      [this](const Settings& it) { return forget_command(it, subject_); });
     option(forget, "user", "USER", subject_, "Whose")->required();
   }
@@ -342,6 +357,7 @@ class CommandLine {
   ClientOptions client_;
   KeyOrder order_;
   Question question_;
+  BatchOptions batch_;
 };
 
 }  // namespace

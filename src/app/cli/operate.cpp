@@ -214,8 +214,8 @@ Printed forget_command(const Settings& settings, const std::string& user) {
     });
     if (!done) return store_trouble(settings, done.error());
     database.driver().wipe();
-    return fmt::format("Deleted {} stored records of {}'s sessions, text and learning.\n", *count,
-                       printable(user));
+    return fmt::format("Deleted {} stored records of {}'s sessions, files, text and learning.\n",
+                       *count, printable(user));
   });
 }
 

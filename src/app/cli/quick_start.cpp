@@ -41,8 +41,8 @@ std::expected<Settings, std::string> quick_settings(const QuickStart& options) {
 Settings quick_profiles() {
   Settings settings;
   Profile& editor = settings.profiles[quick_profile];
-  editor.routes = {Route::chat, Route::completions, Route::embeddings, Route::rerank,
-                   Route::tokenize};
+  editor.routes = {Route::chat,   Route::completions, Route::embeddings,
+                   Route::rerank, Route::tokenize,    Route::batches};
   editor.priority = Priority::interactive;
   editor.tools.access = {{ToolClass::network, Access::on_request},
                          {ToolClass::shell, Access::allow},

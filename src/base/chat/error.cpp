@@ -23,6 +23,7 @@ std::pair<std::string_view, int> describe(ErrorCode code) {
     case rate_limit: return {"rate_limit", 429};
     case token_limit: return {"token_limit", 429};
     case queue_full: return {"queue_full", 429};
+    case storage_limit: return {"storage_limit", 429};
     case engine_failed: return {"engine_failed", 502};
     case engine_refused_key: return {"engine_refused_key", 502};
     case unknown_upstream: return {"unknown_upstream", 502};
@@ -30,6 +31,7 @@ std::pair<std::string_view, int> describe(ErrorCode code) {
     case output_rejected: return {"output_rejected", 502};
     case judge_failed: return {"judge_failed", 502};
     case engine_unavailable: return {"engine_unavailable", 503};
+    case store_unavailable: return {"store_unavailable", 503};
     case shutting_down: return {"shutting_down", 503};
     case queue_timeout: return {"queue_timeout", 504};
     case internal_error: return {"internal_error", 500};

@@ -24,6 +24,7 @@ enum class ErrorCode : std::uint8_t {
   rate_limit,
   token_limit,
   queue_full,
+  storage_limit,
   engine_failed,
   engine_refused_key,
   unknown_upstream,
@@ -31,6 +32,7 @@ enum class ErrorCode : std::uint8_t {
   output_rejected,
   judge_failed,
   engine_unavailable,
+  store_unavailable,
   shutting_down,
   queue_timeout,
   internal_error,
@@ -54,6 +56,13 @@ int http_status(ErrorCode code);
 // Trying the same engine again cannot help.
 constexpr bool is_misconfiguration(ErrorCode code) {
   return code == ErrorCode::engine_refused_key || code == ErrorCode::unknown_upstream;
+}
+
+// A turn with no client to tell waits until such an error has passed, and then goes on.
+constexpr bool is_worth_waiting_out(ErrorCode code) {
+  using enum ErrorCode;
+  return code == rate_limit || code == token_limit || code == queue_full || code == queue_timeout ||
+         code == engine_unavailable || code == shutting_down || code == invalid_api_key;
 }
 
 // A mistake in one field of the client's request.

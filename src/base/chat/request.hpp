@@ -82,9 +82,9 @@ struct ThinkingWish {
   std::optional<Tokens> ceiling = {};
 };
 
-enum class Route : std::uint8_t { chat, completions, embeddings, rerank, tokenize };
-inline constexpr EnumNames<Route, 5> route_names = {
-    {"chat", "completions", "embeddings", "rerank", "tokenize"}};
+enum class Route : std::uint8_t { chat, completions, embeddings, rerank, tokenize, batches };
+inline constexpr EnumNames<Route, 6> route_names = {
+    {"chat", "completions", "embeddings", "rerank", "tokenize", "batches"}};
 
 // A form for the answer other than JSON, under vLLM's name for it: regex, choice or grammar.
 struct Constraint {
@@ -129,6 +129,7 @@ struct RequestFields {
   std::string previous_response;
   bool has_instructions = false;  // as the first message, which no later response inherits
   std::optional<bool> store;      // whether to keep the response. Not given on other routes
+  bool background = false;        // its client will fetch it later
 
   // Members of the body, each under its key().
   std::vector<Json> sampling;

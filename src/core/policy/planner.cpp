@@ -113,6 +113,14 @@ std::vector<std::string> allowed_models(const Settings& settings, const Profile&
   return names;
 }
 
+std::string model_named(const Settings& settings, const Profile& profile, std::string name) {
+  const std::string untagged(without_suffix(name, ":latest"));
+  if (untagged == name) return name;
+  const std::vector<std::string> allowed = allowed_models(settings, profile);
+  if (!contains(allowed, name) && contains(allowed, untagged)) name = untagged;
+  return name;
+}
+
 std::optional<Error> check_route(const Profile& profile, Route route) {
   if (profile.routes.contains(route)) return std::nullopt;
   return Error{

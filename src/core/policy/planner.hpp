@@ -12,6 +12,9 @@ namespace tazuna {
 
 std::vector<std::string> allowed_models(const Settings& settings, const Profile& profile);
 
+// Ollama's clients add ":latest" to a name that has no tag.
+std::string model_named(const Settings& settings, const Profile& profile, std::string name);
+
 std::optional<Error> check_model(const Settings& settings, const Profile& profile,
                                  const std::string& name);
 std::optional<Error> check_route(const Profile& profile, Route route);

@@ -110,7 +110,7 @@ std::optional<Error> StoredResponses::add_to(Prompt& prompt) const {
 
 // Each response has its whole conversation, so that it outlives those before it.
 void StoredResponses::keep(const Prompt& prompt, std::string_view turn_id,
-                           const Transcript& transcript, Duration lifetime) {
+                           const Transcript& transcript, std::string reply, Duration lifetime) {
   const std::vector<Message> input(prompt.messages.begin() + (prompt.has_instructions ? 1 : 0),
                                    prompt.messages.end());
   const std::int64_t expires_unix_ms = now_unix_ms_ + lifetime.count();
@@ -120,6 +120,20 @@ void StoredResponses::keep(const Prompt& prompt, std::string_view turn_id,
     sessions_.put(key("input", turn_id), {text}, expires_unix_ms);
   sessions_.put(key("output", turn_id),
                 {write_history({message_of(turn_id, transcript)}, SIZE_MAX)}, expires_unix_ms);
+  sessions_.put(key("reply", turn_id), {std::move(reply)}, expires_unix_ms);
+}
+
+SharedMemory StoredResponses::reply(std::string_view id) const {
+  SharedMemory kept = sessions_.find(key("reply", without_prefix(id, "resp_")), now_unix_ms_);
+  return kept && !kept->text.empty() ? kept : nullptr;
+}
+
+// Each part becomes empty, since other gateways hear of a memory that changes, not of one that
+// goes.
+void StoredResponses::erase(std::string_view id, Duration lifetime) {
+  for (const char* part : {"input", "output", "reply"}) {
+    sessions_.put(key(part, without_prefix(id, "resp_")), {}, now_unix_ms_ + lifetime.count());
+  }
 }
 
 }  // namespace tazuna

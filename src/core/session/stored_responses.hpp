@@ -24,7 +24,10 @@ class StoredResponses {
   // Puts the previous response's conversation, and the items that are referred to, into the prompt.
   std::optional<Error> add_to(Prompt& prompt) const;
   void keep(const Prompt& prompt, std::string_view turn_id, const Transcript& transcript,
-            Duration lifetime);
+            std::string reply, Duration lifetime);
+  // These two take a response's id. The reply is the JSON that keep() was given.
+  SharedMemory reply(std::string_view id) const;
+  void erase(std::string_view id, Duration lifetime);
 
  private:
   CacheKey key(std::string_view part, std::string_view turn_id) const;

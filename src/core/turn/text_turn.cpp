@@ -29,7 +29,7 @@ TextTurn::TextTurn(Plan its_plan, const Prompt& prompt, Age age)
       output_(plan().guards, prompt),
       early_exit_(plan().early_exit) {}
 
-void TextTurn::resume(const SavedTranscript& saved) {
+void TextTurn::resume(const SavedTranscript& saved, bool was_counted) {
   thought_.resume(saved.transcript, saved.progress);
   answer_.resume(saved.transcript);
   retries_.is_redo = saved.progress.redo;
@@ -38,6 +38,7 @@ void TextTurn::resume(const SavedTranscript& saved) {
   choose_model(saved.model);
   drop_unfinished_output();
   resumed_tokens_ = thought_.tokens() + answer_.tokens();
+  counted_tokens_ = was_counted ? resumed_tokens_ : 0;
   note_progress(kept_bytes());
 }
 
@@ -268,6 +269,8 @@ Tally TextTurn::tally() const {
   all.answer_tokens =
       std::max<Tokens>(answer_.tokens() + answer_.markup_tokens() + answer_.call_tokens(), 0);
   all.resumed_tokens = resumed_tokens_;
+  all.counted_tokens = counted_tokens_;
+  all.generated_tokens += resumed_tokens_ - counted_tokens_;
   all.saved_tokens = saved_tokens_;
   all.ceiling = grant().ceiling();
   all.extensions = grant().extensions();
@@ -280,6 +283,13 @@ Tally TextTurn::tally() const {
     all.ceiling_reason = is_context_bound ? CeilingReason::context : plan().ceiling_reason;
   }
   return all;
+}
+
+std::optional<SavedTranscript> TextTurn::checkpoint() const {
+  const bool has_ended =
+      answer_.tokens_left() <= 0 || !answer_.stop_string().empty() || !answer_.calls().empty();
+  if (!has_begun() || has_ended) return std::nullopt;
+  return SavedTranscript{transcript(), progress(), model().name, counted_prompt_tokens};
 }
 
 // Client libraries time out on a long thought, and ask again. A person who watched the reply and

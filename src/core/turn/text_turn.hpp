@@ -28,8 +28,9 @@ inline constexpr std::size_t max_blank_bytes = 4096;  // before a thought or an 
 class TextTurn final : public Turn {
  public:
   TextTurn(Plan plan, const Prompt& prompt, Age age = Duration::zero);
-  // Before the first leg. The client gets the saved text as if it were new.
-  void resume(const SavedTranscript& saved);
+  // Before the first leg. The client gets the saved text as if it were new. Unless that
+  // `was_counted` in an earlier row of the ledger, it counts as this turn's.
+  void resume(const SavedTranscript& saved, bool was_counted = true);
 
   // An answer stays with the model that began it.
   std::span<const ModelChoice> models() const override;
@@ -62,6 +63,8 @@ class TextTurn final : public Turn {
   // What follows it once the turn is over: a blank line and the offer of the web, or nothing.
   const std::string& web_offer() const { return output_.last_line(); }
   Tally tally() const override;
+  // What another try could go on from. Nothing, before it has begun and once its answer has ended.
+  std::optional<SavedTranscript> checkpoint() const;
   // Once it is over: what is worth saving, in case the client sends the request again.
   std::optional<SavedTranscript> worth_saving() const;
 
@@ -131,6 +134,7 @@ class TextTurn final : public Turn {
   Duration trial_start_ = {};
   std::optional<CloseOutcome> close_outcome_;
   Tokens resumed_tokens_ = 0;
+  Tokens counted_tokens_ = 0;
   Tokens saved_tokens_ = 0;
 };
 

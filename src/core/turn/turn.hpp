@@ -81,6 +81,10 @@ class Turn {
 
   NextAction next() const { return next_; }
   bool is_over() const;
+  // Whether it has failed in a way that a later try can go on from.
+  bool is_put_off() const {
+    return next_ == NextAction::send_error && is_worth_waiting_out(error_.code);
+  }
   // Whether the model has written anything.
   virtual bool has_begun() const { return false; }
   bool has_had_leg() const { return !legs_.empty(); }

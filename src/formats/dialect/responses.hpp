@@ -19,4 +19,9 @@ inline constexpr std::string_view custom_parameter = "input";
 Result<Request> parse_request(std::string body);
 std::unique_ptr<ReplyWriter> writer(const ReplyHead& head);
 
+// A background response that has not begun.
+std::string queued(const ReplyHead& head);
+// The same in another status. `error` has a `code` and a `message`.
+std::string with_status(std::string response, std::string_view status, const Json& error = {});
+
 }  // namespace tazuna::responses

@@ -104,6 +104,8 @@ class ResponseWriter final : public ReplyWriter {
     return out.append(lifecycle("failed", failed.close()));
   }
 
+  std::string queued() const { return response("queued").close(); }
+
  private:
   static std::string_view status_for(Finish finish) {
     return finish == Finish::length || finish == Finish::content_filter ? "incomplete"
@@ -133,6 +135,7 @@ class ResponseWriter final : public ReplyWriter {
         .raw("tools", "[]")
         .text_or_null("previous_response_id", head.request.previous_response)
         .boolean("store", head.request.store == true);
+    if (head.request.background) object.boolean("background", true);
     return object;
   }
 
@@ -284,6 +287,23 @@ class ResponseWriter final : public ReplyWriter {
 
 std::unique_ptr<ReplyWriter> writer(const ReplyHead& head) {
   return std::make_unique<ResponseWriter>(head);
+}
+
+std::string queued(const ReplyHead& head) {
+  return ResponseWriter(head).queued();
+}
+
+std::string with_status(std::string response, std::string_view status, const Json& error) {
+  JsonObject changed;
+  for (const Json& member : Json::parse_or_absent(std::move(response)).children()) {
+    changed.raw(member.key(), member.key() == "status" ? json_string(status) : member.raw());
+  }
+  if (error.given()) {
+    changed.raw(
+        "error",
+        JsonObject().forward("code", error["code"]).forward("message", error["message"]).close());
+  }
+  return changed.close();
 }
 
 }  // namespace tazuna::responses

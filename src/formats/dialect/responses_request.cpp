@@ -169,7 +169,6 @@ Json read_format(const Field& format) {
 void read_request(const Field& body, Request& request) {
   refuse_if_used(body["conversation"], "use previous_response_id");
   refuse_if_used(body["prompt"], "send instructions and input");
-  refuse_if_used(body["background"], "wait for the reply, or stream it");
   request.previous_response =
       utf8_head(body["previous_response_id"].string().text(), max_name_bytes);
   request.store = body["store"].boolean().value_or(true);
@@ -199,11 +198,18 @@ void read_request(const Field& body, Request& request) {
   request.thinking = read_thinking(body);
   request.cache_key = body["prompt_cache_key"].string().text();
   request.stream = body["stream"].boolean().value_or(false);
+  request.background = body["background"].boolean().value_or(false);
+  if (request.background && request.stream) {
+    body["stream"].refuse("is not supported with background; fetch the response by its id instead");
+  }
+  if (request.background && request.store == false) {
+    body["store"].refuse("must be true with background, since the response is fetched later");
+  }
   finish_messages(input, request);
   sort_other_fields(body,
                     {"instructions", "input", "tools", "tool_choice", "parallel_tool_calls", "text",
                      "max_output_tokens", "reasoning", "thinking_token_budget", "prompt_cache_key",
-                     "stream", "store", "previous_response_id"},
+                     "stream", "store", "previous_response_id", "background"},
                     request);
 }
 

@@ -35,6 +35,7 @@ class Authenticator {
   void configure(SharedSettings settings);
 
   Result<Key> identify(const net::Exchange& exchange) const;
+  const Key* find(const KeyHash& hash) const { return keyring_->find_by_hash(hash); }
   // The refusal, if a key that was valid for this user no longer is.
   std::optional<Error> check_again(const KeyHash& hash, const std::string& user) const;
   net::Task<> catch_up();

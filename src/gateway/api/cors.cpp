@@ -29,7 +29,7 @@ Result<std::string> answer_preflight(net::Exchange& exchange, bool is_allowed) {
                                  "Pages of this origin may not call the gateway. The operator must "
                                  "add it to cors.origins."});
   }
-  exchange.add_header("Access-Control-Allow-Methods", "GET, POST");
+  exchange.add_header("Access-Control-Allow-Methods", "GET, POST, DELETE");
   // A star does not stand for Authorization.
   exchange.add_header("Access-Control-Allow-Headers", "Authorization, Content-Type, *");
   exchange.add_header("Access-Control-Max-Age", "3600");

@@ -15,6 +15,7 @@ namespace tazuna {
 
 Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& store, Store* lookups)
     : loop_(loop),
+      store_(store),
       started_unix_s_(loop.clock().unix_ms() / 1000),
       state_(std::move(state)),
       state_writer_(std::in_place, loop, state_, store),
@@ -29,6 +30,8 @@ Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& st
       prompt_counter_(fleet_),
       turns_(fleet_),
       services_{loop.clock(), fleet_, state_, *sync_, intent_model_, prompt_counter_, turns_, {}},
+      batches_(services_, memory_, store,
+               [this](const KeyHash& hash) { return authenticator_.find(hash); }),
       changed_(loop) {
   services_.observers = {[](const LedgerRow& row, const Settings&) { log_turn(row); },
                          [this](const LedgerRow& row, const Settings& settings) {
@@ -41,6 +44,7 @@ Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& st
 void Gateway::start(Settings settings) {
   configure(std::move(settings));
   authenticator_.start();
+  batches_.start();
   if (lease_renewer_) lease_renewer_->start();
   net::spawn(loop_, follow_engines());
 }
@@ -62,6 +66,8 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
     co_await send_error(exchange,
                         {ErrorCode::invalid_request,
                          "The request is not valid HTTP/1.1, or its headers are over 64 KiB."});
+  } else if (!dialect && !is_preflight(exchange) && is_user_route(exchange.path())) {
+    co_await serve_user_call(exchange);
   } else if (!dialect || is_preflight(exchange)) {
     auto body = is_preflight(exchange) ? answer_preflight(exchange, is_allowed_origin)
                                        : co_await answer_query(exchange);
@@ -86,7 +92,7 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
                   .at = loop_.clock().now(),
                   .unix_ms = loop_.clock().unix_ms(),
                   .memory = std::make_shared<MemoryBudget::Share>(memory_, key.user.name),
-                  .key = std::move(key.hash)};
+                  .key = key.hash};
   co_await take_in(services_, exchange, dialect, arrival);
   // An upload can take minutes.
   if (auto refusal = authenticator_.check_again(arrival.key, arrival.user.name)) {
@@ -95,11 +101,45 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
   }
   if (arrival.request && arrival.request->choices() > 1) {
     co_await serve_choices(services_, memory_, exchange, dialect, std::move(arrival));
-  } else {
+  } else if (!arrival.request || !arrival.request->background ||
+             !co_await take_in_background(exchange, std::move(key), arrival)) {
     HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
     co_await serve_turn(services_, arrival, sink);
   }
   if (--open_requests_ == 0) changed_.notify();
+}
+
+net::Task<bool> Gateway::take_in_background(net::Exchange& exchange, Key key, Arrival& arrival) {
+  UserCall call = user_call(exchange, std::move(key), arrival.settings);
+  Result<std::string> queued = co_await post_background_response(call, arrival);
+  if (!queued) {
+    arrival.request.reset();
+    arrival.refusal = queued.error();
+    co_return false;
+  }
+  co_await exchange.send_json(200, *std::move(queued));
+  co_return true;
+}
+
+net::Task<> Gateway::serve_user_call(net::Exchange& exchange) {
+  ++open_requests_;
+  if (auto key = authenticator_.identify(exchange)) {
+    co_await answer_user_call(user_call(exchange, *std::move(key), settings_));
+  } else {
+    co_await send_error(exchange, key.error());
+  }
+  if (--open_requests_ == 0) changed_.notify();
+}
+
+UserCall Gateway::user_call(net::Exchange& exchange, Key key, SharedSettings settings) {
+  return {services_,
+          store_,
+          batches_,
+          memory_,
+          exchange,
+          std::move(key),
+          std::move(settings),
+          loop_.clock().unix_ms()};
 }
 
 void Gateway::set_drained(const std::string& engine, bool is_drained) {
@@ -127,7 +167,8 @@ Result<std::string> Gateway::answer_health_check(net::Exchange& exchange) const 
     return std::unexpected(
         Error{ErrorCode::not_found,
               "Unknown path. Under /v1 the gateway serves chat/completions, messages, responses, "
-              "completions, embeddings, rerank and models. A base URL ends in /v1 for OpenAI's "
+              "completions, embeddings, rerank, files, batches and models. A base URL ends in /v1 "
+              "for OpenAI's "
               "clients, and before it for Anthropic's and Ollama's."});
   }
   if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
@@ -200,6 +241,7 @@ net::Task<> Gateway::until_an_engine_was_checked() {
 }
 
 net::Task<> Gateway::until_quiet() {
+  co_await batches_.stop();
   while (open_requests_ > 0) co_await changed_.wait();
 }
 

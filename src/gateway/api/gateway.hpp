@@ -10,6 +10,8 @@
 #include "formats/config/settings.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "gateway/api/authenticator.hpp"
+#include "gateway/api/user_call.hpp"
+#include "gateway/batch/batch_runner.hpp"
 #include "gateway/fleet/fleet.hpp"
 #include "gateway/fleet/lease_renewer.hpp"
 #include "gateway/pipeline/services.hpp"
@@ -36,8 +38,9 @@ class Gateway {
   const Services& services() const { return services_; }
   Authenticator& authenticator() { return authenticator_; }
   Metrics& metrics() { return metrics_; }
+  BatchRunner& batches() { return batches_; }
   AuthFailures& auth_failures() { return auth_failures_; }
-  // Until no request is being read or served.
+  // Lets go of its batches, and waits until no request is being read or served.
   net::Task<> until_quiet();
   // Or until stop().
   net::Task<> until_an_engine_was_checked();
@@ -49,6 +52,10 @@ class Gateway {
   net::Task<Result<std::string>> answer_query(net::Exchange& exchange) const;
   Result<std::string> answer_health_check(net::Exchange& exchange) const;
   net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, Key key);
+  // Returns whether it has replied. If not, the arrival has a refusal.
+  net::Task<bool> take_in_background(net::Exchange& exchange, Key key, Arrival& arrival);
+  net::Task<> serve_user_call(net::Exchange& exchange);
+  UserCall user_call(net::Exchange& exchange, Key key, SharedSettings settings);
   void end_turns_with_no_key();
   net::Task<> follow_engines();
   void on_engines_changed();
@@ -56,6 +63,7 @@ class Gateway {
   void warm_if_it_came_up(const Engine& engine);
 
   net::Loop& loop_;
+  Store& store_;
   SharedSettings settings_;
   std::int64_t started_unix_s_;
   GatewayState state_;
@@ -71,6 +79,7 @@ class Gateway {
   PromptCounter prompt_counter_;
   RunningTurns turns_;
   Services services_;
+  BatchRunner batches_;
 
   std::set<std::string> engines_up_;
   std::size_t open_requests_ = 0;

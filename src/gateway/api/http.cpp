@@ -49,6 +49,10 @@ std::string_view bearer_token(const net::Exchange& exchange) {
                                                              : "";
 }
 
+Headers headers_of(const net::Exchange& exchange) {
+  return [&exchange](std::string_view name) { return exchange.header(name); };
+}
+
 std::optional<Error> check_method(net::Exchange& exchange, std::string_view allowed) {
   if (exchange.method() == allowed || (allowed == "GET" && exchange.method() == "HEAD")) {
     return std::nullopt;

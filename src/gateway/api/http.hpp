@@ -7,6 +7,7 @@
 
 #include "base/chat/error.hpp"
 #include "core/schedule/quotas.hpp"
+#include "formats/clients/known_clients.hpp"
 #include "io/net/exchange.hpp"
 
 // What the client API and the admin API do alike.
@@ -20,6 +21,7 @@ std::string new_request_id();
 // Makes an id and puts it in the reply's X-Request-Id.
 std::string assign_request_id(net::Exchange& exchange);
 std::string_view bearer_token(const net::Exchange& exchange);
+Headers headers_of(const net::Exchange& exchange);
 // The error for a request to a known path with another method.
 std::optional<Error> check_method(net::Exchange& exchange, std::string_view allowed);
 

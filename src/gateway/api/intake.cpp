@@ -2,21 +2,16 @@
 
 #include <fmt/core.h>
 
-#include "base/util/digest.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
 #include "core/policy/planner.hpp"
-#include "formats/clients/continue_dev.hpp"
-#include "formats/clients/known_clients.hpp"
 #include "gateway/api/http.hpp"
-#include "gateway/api/model_queries.hpp"
+#include "gateway/pipeline/fit_request.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "io/net/off_loop.hpp"
 
 namespace tazuna {
 namespace {
-
-constexpr std::size_t max_cache_key_bytes = 1024;
 
 Error describe(net::BodyFault fault) {
   if (fault == net::BodyFault::malformed) {
@@ -36,35 +31,6 @@ Result<Request> parse_packed(const Dialect& dialect, std::string_view packed) {
   }
   return std::unexpected(
       invalid_field("body", "is not compressed as Content-Encoding says, or is cut short"));
-}
-
-Result<Request> with_headers(Result<Request> request, const net::Exchange& exchange) {
-  static const Pattern item("[^,\\s]+");
-  if (!request) return request;
-  if (auto mistake = continue_dev::check_set_up(*request))
-    return std::unexpected(*std::move(mistake));
-  if (request->cache_key.size() > max_cache_key_bytes)
-    request->cache_key = hex(sha256(request->cache_key));
-  request->client =
-      &client_of(*request, [&](std::string_view name) { return exchange.header(name); });
-  if (const std::string priority = lowercase(exchange.header("X-Tazuna-Priority"));
-      !priority.empty()) {
-    request->priority = priority_names.find(priority);
-    if (!request->priority) {
-      return std::unexpected(
-          invalid_field("X-Tazuna-Priority", "must be interactive, normal or batch"));
-    }
-  }
-  const std::string classes = lowercase(exchange.header("X-Tazuna-Tools"));
-  for (const Span span : item.find_all(classes)) {
-    const auto tool_class = tool_class_names.find(span.of(classes));
-    if (!tool_class) {
-      return std::unexpected(invalid_field(
-          "X-Tazuna-Tools", "must list classes: network, shell, write, read or other"));
-    }
-    request->switched.insert(*tool_class);
-  }
-  return request;
 }
 
 // A request that its user's limits would refuse gets no work done for it. One that gets the work
@@ -106,7 +72,7 @@ net::Task<std::optional<Result<Request>>> read_request(const Services& services,
   const bool is_heavy = is_packed || body->size() > max_bytes_worked_on_loop;
   const auto parse = [&] {
     return with_headers(is_packed ? parse_packed(dialect, *body) : dialect.parse(*std::move(body)),
-                        exchange);
+                        headers_of(exchange));
   };
   Result<Request> request =
       is_heavy ? co_await parse_beside_loop(services, exchange, arrival, parse) : parse();
@@ -114,43 +80,6 @@ net::Task<std::optional<Result<Request>>> read_request(const Services& services,
     co_return std::unexpected(out_of_memory_budget());
   }
   co_return request;
-}
-
-SessionIds session_ids(const net::Exchange& exchange, const Request& request) {
-  if (const auto id = exchange.header("X-Session-Id"); !id.empty()) {
-    return {.id = std::string(id), .is_own_header = true};
-  }
-  for (const ClientQuirks& client : known_clients()) {
-    const auto id = client.session_header.empty() ? "" : exchange.header(client.session_header);
-    if (!id.empty()) return {.id = std::string(id)};
-  }
-  return {.id = request.cache_key, .may_be_shared = true};
-}
-
-// What depends on both the request and its user's profile.
-std::optional<Error> fit_to_profile(Request& request, const Arrival& arrival) {
-  const Profile& profile = arrival.profile();
-  request.model = model_named(*arrival.settings, profile, std::move(request.model));
-  if (request.model.empty() && request.wants_ids) {
-    const std::vector<std::string> models = allowed_models(*arrival.settings, profile);
-    if (models.size() != 1) return invalid_field("model", "is required, since you have several");
-    request.model = models.front();
-  }
-  if (request.store == true && !profile.session.store_responses) {
-    if (request.body["store"].given()) {
-      return invalid_field(
-          "store",
-          "your profile keeps no responses; send the whole input each time, or ask "
-          "the operator to set session.store_responses");
-    }
-    request.store = false;
-  }
-  if (request.choices() > 1 && profile.session.keep_history && arrival.session.is_own_header) {
-    return invalid_field("n", "must be 1 in a session whose history is kept");
-  }
-  if (!arrival.memory->try_to_hold(request.bytes_of_choices())) return out_of_memory_budget();
-  // One path can lead to either of two routes.
-  return request.only_counts ? std::nullopt : check_route(profile, request.route);
 }
 
 // Each choice counts as a request. If only some were admitted, they would use the quota for
@@ -194,8 +123,7 @@ net::Task<> take_in(const Services& services, net::Exchange& exchange, const Dia
     auto request = co_await read_request(services, exchange, dialect, arrival);
     if (!request) co_return;
     if (*request) {
-      arrival.session = session_ids(exchange, **request);
-      arrival.refusal = fit_to_profile(**request, arrival);
+      arrival.refusal = fit_to_profile(**request, headers_of(exchange), arrival);
       if (!arrival.refusal) arrival.refusal = check_rate_for_choices(services, arrival, **request);
       if (!arrival.refusal) arrival.request = **std::move(request);
     } else {

@@ -68,12 +68,4 @@ net::Task<Result<std::string>> answer_model_query(net::Exchange& exchange, Model
   co_return path == "/api/tags" ? ollama_api::tags_json(models) : openai::model_list(models);
 }
 
-std::string model_named(const Settings& settings, const Profile& profile, std::string name) {
-  const std::string untagged(without_suffix(name, ":latest"));
-  if (untagged == name) return name;
-  const std::vector<std::string> allowed = allowed_models(settings, profile);
-  if (!contains(allowed, name) && contains(allowed, untagged)) name = untagged;
-  return name;
-}
-
 }  // namespace tazuna

@@ -22,7 +22,4 @@ struct ModelQuery {
 
 net::Task<Result<std::string>> answer_model_query(net::Exchange& exchange, ModelQuery query);
 
-// Ollama's clients add ":latest" to a name that has no tag.
-std::string model_named(const Settings& settings, const Profile& profile, std::string name);
-
 }  // namespace tazuna

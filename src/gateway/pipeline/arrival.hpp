@@ -10,10 +10,18 @@
 #include "core/policy/keyring.hpp"
 #include "core/schedule/memory_budget.hpp"
 #include "core/session/session.hpp"
+#include "core/turn/saved_transcript.hpp"
 #include "formats/config/settings.hpp"
 #include "gateway/fleet/cancel_token.hpp"
 
 namespace tazuna {
+
+// A turn of a batch or a background response. It may take several tries, and only the one that
+// ends it is charged and leaves a ledger row.
+struct Job {
+  bool is_batch_line = false;
+  std::optional<SavedTranscript> saved = {};  // by an earlier try
+};
 
 // A request that has passed authentication, with nothing of HTTP left in it.
 struct Arrival {
@@ -33,6 +41,7 @@ struct Arrival {
   SessionIds session = {};
   CancelToken cancel = {};
   KeyHash key = {};
+  std::optional<Job> job = {};
 
   const Profile& profile() const { return settings->profiles.at(user.profile); }
 };

@@ -7,6 +7,7 @@
 #include "base/util/text.hpp"
 #include "core/policy/planner.hpp"
 #include "core/session/stored_responses.hpp"
+#include "formats/dialect/responses.hpp"
 #include "io/net/off_loop.hpp"
 #include "io/telemetry/log.hpp"
 
@@ -78,8 +79,14 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
     }
     session.remember(live.prompt, arrival.id, as_echoed, now);
     if (live.prompt.store == true) {
+      const ReplyHead head{*arrival.request, arrival.id, arrival.unix_ms / 1000,
+                           live.turn->model().name};
+      std::string reply =
+          responses::writer(head)->whole({.answer = as_echoed.answer, .calls = as_echoed.calls},
+                                         live.turn->finish(), live.turn->tally());
       StoredResponses(services.state.sessions, arrival.user.name, now)
-          .keep(live.prompt, arrival.id, as_echoed, arrival.profile().session.expire_after);
+          .keep(live.prompt, arrival.id, as_echoed, std::move(reply),
+                arrival.profile().session.expire_after);
     }
     if (as_echoed.calls.empty()) return;
     keep_for_loop(services.state.sessions, {arrival.user.name, reading.words.prose}, arrival.id,
@@ -220,9 +227,10 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
                                    [&] { session.add_thoughts(planned.prompt, context, now); });
   }
   std::optional<SavedTranscript> saved;
-  // Most requests need no hashing.
-  if (admission.caught_up.may_have_transcript ||
-      state.transcripts.holds_any_of(arrival.user.name)) {
+  if (arrival.job) {
+    saved = arrival.job->saved;
+  } else if (admission.caught_up.may_have_transcript ||
+             state.transcripts.holds_any_of(arrival.user.name)) {
     const CacheKey key = co_await transcript_key(services, arrival, session);
     if (admission.caught_up.may_have_transcript) co_await services.sync.fetch_transcript(key);
     if (!arrival.cancel.is_cancelled()) saved = state.transcripts.claim(key, now);
@@ -233,7 +241,7 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
                                  std::move(planned.prompt), std::move(planned.plan)),
       std::nullopt, std::move(planned.histogram), planned.learned_grant, std::move(planned.audits)};
   LiveTurn& live = *recalled.live;
-  if (saved && live.text()) live.text()->resume(*saved);
+  if (saved && live.text()) live.text()->resume(*saved, !arrival.job);
   if (fleet.size() == 1) co_return recalled;
 
   recalled.prefix = Prefixes::key_of(arrival.user.name, arrival.session.id, live.prompt);
@@ -258,11 +266,13 @@ net::Task<bool> commit(const Services& services, const Arrival& arrival, Session
   // Of the tries of one request, only the first and the one that is answered say something new.
   if (is_answered || tally.resumed_tokens == 0) learn(services, arrival, recalled, tally);
   if (is_answered && tally.early_exit) services.state.add({recalled.audits, *tally.early_exit});
-  const bool is_remembered = is_answered && live.prompt.route == Route::chat;
+  const bool is_one_of_many =
+      arrival.job && arrival.job->is_batch_line && live.prompt.store != true;
+  const bool is_remembered = is_answered && live.prompt.route == Route::chat && !is_one_of_many;
   if (is_remembered) co_await remember_answer(services, arrival, session, reading, live);
 
   std::optional<StateSync::Saved> saved;
-  if (auto transcript = live.text() ? live.text()->worth_saving() : std::nullopt) {
+  if (auto transcript = live.text() && !arrival.job ? live.text()->worth_saving() : std::nullopt) {
     saved = {co_await transcript_key(services, arrival, session), *std::move(transcript)};
     services.state.transcripts.keep(saved->key, saved->transcript, now);
   }

@@ -18,6 +18,11 @@ void warn_of_history(HistoryWarning warning, ReplySink& sink, Outcome& outcome) 
                                 "the store did not answer in time"});
 }
 
+bool is_put_off(const Outcome& outcome) {
+  if (outcome.error) return is_worth_waiting_out(outcome.error->code);
+  return outcome.live && outcome.live->turn->is_put_off();
+}
+
 // Returns a refusal that has not been sent yet.
 net::Task<std::optional<Error>> run_phases(const Services& services, const Arrival& arrival,
                                            ReplySink& sink, Outcome& outcome) {
@@ -101,6 +106,7 @@ net::Task<> serve_turn(const Services& services, const Arrival& arrival, ReplySi
   }
   if (outcome.error) co_await sink.refuse(*outcome.error);
 
+  if (arrival.job && is_put_off(outcome)) co_return;
   const LedgerRow row = ledger_row(arrival, std::move(outcome), services.clock.now());
   for (const TurnObserver& observe : services.observers) observe(row, *arrival.settings);
 }

@@ -11,7 +11,8 @@ TurnAccount::TurnAccount(const Services& services, const Arrival& arrival,
       turn_id_(arrival.id),
       limits_(arrival.profile().limits),
       admitted_unix_ms_(admitted_unix_ms),
-      memory_(arrival.memory) {}
+      memory_(arrival.memory),
+      is_job_(arrival.job.has_value()) {}
 
 void TurnAccount::refund() const {
   services_.state.quotas.refund(user_, admitted_unix_ms_);
@@ -23,7 +24,8 @@ void TurnAccount::settle(const LiveTurn& live) {
   is_settled_ = true;
   const Turn& turn = *live.turn;
   if (const auto memory = memory_.lock()) memory->hold(live.prompt.bytes() + turn.output_bytes());
-  if (turn.next() == NextAction::send_error && !turn.has_begun()) {
+  if ((turn.next() == NextAction::send_error && !turn.has_begun()) ||
+      (is_job_ && turn.is_put_off())) {
     refund();
   } else if (turn.has_had_leg()) {
     services_.state.quotas.charge(user_, turn.tally().served_tokens(), services_.clock.unix_ms());

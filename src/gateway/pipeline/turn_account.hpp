@@ -29,6 +29,7 @@ class TurnAccount {
   Limits limits_;
   std::int64_t admitted_unix_ms_;
   std::weak_ptr<MemoryBudget::Share> memory_;
+  bool is_job_;
   bool is_settled_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "gateway/state/gateway_state.hpp"
 
 #include "base/util/random.hpp"
+#include "io/store/files.hpp"
 #include "io/store/ledger.hpp"
 #include "io/store/memories.hpp"
 #include "io/store/usage.hpp"
@@ -127,6 +128,7 @@ void StateWriter::save() {
     if (done) done = save_trials(database, trials);
     if (done) done = prune_memories(database, now);
     if (done) done = prune_usage(database, now);
+    if (done) done = prune_files(database, now);
     return done ? prune_ledger(database, keep, now) : done;
   });
 }

@@ -100,12 +100,15 @@ class HttpClient final : public Client {
 
   Task<std::expected<int, Fault>> send(std::string path, std::string body) override {
     const std::string head =
-        body.empty() ? fmt::format("GET {}{} HTTP/1.1\r\n{}{}\r\n", pool_->prefix, path,
-                                   pool_->headers, headers_)
-                     : fmt::format(
-                           "POST {}{} HTTP/1.1\r\n{}{}Content-Type: application/json\r\n"
-                           "Content-Length: {}\r\n\r\n",
-                           pool_->prefix, path, pool_->headers, headers_, body.size());
+        body.empty()
+            ? fmt::format("GET {}{} HTTP/1.1\r\n{}{}\r\n", pool_->prefix, path, pool_->headers,
+                          headers_)
+            : fmt::format(
+                  "POST {}{} HTTP/1.1\r\n{}{}{}"
+                  "Content-Length: {}\r\n\r\n",
+                  pool_->prefix, path, pool_->headers, headers_,
+                  headers_.starts_with("Content-Type:") ? "" : "Content-Type: application/json\r\n",
+                  body.size());
     if (interrupted_ == Fault::Kind::hung_up) co_return fault({});
     interrupted_.reset();
     late_error_ = {};

@@ -44,8 +44,8 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   virtual ~Pool() = default;
 
-  // A request fails once the server has been silent for `timeout`. `headers` are whole lines. The
-  // client may outlive the pool.
+  // A request fails once the server has been silent for `timeout`. `headers` are whole lines. A
+  // body is JSON, unless they begin with another Content-Type. The client may outlive the pool.
   virtual std::unique_ptr<Client> client(Duration timeout, std::string headers) = 0;
 };
 

@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t head_read_bytes = 4096;
 constexpr std::size_t body_read_bytes = std::size_t{64} << 10;
+constexpr std::size_t body_piece_bytes = std::size_t{256} << 10;
 constexpr std::size_t max_pipelined_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_bytes_written_at_once = std::size_t{1} << 20;
 // Anyone can send a head and not finish it, so those over the usual size share a limit.
@@ -119,29 +120,23 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     if (parser_->content_length().value_or(0) > max_body_bytes) {
       co_return std::unexpected(BodyFault::too_large);
     }
-    if (lowercase(header("Expect")) == "100-continue") {
-      co_await write("HTTP/1.1 100 Continue\r\n\r\n");
-    }
+    co_await invite_body();
     parser_->body_limit(max_body_bytes);
-    parser_->eager(true);
     std::string& body = parser_->get().body();
     body.reserve(parser_->content_length().value_or(0) + json_padding);
     bool fits = true;
-    deadline_.set(max_body_time);
-    stalled_since_ = SteadyClock::now();
-    const error_code error = co_await parse(
-        [&] { return !(fits = has_room(body.size())) || parser_->is_done(); }, body_read_bytes);
-    deadline_.clear();
-    stalled_since_.reset();
-    unread_.shrink_to_fit();
-    all_.count_head(*this, 0);
-    std::string text = std::exchange(body, {});
+    auto text = co_await read_until([&] { return !(fits = has_room(body.size())); });
     if (!fits) co_return std::unexpected(BodyFault::no_room);
-    if (!error) co_return text;
-    if (error == http::error::body_limit) co_return std::unexpected(BodyFault::too_large);
-    co_return std::unexpected(socket_.socket().is_open() ? BodyFault::malformed
-                                                         : BodyFault::client_left);
+    co_return text;
   }
+
+  Task<std::expected<std::string, BodyFault>> read_piece() override {
+    co_await invite_body();
+    co_return co_await read_until(
+        [this] { return parser_->get().body().size() >= body_piece_bytes; });
+  }
+
+  void hang_up() override { close(); }
 
   void watch(std::function<void()> on_leave) override {
     on_leave_ = std::move(on_leave);
@@ -179,6 +174,30 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   }
 
  private:
+  Task<> invite_body() {
+    if (!std::exchange(has_invited_body_, true) && lowercase(header("Expect")) == "100-continue") {
+      co_await write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+  }
+
+  // Takes what there is of the body once that is enough, or whole.
+  Task<std::expected<std::string, BodyFault>> read_until(auto is_enough) {
+    parser_->eager(true);
+    deadline_.set(max_body_time);
+    stalled_since_ = SteadyClock::now();
+    const error_code error =
+        co_await parse([&] { return is_enough() || parser_->is_done(); }, body_read_bytes);
+    deadline_.clear();
+    stalled_since_.reset();
+    unread_.shrink_to_fit();
+    all_.count_head(*this, 0);
+    std::string text = std::exchange(parser_->get().body(), {});
+    if (!error) co_return text;
+    if (error == http::error::body_limit) co_return std::unexpected(BodyFault::too_large);
+    co_return std::unexpected(socket_.socket().is_open() ? BodyFault::malformed
+                                                         : BodyFault::client_left);
+  }
+
   void time_out() {
     if (is_reading_ && (parser_->got_some() || unread_.size() > 0)) {
       refuse(refusal(408, "request_timeout", "The request came too slowly. Send it again."));
@@ -193,7 +212,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     parser_->header_limit(max_head_bytes);
     parser_->body_limit(UINT64_MAX);  // read_body() applies it, once the key has been checked.
     reply_headers_.clear();
-    streaming_ = reusable_ = false;
+    streaming_ = reusable_ = has_invited_body_ = false;
     parsed_head_bytes_ = parsed_head_lines_ = 0;
     if (unread_.capacity() > 2 * head_read_bytes) unread_.shrink_to_fit();
     idle_since_ = SteadyClock::now();
@@ -324,6 +343,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   bool is_reading_ = false;
   bool watching_ = false;
   bool streaming_ = false;
+  bool has_invited_body_ = false;
   bool reusable_ = false;
 };
 

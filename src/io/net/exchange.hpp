@@ -34,6 +34,9 @@ class Exchange {
   virtual Task<std::expected<std::string, BodyFault>> read_body(
       std::function<bool(std::size_t)> has_room) = 0;
 
+  // In place of that, for a body of any size: its next bytes, or nothing at its end.
+  virtual Task<std::expected<std::string, BodyFault>> read_piece() = 0;
+
   // Calls `on_leave` as soon as the client hangs up, until unwatch(). If it has, then at once.
   virtual void watch(std::function<void()> on_leave) = 0;
   virtual void unwatch() = 0;
@@ -47,6 +50,8 @@ class Exchange {
   }
   // The first call commits a 200.
   virtual Task<bool> send_events(std::string_view type, std::string events, bool last) = 0;
+  // For a reply that has begun and cannot be finished.
+  virtual void hang_up() = 0;
 };
 
 using Handler = std::function<Task<>(Exchange&)>;

@@ -121,8 +121,12 @@ Stored<> take_transcripts(Database& database, SavedTranscripts& kept) {
 }
 
 Stored<std::size_t> forget_user(Database& database, std::string_view user) {
+  const Stored<> emptied = database.change(
+      "DELETE FROM file_lines WHERE file_id IN (SELECT id FROM files WHERE username = ?)", {user});
+  if (!emptied) return std::unexpected(emptied.error());
   std::size_t count = 0;
-  for (const std::string table : {"memories", "lengths", "audits", "transcripts", "texts"}) {
+  for (const std::string table : {"memories", "lengths", "audits", "transcripts", "texts", "files",
+                                  "batches", "open_lines"}) {
     const auto rows =
         database.query("DELETE FROM " + table + " WHERE username = ? RETURNING 1", {user});
     if (!rows) return std::unexpected(rows.error());

@@ -207,6 +207,67 @@ constexpr std::array all_steps = {
       ALTER TABLE totals ADD changed_answers INTEGER NOT NULL DEFAULT 0;
       ALTER TABLE totals ADD would_save_tokens INTEGER NOT NULL DEFAULT 0
     )sql",
+    R"sql(
+      CREATE TABLE files (
+        id TEXT PRIMARY KEY,
+        username TEXT NOT NULL,
+        purpose TEXT NOT NULL,
+        filename TEXT NOT NULL,
+        is_ready INTEGER NOT NULL,
+        bytes INTEGER NOT NULL,
+        lines INTEGER NOT NULL,
+        created_unix_ms INTEGER NOT NULL,
+        expires_unix_ms INTEGER NOT NULL,
+        findings TEXT NOT NULL
+      ) STRICT;
+      CREATE INDEX files_by_user ON files (username);
+      CREATE INDEX files_by_expiry ON files (expires_unix_ms);
+
+      CREATE TABLE file_lines (
+        file_id TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        bytes INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (file_id, position)
+      ) STRICT;
+
+      CREATE TABLE batches (
+        id TEXT PRIMARY KEY,
+        username TEXT NOT NULL,
+        key_sha256 TEXT NOT NULL,
+        endpoint TEXT NOT NULL,
+        input_file_id TEXT NOT NULL,
+        status TEXT NOT NULL,
+        lines INTEGER NOT NULL,
+        started INTEGER NOT NULL,
+        completed INTEGER NOT NULL,
+        failed INTEGER NOT NULL,
+        created_unix_ms INTEGER NOT NULL,
+        ended_unix_ms INTEGER,
+        expires_unix_ms INTEGER NOT NULL,
+        keep_ms INTEGER NOT NULL,
+        details TEXT NOT NULL,
+        errors TEXT NOT NULL
+      ) STRICT;
+      CREATE INDEX batches_by_user ON batches (username, id);
+      CREATE INDEX batches_by_expiry ON batches (expires_unix_ms);
+      CREATE INDEX open_batches ON batches (created_unix_ms) WHERE status = 'in_progress';
+
+      CREATE TABLE open_lines (
+        batch_id TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        gateway TEXT NOT NULL,
+        turn_id TEXT NOT NULL,
+        transcript TEXT NOT NULL,
+        PRIMARY KEY (batch_id, position)
+      ) STRICT;
+
+      CREATE TABLE workers (
+        gateway TEXT PRIMARY KEY,
+        beat INTEGER NOT NULL
+      ) STRICT;
+    )sql",
 };
 
 Stored<std::size_t> version_of(Database& database, Migrations steps) {

@@ -4,7 +4,13 @@ import { h } from "./dom.js";
 import { badge, code, field } from "./parts.js";
 import { linkTo, refresh } from "./route.js";
 
-const TABS = { now: "Now", users: "Users", requests: "Requests", saved: "Thoughts saved" };
+const TABS = {
+  now: "Now",
+  users: "Users",
+  requests: "Requests",
+  batches: "Batches",
+  saved: "Thoughts saved",
+};
 
 export const brand = h("span.brand", {}, "Tazuna");
 

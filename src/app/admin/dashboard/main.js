@@ -1,5 +1,6 @@
 // Shows the view that the address names, and keeps it fresh.
 import { ApiError, adminKey, call, messageOf } from "./api.js";
+import { batchesView } from "./batches.js";
 import { byId, draw, h } from "./dom.js";
 import { brand, header, live, signInForm } from "./frame.js";
 import { nowView } from "./now.js";
@@ -16,6 +17,7 @@ const VIEWS = new Map(Object.entries({
   users: usersView,
   requests: requestsView,
   turn: turnView,
+  batches: batchesView,
   saved: savingsView,
 }));
 

@@ -117,6 +117,18 @@ declare namespace Api {
     withheld_tools: string[];
     decisions: Decision[];
   };
+  type Batch = {
+    id: string;
+    user: string;
+    endpoint: string;
+    status: string;
+    total: number;
+    completed: number;
+    failed: number;
+    running: number;
+    created: string;
+    waits_for: string | null;
+  };
   type Text = { request: string; thought: string; answer: string };
   type Key = {
     id: string;

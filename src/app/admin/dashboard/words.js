@@ -37,6 +37,8 @@ export const TONES = {
   up: "good",
   ok: "good",
   active: "good",
+  completed: "good",
+  "in progress": "thinking",
   answering: "good",
   thinking: "thinking",
   waiting: "warn",

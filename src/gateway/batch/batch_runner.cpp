@@ -1,0 +1,275 @@
+#include "gateway/batch/batch_runner.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "core/schedule/line_shares.hpp"
+#include "gateway/pipeline/internal_error.hpp"
+#include "io/net/off_loop.hpp"
+#include "io/telemetry/log.hpp"
+
+namespace tazuna {
+namespace {
+
+constexpr Duration round_period = std::chrono::seconds(1);
+// So that a slot never waits for the store.
+constexpr std::int64_t spare_lines = 2;
+constexpr std::int64_t max_bytes_of_lines = std::int64_t{64} << 20;
+constexpr Duration pause_after_setback = std::chrono::seconds(2);
+// A key that is new to one gateway's file is unknown to another until that has reloaded too.
+constexpr Duration max_time_with_unknown_key = std::chrono::minutes(1);
+
+Error handed_over() {
+  return {ErrorCode::shutting_down, "Another gateway, or the next start, goes on with this line."};
+}
+
+}  // namespace
+
+BatchRunner::BatchRunner(const Services& services, MemoryBudget& memory, Store& store,
+                         FindKey find_key)
+    : services_(services),
+      memory_(memory),
+      store_(store),
+      find_key_(std::move(find_key)),
+      worker_{services.state.gateway, 0},
+      changed_(services.fleet.loop()) {}
+
+void BatchRunner::start() {
+  is_running_ = true;
+  net::spawn(services_.fleet.loop(), run_rounds());
+}
+
+void BatchRunner::wake() {
+  is_due_ = true;
+  changed_.notify();
+}
+
+net::Task<> BatchRunner::stop() {
+  is_stopping_ = true;
+  for (const auto& [id, line] : lines_) line.cancel(handed_over());
+  wake();
+  while (is_running_) co_await changed_.wait();
+}
+
+std::string BatchRunner::why_waits(const std::string& user) const {
+  const auto pause = pauses_.find(user);
+  return pause == pauses_.end() ? "" : pause->second.reason;
+}
+
+net::Task<> BatchRunner::run_rounds() {
+  net::Alarm next_round(services_.fleet.loop(), [this] { wake(); });
+  // With a store to itself, whatever another holds was left by an earlier run.
+  bool are_others_dead = !services_.state.is_shared;
+  for (bool is_last = false; !is_last;) {
+    while (!is_due_) co_await changed_.wait();
+    is_due_ = false;
+    next_round.set(round_period);
+    is_last = is_stopping_ &&
+              std::ranges::all_of(lines_, [](const auto& it) { return it.second.is_over(); });
+    if (is_last && lines_.empty() && strays_.empty()) break;
+    try {
+      const Result<OpenWork> work = co_await save_and_look();
+      if (!work || is_stopping_) continue;
+      dead_workers_ = std::exchange(are_others_dead, false)
+                          ? work->other_workers
+                          : watch_.find_dead(work->other_workers, services_.clock.now());
+      drop_lost_lines(*work);
+      note_early_ends(*work);
+      if (!dead_workers_.empty() || !strays_.empty() || !early_ends_.empty()) {
+        wake();  // Those lines have transcripts, so they go before new ones.
+      } else {
+        co_await claim(*work);
+      }
+    } catch (const std::exception& cause) {
+      report_internal_error(cause);
+    }
+  }
+  is_running_ = false;
+  changed_.notify();
+}
+
+net::Task<Result<OpenWork>> BatchRunner::save_and_look() {
+  std::vector<LineNews> news = std::exchange(strays_, {});
+  for (auto& [id, line] : lines_) {
+    if (auto it = line.take_news()) news.push_back(*std::move(it));
+  }
+  const std::vector<Worker> dead = std::exchange(dead_workers_, {});
+  const std::vector<EarlyEnd> ends = std::exchange(early_ends_, {});
+  const bool writes = !lines_.empty() || !news.empty() || !dead.empty() || !ends.empty();
+  const std::int64_t now = services_.clock.unix_ms();
+  ++worker_.beat;
+  const auto work = [&](Statements& sql) -> Result<OpenWork> {
+    if (writes) save_news(sql, worker_, news, now);
+    for (const Worker& worker : dead) dismiss_worker(sql, worker);
+    for (const auto& [id, status, reason] : ends) {
+      auto batch = find_batch(sql, "", id, now);
+      if (!batch) continue;
+      batch->errors = to_json(std::vector<BatchProblem>{{reason}});
+      end_batch(sql, *batch, status, now);
+    }
+    return find_open_work(sql, worker_.gateway);
+  };
+  Result<OpenWork> found =
+      co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
+        using enum Database::Transaction;
+        return transact(database, writes ? exclusive : snapshot, work);
+      });
+
+  for (LineNews& it : news) {
+    const auto line = lines_.find(it.id);
+    if (line == lines_.end()) continue;
+    if (!found) {
+      line->second.put_back(std::move(it));
+    } else if (it.kind != LineNews::Kind::goes_on) {
+      lines_.erase(line);
+    }
+  }
+  co_return found;
+}
+
+void BatchRunner::drop_lost_lines(const OpenWork& work) {
+  for (const auto& [id, line] : lines_) {
+    if (work.own_lines.contains(id)) continue;
+    const bool is_open = std::ranges::count(work.batches, id.batch, &OpenBatch::id) > 0;
+    line.cancel(is_open ? std::optional(handed_over()) : std::nullopt);
+  }
+  // A claim can be stored although its reply was lost.
+  for (const LineId& id : work.own_lines) {
+    if (!lines_.contains(id)) strays_.push_back({id, LineNews::Kind::let_go});
+  }
+}
+
+const Key* BatchRunner::active_key(const OpenBatch& batch) const {
+  const Key* key = find_key_(batch.key);
+  const bool is_active = key && key->user.name == batch.user &&
+                         key->state(services_.clock.unix_ms()) == KeyState::active &&
+                         services_.fleet.settings()->profiles.contains(key->user.profile);
+  return is_active ? key : nullptr;
+}
+
+void BatchRunner::note_early_ends(const OpenWork& work) {
+  const Duration now = services_.clock.now();
+  const ByName<Duration> keyless_before = std::exchange(keyless_since_, {});
+  for (const OpenBatch& batch : work.batches) {
+    if (services_.clock.unix_ms() - batch.created_unix_ms > max_batch_time.count()) {
+      early_ends_.push_back(
+          {batch.id,
+           BatchStatus::expired,
+           {ErrorCode::queue_timeout, "It did not end in time. Send the rest again."}});
+    }
+    if (active_key(batch)) continue;
+    const Duration since = keyless_since_[batch.id] =
+        keyless_before.contains(batch.id) ? keyless_before.at(batch.id) : now;
+    if (services_.state.is_shared && !find_key_(batch.key) &&
+        now - since < max_time_with_unknown_key) {
+      for (const auto& [id, line] : lines_) {
+        if (id.batch == batch.id) line.cancel(handed_over());
+      }
+      continue;
+    }
+    early_ends_.push_back({batch.id,
+                           BatchStatus::cancelled,
+                           {ErrorCode::invalid_api_key,
+                            "Its key is no longer valid. Send the rest again with another."}});
+    LogLine("a batch was stopped with its key")
+        .with("id", batch.id)
+        .with("user", batch.user)
+        .info();
+  }
+}
+
+std::int64_t BatchRunner::slots() const {
+  std::int64_t all = 0;
+  for (EngineId id = 0; id < services_.fleet.size(); ++id) {
+    if (services_.fleet.is_wanted(id)) all += services_.fleet[id].capacity();
+  }
+  return all;
+}
+
+// How many more of this user's lines may start now.
+std::int64_t BatchRunner::room_for(const Key& key, std::int64_t running) {
+  const std::string& user = key.user.name;
+  const Limits& limits = services_.fleet.settings()->profiles.at(key.user.profile).limits;
+  const std::int64_t now = services_.clock.unix_ms();
+  Quotas& quotas = services_.state.quotas;
+  const auto requests = quotas.requests(user, limits, now);
+  if (quotas.check_tokens(user, limits, now)) {
+    pauses_[user] = {services_.clock.now(), "limits.tokens_per_day is used up"};
+  } else if (requests && requests->remaining == 0) {
+    pauses_[user] = {services_.clock.now(), "limits.requests_per_minute is used up"};
+  }
+  if (pauses_.contains(user)) return 0;
+  const std::int64_t usable =
+      std::min<std::int64_t>(slots(), limits.concurrent.value_or(INT32_MAX));
+  return std::min(usable + spare_lines - running, requests ? requests->remaining : INT64_MAX);
+}
+
+net::Task<> BatchRunner::claim(const OpenWork& work) {
+  std::erase_if(pauses_, [&](const auto& it) { return it.second.until <= services_.clock.now(); });
+  const QueueSettings& queue = services_.fleet.settings()->queue;
+  std::int64_t bytes_left =
+      std::min(max_bytes_of_lines, static_cast<std::int64_t>((queue.max_waiting_bytes + 1) / 2));
+  ByName<std::int64_t> running_by_batch;
+  ByName<std::int64_t> running_by_user;
+  for (const auto& [id, line] : lines_) {
+    ++running_by_batch[id.batch];
+    ++running_by_user[line.user()];
+    bytes_left -= line.bytes();
+  }
+  std::vector<BatchDemand> demands;
+  ByName<std::int64_t> room_by_user;
+  for (const OpenBatch& batch : work.batches) {
+    const Key* key = active_key(batch);
+    demands.push_back({batch.user, running_by_batch[batch.id], key ? batch.unheld_lines : 0});
+    if (key && !room_by_user.contains(batch.user))
+      room_by_user[batch.user] = room_for(*key, running_by_user[batch.user]);
+  }
+  // The other half of the queue is left for requests.
+  const std::int64_t room =
+      slots() + static_cast<std::int64_t>(queue.max_waiting / 2) - std::ssize(lines_);
+  const std::vector<std::int64_t> shares = share_lines(demands, std::move(room_by_user), room);
+  if (bytes_left <= 0 || std::ranges::all_of(shares, std::logical_not())) co_return;
+
+  using Claimed = std::vector<std::pair<const OpenBatch*, ClaimedLine>>;
+  const std::int64_t now = services_.clock.unix_ms();
+  ++worker_.beat;
+  const auto claim_all = [&](Statements& sql) -> Result<Claimed> {
+    Claimed all;
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      if (shares[i] == 0) continue;
+      for (ClaimedLine& line :
+           claim_lines(sql, worker_, work.batches[i].id, shares[i], bytes_left, now)) {
+        all.emplace_back(&work.batches[i], std::move(line));
+      }
+    }
+    return all;
+  };
+  Result<Claimed> claimed =
+      co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
+        return transact(database, Database::Transaction::exclusive, claim_all);
+      });
+  if (!claimed) co_return;
+  for (auto& [batch, line] : *claimed) {
+    const LineId id = line.id;
+    const Key* key = active_key(*batch);
+    // The line can still be here from a try that was handed over, and has yet to end.
+    if (!key || is_stopping_ || lines_.contains(id)) {
+      strays_.push_back({id, LineNews::Kind::let_go});
+      continue;
+    }
+    LineTurn& turn =
+        lines_.try_emplace(id, services_, memory_, *key, std::move(line)).first->second;
+    net::spawn(services_.fleet.loop(), run_line(turn));
+  }
+}
+
+net::Task<> BatchRunner::run_line(LineTurn& line) {
+  co_await line.run();
+  if (const auto& setback = line.setback()) {
+    pauses_[line.user()] = {services_.clock.now() + pause_after_setback, setback->message};
+  }
+  wake();
+}
+
+}  // namespace tazuna
