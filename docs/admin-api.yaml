@@ -444,7 +444,7 @@ components:
           description: What set the ceiling. Null for a turn that does not think
         early_exit:
           type: [object, "null"]
-          description: Null for a turn that had no trial
+          description: Null for a turn that was never paused for a trial
           required: [audit, threshold, trials, trial_tokens, net_tokens]
           properties:
             audit: {type: boolean}

@@ -61,6 +61,10 @@ def until_reached(tap, words):
     eventually(lambda: max(tap.reached.values(), default=0) >= words, 90)
 
 
+def furthest_thought(gateway):
+    return max((it["thinking_tokens"] for it in gateway.get("/api/now")["turns"]), default=0)
+
+
 def check_results(gateway, batch, tap):
     client = gateway.client()
     batch = ended(client, batch, 180)
@@ -89,15 +93,16 @@ def test_a_killed_gateway_goes_on_from_its_saved_transcripts(tap, serve):
 
 
 def test_another_gateway_finishes_the_work_of_a_killed_one(tap, pair, stopping):
-    first, second = pair(tap.url, **SETTINGS)
-    batch = submit(first.client(), LINES)
-    early, late = kill_points(seed=2)
-    until_reached(tap, early)
-    first.kill()
-    third = stopping(Gateway(first.folder, tap.url, store=first.config["store"], **SETTINGS))
-    until_reached(tap, late)
-    second.kill()
-    check_results(third, batch, tap)
+    gateways = pair(tap.url, **SETTINGS)
+    batch = submit(gateways[0].client(), LINES)
+    for words in kill_points(seed=2):
+        until_reached(tap, words)
+        gateways.sort(key=furthest_thought)
+        killed = gateways.pop()
+        killed.kill()
+        store = killed.config["store"]
+        gateways.append(stopping(Gateway(killed.folder, tap.url, store=store, **SETTINGS)))
+    check_results(gateways[0], batch, tap)
 
 
 def test_an_orderly_restart_keeps_a_background_response_at_its_last_token(tap, serve):

@@ -170,6 +170,36 @@ def test_it_waits_out_an_engine_that_is_down(stopping, start):
     assert ended(client, batch).request_counts.completed == 3
 
 
+def test_it_waits_out_an_engine_that_refuses_the_gateways_key(fake, start):
+    gateway = start()
+    fake.replies = [lambda call: call.send_json(401, {"error": {"message": "no"}})]
+    assert (
+        ended(gateway.client(), submit(gateway.client(), chat_lines(2))).request_counts.completed
+        == 2
+    )
+
+
+def test_it_waits_while_its_user_has_no_room_for_results(fake, start):
+    gateway = start(engine={"slots": 1})
+    client, go_on = gateway.client(), threading.Event()
+    ballast = client.files.create(file=b"{}", purpose="batch")
+    fake.replies = [lambda call: go_on.wait(20) and call.stream(*answering("Hi"))]
+    batch = submit(client, chat_lines(8))
+    with contextlib.closing(sqlite3.connect(gateway.folder / "tazuna.db")) as store, store:
+        store.execute("UPDATE files SET bytes = 2 << 30 WHERE id = ?", (ballast.id,))
+    eventually(lambda: "2 GiB" in (gateway.get("/api/batches")[0]["waits_for"] or ""))
+    go_on.set()
+    client.files.delete(ballast.id)
+    assert ended(client, batch).request_counts.completed == 8
+
+
+def test_it_leaves_its_user_some_of_their_rate(start):
+    gateway = start({"limits": {"requests_per_minute": 10}})
+    submit(gateway.client(), chat_lines(20))
+    eventually(lambda: gateway.get("/api/batches")[0]["waits_for"])
+    assert ask(gateway).answer == "Hi"
+
+
 def test_files_and_batches_are_their_users_alone(start):
     gateway = start()
     client, other = gateway.client(), gateway.client("other")

@@ -15,7 +15,7 @@ AdminResult get_all_batches(AdminCall& call) {
   report->columns.push_back({"waits_for", Report::Kind::optional_text});
   for (Report::Row& row : report->rows) {
     const bool is_open = batch_status_names.find(row[3]) == BatchStatus::in_progress;
-    row.push_back(is_open ? call.gateway.batches().why_waits(row[1]) : "");
+    row.push_back(is_open ? call.gateway.batches().why_waits(row[0]) : "");
   }
   co_return AdminReply{report->json()};
 }

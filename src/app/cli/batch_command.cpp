@@ -23,6 +23,10 @@ constexpr Duration max_gateway_silence = std::chrono::minutes(5);
 constexpr Duration poll_period = std::chrono::milliseconds(500);
 constexpr Duration max_outage_waited_for = std::chrono::hours(1);
 constexpr std::int64_t bar_cells = 30;
+// Short, so that a nightly job does not fill its user's room. A batch keeps its input while it
+// runs.
+constexpr std::chrono::seconds upload_life = std::chrono::hours(1);
+constexpr std::chrono::seconds results_life = std::chrono::days(3);
 
 // Calls the gateway, one call at a time.
 class GatewayClient {
@@ -100,17 +104,24 @@ Result<Json> submit(GatewayClient& gateway, const std::string& path) {
   const std::string boundary = random_hex(16);
   std::string form = fmt::format(
       "--{0}\r\nContent-Disposition: form-data; name=\"purpose\"\r\n\r\nbatch\r\n"
+      "--{0}\r\nContent-Disposition: form-data; name=\"expires_after[seconds]\"\r\n\r\n{3}\r\n"
       "--{0}\r\nContent-Disposition: form-data; name=\"file\"; "
       "filename={1}\r\n\r\n{2}\r\n--{0}--\r\n",
-      boundary, json_string(as_utf8(std::filesystem::path(path).filename().string())), *file);
+      boundary, json_string(as_utf8(std::filesystem::path(path).filename().string())), *file,
+      upload_life.count());
   Result<Json> uploaded =
       gateway.json("/v1/files", std::move(form),
                    fmt::format("Content-Type: multipart/form-data; boundary={}\r\n", boundary));
   if (!uploaded) return uploaded;
-  return gateway.json("/v1/batches", JsonObject()
-                                         .forward("input_file_id", (*uploaded)["id"])
-                                         .text("endpoint", endpoint_in(*file))
-                                         .close());
+  return gateway.json("/v1/batches",
+                      JsonObject()
+                          .forward("input_file_id", (*uploaded)["id"])
+                          .text("endpoint", endpoint_in(*file))
+                          .raw("output_expires_after", JsonObject()
+                                                           .text("anchor", "created_at")
+                                                           .number("seconds", results_life.count())
+                                                           .close())
+                          .close());
 }
 
 // On a terminal it is one line that is drawn again. Elsewhere each step of the bar gets a line.

@@ -10,6 +10,7 @@
 #include "gateway/api/http.hpp"
 #include "io/net/clock.hpp"
 #include "io/store/copy.hpp"
+#include "io/store/files.hpp"
 #include "io/store/keys.hpp"
 #include "io/store/memories.hpp"
 #include "io/store/notices.hpp"
@@ -206,12 +207,13 @@ Printed forget_command(const Settings& settings, const std::string& user) {
   if (user.empty()) return std::unexpected(Complaint{"name the user to forget"});
   return with_store(settings, [&](Database& database) -> Printed {
     Stored<std::size_t> count;
-    const auto done = database.transaction([&]() -> Stored<> {
+    Stored<> done = database.transaction([&]() -> Stored<> {
       count = forget_user(database, user);
       if (!count) return std::unexpected(count.error());
       return post_notice(database, {Notice::Kind::user_forgotten, user, "", command_line},
                          unix_ms_now());
     });
+    if (done) done = purge_files(database, user, unix_ms_now());
     if (!done) return store_trouble(settings, done.error());
     database.driver().wipe();
     return fmt::format("Deleted {} stored records of {}'s sessions, files, text and learning.\n",

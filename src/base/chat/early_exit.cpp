@@ -12,12 +12,12 @@ std::string to_json(const EarlyExitOutcome& outcome) {
       .raw("threshold", fmt::format("{}", stop_rules.at(outcome.rule).min_probability))
       .number("trials", outcome.trials)
       .number("trial_tokens", outcome.trial_tokens)
-      .number("net_tokens", outcome.saved_tokens - outcome.trial_tokens);
+      .number("net_tokens", outcome.spared_tokens - outcome.trial_tokens);
   if (outcome.settled_at) {
     json.number("settled_at", *outcome.settled_at).boolean("kept_answer", outcome.kept_answer);
   }
   if (const auto stop = outcome.audited_stop()) {
-    json.number("would_save", stop->saved_tokens).boolean("changed", stop->changed);
+    json.number("would_save", stop->spared_tokens).boolean("changed", stop->changed);
   }
   return json.close();
 }

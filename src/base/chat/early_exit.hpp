@@ -37,7 +37,7 @@ struct StopRule {
   }
 };
 
-// The loosest of each kind comes first. Counts are stored by place, so the order stays.
+// The loosest of each half comes first. Counts are stored by place, so the order stays.
 inline constexpr auto stop_rules = std::to_array<StopRule>({
     {0.9, true},
     {0.95, true},
@@ -66,7 +66,7 @@ struct EarlyExitPlan {
 
 // Where a rule would have stopped an audited thought.
 struct AuditedStop {
-  Tokens saved_tokens = 0;
+  Tokens spared_tokens = 0;
   bool changed = false;  // the whole thought came to another answer
 };
 
@@ -81,10 +81,10 @@ struct EarlyExitOutcome {
 
   // Of a thought that was cut.
   std::optional<Tokens> settled_at = {};
-  Tokens saved_tokens = 0;   // an estimate, so it can be negative
+  Tokens spared_tokens = 0;  // an estimate, so it can be negative
   bool kept_answer = false;  // the reply has the trial's answer
 
-  // Of an audit that ran to the thought's own end, by rule.
+  // Of an audit that could compare its answers, by rule.
   std::optional<std::array<std::optional<AuditedStop>, stop_rules.size()>> stops = {};
 
   std::optional<AuditedStop> audited_stop() const { return stops ? stops->at(rule) : std::nullopt; }

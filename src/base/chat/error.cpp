@@ -49,6 +49,14 @@ int http_status(ErrorCode code) {
   return describe(code).second;
 }
 
+bool is_worth_waiting_out(const Error& error) {
+  using enum ErrorCode;
+  const ErrorCode code = error.code;
+  return code == rate_limit || code == token_limit || code == queue_full || code == queue_timeout ||
+         code == engine_unavailable || code == shutting_down || is_misconfiguration(code) ||
+         (code == judge_failed && error.retry_after);
+}
+
 Error invalid_field(std::string field, std::string_view problem) {
   return {ErrorCode::invalid_request, fmt::format("{}: {}", field, problem), std::move(field)};
 }

@@ -59,11 +59,7 @@ constexpr bool is_misconfiguration(ErrorCode code) {
 }
 
 // A turn with no client to tell waits until such an error has passed, and then goes on.
-constexpr bool is_worth_waiting_out(ErrorCode code) {
-  using enum ErrorCode;
-  return code == rate_limit || code == token_limit || code == queue_full || code == queue_timeout ||
-         code == engine_unavailable || code == shutting_down || code == invalid_api_key;
-}
+bool is_worth_waiting_out(const Error& error);
 
 // A mistake in one field of the client's request.
 Error invalid_field(std::string field, std::string_view problem);

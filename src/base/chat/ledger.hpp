@@ -56,7 +56,7 @@ enum class LegEnd : std::uint8_t {
   failed,
   cancelled,
   paused,  // for a trial
-  trial,   // it was one
+  trial,   // the leg was a trial
 };
 
 struct LegRecord {
@@ -101,7 +101,8 @@ struct Tally {
   std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
   std::optional<HistoryWarning> history_warning = {};  // for the client only
   std::optional<EarlyExitOutcome> early_exit = {};     // if the turn had a trial
-  Tokens counted_tokens = 0;  // of `resumed_tokens`, those that are in an earlier row of the ledger
+  Tokens already_charged_tokens =
+      0;  // of `resumed_tokens`, those that are in an earlier row of the ledger
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
   // for, and less trials and what a preemption or a failure threw away.

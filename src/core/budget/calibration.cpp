@@ -19,27 +19,27 @@ constexpr double early_audit_share = 0.2;
 constexpr double lasting_audit_share = 0.05;
 constexpr double backed_off_trial_share = 0.05;
 // A user starts with this many good stops, so that one change does not end their early exits.
-constexpr double users_stops_in_advance = 50;
-constexpr std::size_t rules_per_kind = stop_rules.size() / 2;
+constexpr double assumed_good_stops = 50;
+constexpr std::size_t thresholds = stop_rules.size() / 2;
 
 // By the rule of succession, so that a few stops prove nothing.
 double changed_share(const AuditCounts::OfRule& rule) {
   return (rule.changes + 1) / (rule.stops + 2);
 }
 
-// The place of the loosest rule of the kind that suits the model.
+// The place of the loosest rule: one that needs a close, unless the model hardly ever closes.
 std::size_t first_rule(const AuditCounts& counts) {
   constexpr double min_stops = 20;
   constexpr double min_closing_share = 0.1;
-  const double stops = counts.rules[rules_per_kind].stops;
+  const double stops = counts.rules[thresholds].stops;
   const bool never_closes = stops >= min_stops && counts.rules[0].stops < min_closing_share * stops;
-  return never_closes ? rules_per_kind : 0;
+  return never_closes ? thresholds : 0;
 }
 
 // A user's own counts can only rule out what everyone's allow.
 std::optional<std::size_t> loosest_safe_rule(const AuditCounts& all, const AuditCounts& own) {
-  for (const std::size_t i : std::views::iota(first_rule(all)) | std::views::take(rules_per_kind)) {
-    const double own_share = own.rules[i].changes / (own.rules[i].stops + users_stops_in_advance);
+  for (const std::size_t i : std::views::iota(first_rule(all)) | std::views::take(thresholds)) {
+    const double own_share = own.rules[i].changes / (own.rules[i].stops + assumed_good_stops);
     if (changed_share(all.rules[i]) <= max_changed_share && own_share <= 2 * max_changed_share) {
       return i;
     }
@@ -52,7 +52,7 @@ std::string_view why_backs_off(const AuditCounts& all) {
   if (all.tried_turns >= min_turns_to_judge_cost && all.net_tokens < 0) {
     return "trials have cost more than they saved";
   }
-  const auto& strictest = all.rules[first_rule(all) + rules_per_kind - 1];
+  const auto& strictest = all.rules[first_rule(all) + thresholds - 1];
   const bool is_far_from_safe = all.audits >= well_known_audits && !loosest_safe_rule(all, {}) &&
                                 changed_share(strictest) > 2 * max_changed_share;
   return is_far_from_safe ? "audits have shown no threshold to be safe" : "";
@@ -61,8 +61,9 @@ std::string_view why_backs_off(const AuditCounts& all) {
 }  // namespace
 
 void AuditCounts::add(const EarlyExitOutcome& outcome) {
+  if (outcome.is_audit && !outcome.stops) return;  // What it would have saved is unknown.
   const Tokens saved =
-      outcome.saved_tokens + outcome.audited_stop().value_or(AuditedStop()).saved_tokens;
+      outcome.spared_tokens + outcome.audited_stop().value_or(AuditedStop()).spared_tokens;
   tried_turns += 1;
   net_tokens += static_cast<double>(saved - outcome.cost) - (net_tokens / remembered_turns);
   if (!outcome.stops) return;
@@ -75,7 +76,7 @@ void AuditCounts::add(const EarlyExitOutcome& outcome) {
     if (const auto& stop = outcome.stops->at(i)) {
       rule.stops += 1;
       rule.changes += stop->changed ? 1 : 0;
-      rule.remainder_tokens += static_cast<double>(stop->saved_tokens + outcome.answer_tokens);
+      rule.remainder_tokens += static_cast<double>(stop->spared_tokens + outcome.answer_tokens);
     }
   }
 }

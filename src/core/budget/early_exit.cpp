@@ -64,24 +64,27 @@ void EarlyExit::on_last_trial(const Trial& trial) {
 void EarlyExit::charge(Tokens tokens) {
   cost_ += tokens;
   charged_in_pause_ += tokens;
-  if (trials_ <= 1) first_cost_ = cost_;
+  if (trials_ <= 1 && pauses_ <= 1) first_cost_ = cost_;
 }
 
 void EarlyExit::begin_leg(bool follows_pause) {
+  pauses_ += follows_pause ? 1 : 0;
   is_timing_pause_ = follows_pause && latest_;
   if (!is_timing_pause_) leg_start_.reset();
 }
 
-void EarlyExit::on_thought(Tokens thought_tokens, Duration now) {
+void EarlyExit::on_output(Tokens tokens, Duration now) {
   if (std::exchange(is_timing_pause_, false) && leg_start_) {
-    const Tokens tokens = std::max<Tokens>(latest_->thought_tokens - leg_start_->thought_tokens, 1);
+    const Tokens in_leg = std::max<Tokens>(latest_->tokens - leg_start_->tokens, 1);
     const Duration per_token =
-        std::max((latest_->time - leg_start_->time) / tokens, min_time_per_token);
-    charge(std::max<Tokens>(((now - latest_->time) / per_token) - charged_in_pause_, 0));
+        std::max((latest_->time - leg_start_->time) / in_leg, min_time_per_token);
+    // A pause that is longer than all the thought so far was a wait for something else.
+    const Tokens missed = std::min((now - latest_->time) / per_token, latest_->tokens);
+    charge(std::max<Tokens>(missed - charged_in_pause_, 0));
     leg_start_.reset();
   }
   charged_in_pause_ = 0;
-  latest_ = {thought_tokens, now};
+  latest_ = {tokens, now};
   if (!leg_start_) leg_start_ = latest_;
 }
 
@@ -105,7 +108,7 @@ EarlyExitOutcome EarlyExit::outcome(Tokens thought_tokens, bool is_whole,
   if (settled()) {
     found.settled_at = settled()->at;
     // A model that is cut short may go on reasoning in its answer, so that counts too.
-    found.saved_tokens = plan_.usual_remainder - answer_tokens;
+    found.spared_tokens = plan_.usual_remainder - answer_tokens;
   }
   if (plan_.cuts || !is_whole || wants_last_trial()) return found;
 

@@ -34,13 +34,14 @@ class EarlyExit {
   void on_last_trial(const Trial& trial);
 
   // These time the pauses. An engine that loses its cache at each makes them far longer.
-  void on_thought(Tokens thought_tokens, Duration now);
+  void on_output(Tokens tokens, Duration now);
   void begin_leg(bool follows_pause);
 
+  bool has_paused() const { return pauses_ > 0 || trials_ > 0; }
   const EarlyExitPlan& plan() const { return plan_; }
   // The cue and the answer, as the model's last paragraph. Empty unless the answer has settled.
   std::string conclusion() const;
-  // `is_whole` says that the model ended the thought itself.
+  // `is_whole` says that the turn was answered.
   EarlyExitOutcome outcome(Tokens thought_tokens, bool is_whole, Tokens answer_tokens) const;
   bool is_answer_in(std::string_view reply) const;
 
@@ -50,7 +51,7 @@ class EarlyExit {
     std::string box;
   };
   struct Moment {
-    Tokens thought_tokens;
+    Tokens tokens;
     Duration time;
   };
 
@@ -62,6 +63,7 @@ class EarlyExit {
   std::optional<std::string> last_box_;
   std::optional<Tokens> last_due_at_;
   int trials_ = 0;
+  int pauses_ = 0;  // that a leg has followed
   int trials_without_answer_ = 0;
   Tokens trial_tokens_ = 0;
   Tokens cost_ = 0;

@@ -223,9 +223,9 @@ RuleVerdict read_by_rules(std::string_view prose) {
 }
 
 bool is_short_yes(std::string_view prose) {
-  // An editor attaches its context to every message.
-  static const Pattern between_words(R"((?:\[(?:code|attachment)\]|[^\pL\pN'])+)");
-  if (prose.size() > max_short_yes_bytes) return false;
+  // An editor attaches its context to every message, and puts code before the words.
+  static const Pattern between_words(R"((?:\A\[code\]|\[attachment\]|[^\pL\pN'])+)");
+  if (prose.size() > max_short_yes_bytes || prose.contains('?')) return false;
   const std::string words = between_words.replace_all(for_rules(prose), " ");
   const Passage passage{std::string(trim(words))};
   return std::ranges::any_of(rule_book().sets,

@@ -32,7 +32,10 @@ bool asks_for_prose(const std::string& question) {
       R"(|analy[sz]e|review|critique|assess|classify|categori[sz]e|extract)\b)"
       "|証明|示せ|説明|なぜ|理由|論じ|比較|分析|分類|抽出|[证證]明|解[释釋]|[为為]什[么麼]|分[类類]"
       "|提取");
-  return prose.found_in(question);
+  static const Pattern writing(
+      R"((?m)(?:^|\. |you )(?:please )?(?:write|compose|draft|create|implement|generate) (?:me )?(?:an?|some) )"
+      "|を(?:書いて|作って|作成して)|[写寫]一[个個段篇首]");
+  return prose.found_in(question) || writing.found_in(question);
 }
 
 // Each leg starts the engine's random numbers and its count of repeats anew.
@@ -61,7 +64,7 @@ std::string_view why_no_early_exit(const Prompt& prompt, const ModelSettings& mo
   }
   if (prose.size() > max_question_bytes) return "the message is too long for one question";
   const std::string question = lowercase(prose);
-  if (asks_for_prose(question)) return "it asks for a proof or an explanation";
+  if (asks_for_prose(question)) return "it asks for a proof, an explanation or a text";
   if (asks_several_things(question)) return "it asks for several answers";
   return depends_on_one_leg(prompt, model) ? "a pause would disturb its seed or penalties" : "";
 }

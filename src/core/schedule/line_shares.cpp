@@ -16,7 +16,8 @@ std::vector<std::int64_t> share_lines(std::span<const BatchDemand> batches,
   for (; room > 0; --room) {
     std::optional<std::size_t> next;
     for (std::size_t i = 0; i < batches.size(); ++i) {
-      const bool can_start = shares[i] < batches[i].unheld && room_by_user[batches[i].user] > 0;
+      const std::int64_t kept = batches[i].running + shares[i] > 0 ? room_for_idle_batches : 0;
+      const bool can_start = shares[i] < batches[i].unheld && room_by_user[batches[i].user] > kept;
       if (can_start && (!next || load(i) < load(*next))) next = i;
     }
     if (!next) break;

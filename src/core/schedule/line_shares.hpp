@@ -9,6 +9,9 @@
 
 namespace tazuna {
 
+// The last of a user's room is for a batch that runs no line. Another's may wait for a slow engine.
+inline constexpr std::int64_t room_for_idle_batches = 2;
+
 struct BatchDemand {
   std::string user;
   std::int64_t running = 0;  // of its lines, at this gateway

@@ -29,7 +29,7 @@ TextTurn::TextTurn(Plan its_plan, const Prompt& prompt, Age age)
       output_(plan().guards, prompt),
       early_exit_(plan().early_exit) {}
 
-void TextTurn::resume(const SavedTranscript& saved, bool was_counted) {
+void TextTurn::resume(const SavedTranscript& saved, bool was_charged) {
   thought_.resume(saved.transcript, saved.progress);
   answer_.resume(saved.transcript);
   retries_.is_redo = saved.progress.redo;
@@ -38,7 +38,7 @@ void TextTurn::resume(const SavedTranscript& saved, bool was_counted) {
   choose_model(saved.model);
   drop_unfinished_output();
   resumed_tokens_ = thought_.tokens() + answer_.tokens();
-  counted_tokens_ = was_counted ? resumed_tokens_ : 0;
+  already_charged_tokens_ = was_charged ? resumed_tokens_ : 0;
   note_progress(kept_bytes());
 }
 
@@ -82,7 +82,8 @@ std::optional<LegOrder> TextTurn::begin_leg(const LegPlace& place) {
 // Drops or closes what the leg's engine cannot continue. Returns whether the turn can go on.
 bool TextTurn::fit_transcript_to_engine() {
   if (thought_.is_open() && !leg_.capabilities.continues_thought) {
-    const bool was_broken_off = last_leg_end() == LegEnd::failed || was_preempted();
+    const bool was_broken_off =
+        last_leg_end() == LegEnd::failed || last_leg_end() == LegEnd::paused || was_preempted();
     if (was_broken_off && !output_.has_sent_text()) {
       thought_.start_again();
       answer_.clear();
@@ -139,6 +140,7 @@ void TextTurn::take_delta(Delta delta) {
       (thought_.text().empty() ? thought_.lead().size() : 0) + answer_.written().lead.size();
   if (is_in_leg() && !has_answer() && blank_bytes > max_blank_bytes) on_finished({});
   pass_output();
+  if (early_exit_) early_exit_->on_output(thought_.tokens() + answer_.tokens(), age());
   note_progress(kept_bytes() + static_cast<std::size_t>(answer_.call_tokens()));
 }
 
@@ -150,7 +152,6 @@ void TextTurn::add_thought(const Delta& delta) {
     thought_.close(*end);
     try_again(leg_end_for(*end));
   }
-  if (early_exit_) early_exit_->on_thought(thought_.tokens(), age());
 }
 
 // `deltas` are what the leftover guard has let through.
@@ -269,8 +270,8 @@ Tally TextTurn::tally() const {
   all.answer_tokens =
       std::max<Tokens>(answer_.tokens() + answer_.markup_tokens() + answer_.call_tokens(), 0);
   all.resumed_tokens = resumed_tokens_;
-  all.counted_tokens = counted_tokens_;
-  all.generated_tokens += resumed_tokens_ - counted_tokens_;
+  all.already_charged_tokens = already_charged_tokens_;
+  all.generated_tokens += resumed_tokens_ - already_charged_tokens_;
   all.saved_tokens = saved_tokens_;
   all.ceiling = grant().ceiling();
   all.extensions = grant().extensions();

@@ -29,8 +29,8 @@ class TextTurn final : public Turn {
  public:
   TextTurn(Plan plan, const Prompt& prompt, Age age = Duration::zero);
   // Before the first leg. The client gets the saved text as if it were new. Unless that
-  // `was_counted` in an earlier row of the ledger, it counts as this turn's.
-  void resume(const SavedTranscript& saved, bool was_counted = true);
+  // `was_charged` in an earlier row of the ledger, it counts as this turn's.
+  void resume(const SavedTranscript& saved, bool was_charged = true);
 
   // An answer stays with the model that began it.
   std::span<const ModelChoice> models() const override;
@@ -134,7 +134,7 @@ class TextTurn final : public Turn {
   Duration trial_start_ = {};
   std::optional<CloseOutcome> close_outcome_;
   Tokens resumed_tokens_ = 0;
-  Tokens counted_tokens_ = 0;
+  Tokens already_charged_tokens_ = 0;
   Tokens saved_tokens_ = 0;
 };
 

@@ -18,6 +18,8 @@ Error no_answer(LegEnd end) {
   std::string_view cause = "The model kept stopping without an answer. Rephrase the request";
   if (end == LegEnd::cut) {
     cause = "The engine's own output limit kept cutting the reply. The operator must raise it";
+  } else if (end == LegEnd::paused) {
+    cause = "The reply was moved to an engine that cannot continue it. Check the model's engines";
   } else if (end == LegEnd::refused) {
     cause = "The engine refused to continue the reply. Check its log";
   }

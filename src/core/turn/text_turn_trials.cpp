@@ -27,6 +27,7 @@ void TextTurn::limit_to_next_trial(LegOrder& order) {
 
 // The model may have begun its answer meanwhile.
 void TextTurn::on_pause() {
+  if (!answer_.written().lead.empty()) thought_.end_naturally();
   if (thought_.is_at_ceiling()) thought_.close(ThoughtEnd::ceiling);
   try_again(LegEnd::paused);
   if (next() != NextAction::run_leg || !thought_.is_open()) return;
@@ -37,11 +38,11 @@ void TextTurn::on_pause() {
   }
 }
 
-// It comes after the answer, which so reaches the client no later.
+// It comes after the answer, so a stream's text is not held up by it. The reply's end is.
 bool TextTurn::begin_last_trial() {
   const bool is_wanted = early_exit_ && early_exit_->wants_last_trial() &&
-                         thought_.end() == ThoughtEnd::natural &&
-                         leg_.capabilities.continues_thought && &model() == plan().models.data();
+                         !thought_.was_shortened() && leg_.capabilities.continues_thought &&
+                         &model() == plan().models.data();
   if (!is_wanted) return false;
   thought_.finish();
   answer(LegEnd::finished, answer_.calls().empty() ? Finish::stop : Finish::tool_calls);
@@ -70,8 +71,10 @@ NextAction TextTurn::on_trial(const std::optional<Trial>& trial, std::span<const
     set_next(NextAction::check_answer);
     return next();
   }
-  // One that was broken off counts as one with no answer, so that they do not go on failing.
-  if (early_exit_->on_trial(thought_.tokens(), trial.value_or(Trial()))) {
+  // One that failed counts as one with no answer, so that they do not go on failing.
+  if (!trial && was_preempted()) {
+    early_exit_->skip_trial(thought_.tokens());
+  } else if (early_exit_->on_trial(thought_.tokens(), trial.value_or(Trial()))) {
     thought_.settle(early_exit_->conclusion());
   }
   set_next(NextAction::run_leg);
@@ -80,14 +83,17 @@ NextAction TextTurn::on_trial(const std::optional<Trial>& trial, std::span<const
 
 std::optional<EarlyExitOutcome> TextTurn::early_exit_outcome() const {
   if (!early_exit_) return std::nullopt;
-  const bool is_whole = thought_.end() == ThoughtEnd::natural && next() == NextAction::send_answer;
+  const bool is_whole = next() == NextAction::send_answer;
   EarlyExitOutcome outcome = early_exit_->outcome(thought_.tokens(), is_whole, answer_.tokens());
-  if (next() == NextAction::send_answer) {
+  if (is_whole) {
+    // Other turns' thoughts may have had more room than this one.
+    outcome.spared_tokens =
+        std::min(outcome.spared_tokens, grant().ceiling() - outcome.settled_at.value_or(0));
     outcome.kept_answer = early_exit_->is_answer_in(answer_.text());
   } else {
-    outcome.saved_tokens = 0;
+    outcome.spared_tokens = 0;
   }
-  return outcome.trials > 0 ? std::optional(outcome) : std::nullopt;
+  return early_exit_->has_paused() ? std::optional(outcome) : std::nullopt;
 }
 
 }  // namespace tazuna

@@ -98,6 +98,7 @@ NextAction Turn::on_ending(Ending ending) {
 }
 
 NextAction Turn::preempt() {
+  if (!is_over() && last_leg_end() == LegEnd::paused) legs_.back().end = LegEnd::preempted;
   if (!is_in_leg()) return next_;
   if (legs_.size() > max_legs_listed_apart && legs_.end()[-2].end == LegEnd::preempted) {
     legs_.end()[-2].tokens += legs_.back().tokens;

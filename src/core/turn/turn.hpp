@@ -83,7 +83,7 @@ class Turn {
   bool is_over() const;
   // Whether it has failed in a way that a later try can go on from.
   bool is_put_off() const {
-    return next_ == NextAction::send_error && is_worth_waiting_out(error_.code);
+    return next_ == NextAction::send_error && is_worth_waiting_out(error_);
   }
   // Whether the model has written anything.
   virtual bool has_begun() const { return false; }

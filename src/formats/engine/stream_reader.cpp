@@ -91,7 +91,10 @@ void StreamReader::feed_whole(std::string body) {
 
 void StreamReader::finish() {
   if (std::exchange(over_, true)) return;
-  emit(splitter_.flush(), false);
+  // A limit can fall inside a marker. The next leg must write all of that again, or it would be
+  // missed.
+  const bool is_in_marker = finish_reason_ == "length" && splitter_.place() != Place::before_text;
+  if (!is_in_marker) emit(splitter_.flush(), false);
   const bool mislabelled = expectation_.labels_may_lie && !saw_answer_ && !saw_inline_thought_;
   if (mislabelled && finish_reason_ == "stop") {
     Delta text = std::exchange(second_thought_, {});

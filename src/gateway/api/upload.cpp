@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
+#include <algorithm>
+#include <span>
 
 #include "base/wire/multipart.hpp"
 #include "formats/dialect/batch_api.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::int64_t max_bytes_beside_file = std::int64_t{64} << 10;
 constexpr std::size_t max_filename_bytes = 255;
+constexpr std::size_t max_lines_saved_at_once = 2048;
 // What an upload left at a crash goes after this time, and so no upload may take longer.
 constexpr Duration max_upload_time = std::chrono::hours(6);
 
@@ -80,15 +82,28 @@ Result<void> begin_upload(Statements& sql, const StoredFile& file, std::int64_t 
   return {};
 }
 
-Result<void> save_lines(Statements& sql, const StoredFile& file,
-                        const std::vector<FileLine>& lines) {
-  if (!add_lines(sql, file.id, lines)) {
-    return std::unexpected(
-        Error{ErrorCode::not_found, "The file was deleted while it arrived. Upload it again."});
+Error deleted_meanwhile() {
+  return {ErrorCode::not_found,
+          "The file was deleted, or expired, while it arrived. Upload it again."};
+}
+
+// In short transactions that lock nothing of others', since leases and results must get through.
+net::Task<Result<void>> save_lines(const UserCall& call, const StoredFile& file,
+                                   std::span<const FileLine> lines) {
+  Result<void> saved;
+  while (saved && !lines.empty()) {
+    const auto part = lines.first(std::min(lines.size(), max_lines_saved_at_once));
+    lines = lines.subspan(part.size());
+    const std::int64_t now = call.services.clock.unix_ms();
+    saved =
+        co_await call.in_store(Database::Transaction::brief, [&](Statements& sql) -> Result<void> {
+          add_lines(sql, file.id, part);
+          if (!is_kept(sql, file.id, now)) return std::unexpected(deleted_meanwhile());
+          const std::optional<Error> refusal = check_room(sql, file.user, 0, now);
+          return refusal ? std::unexpected(*refusal) : Result<void>();
+        });
   }
-  if (auto refusal = check_room(sql, file.user, 0, file.created_unix_ms))
-    return std::unexpected(*std::move(refusal));
-  return {};
+  co_return saved;
 }
 
 net::Task<Result<void>> receive(UserCall& call, UploadForm& form, const StoredFile& file) {
@@ -104,9 +119,7 @@ net::Task<Result<void>> receive(UserCall& call, UploadForm& form, const StoredFi
     const auto lines =
         co_await OffLoop(call.loop(), call.user()).run([&] { return form.feed(*bytes); });
     if (!lines) co_return std::unexpected(lines.error());
-    const Result<void> saved =
-        co_await call.in_store(Database::Transaction::exclusive,
-                               [&](Statements& sql) { return save_lines(sql, file, *lines); });
+    const Result<void> saved = co_await save_lines(call, file, *lines);
     if (!saved) co_return saved;
   }
   co_return Result<void>();
@@ -123,11 +136,13 @@ UserResult receive_whole(UserCall& call, UploadForm form, StoredFile& file) {
   file.lines = form.file.lines();
   file.findings = form.file.findings().to_json();
   file.expires_unix_ms = file.created_unix_ms + lifetime->count();
-  co_return co_await call.in_store(Database::Transaction::durable,
-                                   [&](Statements& sql) -> Result<std::string> {
-                                     make_ready(sql, file);
-                                     return batch_api::to_json(file);
-                                   });
+  const auto finish =
+      [&, now = call.services.clock.unix_ms()](Statements& sql) -> Result<std::string> {
+    if (!is_kept(sql, file.id, now)) return std::unexpected(deleted_meanwhile());
+    make_ready(sql, file);
+    return batch_api::to_json(file);
+  };
+  co_return co_await call.in_store(Database::Transaction::durable, finish);
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ constexpr Duration round_period = std::chrono::seconds(1);
 constexpr std::int64_t spare_lines = 2;
 constexpr std::int64_t max_bytes_of_lines = std::int64_t{64} << 20;
 constexpr Duration pause_after_setback = std::chrono::seconds(2);
-// A key that is new to one gateway's file is unknown to another until that has reloaded too.
+// So that a user's batches leave them some of their rate for requests.
+constexpr std::int64_t percent_of_rate_left = 20;
+// A key or a profile that is new to one gateway is unknown to another until that has reloaded too.
 constexpr Duration max_time_with_unknown_key = std::chrono::minutes(1);
 
 Error handed_over() {
@@ -32,7 +34,7 @@ BatchRunner::BatchRunner(const Services& services, MemoryBudget& memory, Store& 
       memory_(memory),
       store_(store),
       find_key_(std::move(find_key)),
-      worker_{services.state.gateway, 0},
+      holder_{services.state.gateway, 0},
       changed_(services.fleet.loop()) {}
 
 void BatchRunner::start() {
@@ -52,8 +54,8 @@ net::Task<> BatchRunner::stop() {
   while (is_running_) co_await changed_.wait();
 }
 
-std::string BatchRunner::why_waits(const std::string& user) const {
-  const auto pause = pauses_.find(user);
+std::string BatchRunner::why_waits(const std::string& batch) const {
+  const auto pause = pauses_.find(batch);
   return pause == pauses_.end() ? "" : pause->second.reason;
 }
 
@@ -67,18 +69,21 @@ net::Task<> BatchRunner::run_rounds() {
     next_round.set(round_period);
     is_last = is_stopping_ &&
               std::ranges::all_of(lines_, [](const auto& it) { return it.second.is_over(); });
-    if (is_last && lines_.empty() && strays_.empty()) break;
+    if (is_last && lines_.empty() && lines_to_let_go_.empty()) break;
     try {
       const Result<OpenWork> work = co_await save_and_look();
       if (!work || is_stopping_) continue;
-      dead_workers_ = std::exchange(are_others_dead, false)
-                          ? work->other_workers
-                          : watch_.find_dead(work->other_workers, services_.clock.now());
+      dead_holders_ = std::exchange(are_others_dead, false)
+                          ? work->other_holders
+                          : watch_.find_dead(work->other_holders, services_.clock.now());
       drop_lost_lines(*work);
       note_early_ends(*work);
-      if (!dead_workers_.empty() || !strays_.empty() || !early_ends_.empty()) {
+      if (!dead_holders_.empty() || !lines_to_let_go_.empty() || !early_ends_.empty()) {
         wake();  // Those lines have transcripts, so they go before new ones.
       } else {
+        std::erase_if(pauses_,
+                      [&](const auto& it) { return it.second.until <= services_.clock.now(); });
+        co_await pause_those_out_of_room(*work);
         co_await claim(*work);
       }
     } catch (const std::exception& cause) {
@@ -90,25 +95,27 @@ net::Task<> BatchRunner::run_rounds() {
 }
 
 net::Task<Result<OpenWork>> BatchRunner::save_and_look() {
-  std::vector<LineNews> news = std::exchange(strays_, {});
+  const std::vector<LineNews> let_go = std::exchange(lines_to_let_go_, {});
+  std::vector<LineNews> news;
   for (auto& [id, line] : lines_) {
     if (auto it = line.take_news()) news.push_back(*std::move(it));
   }
-  const std::vector<Worker> dead = std::exchange(dead_workers_, {});
+  const std::vector<Holder> dead = std::exchange(dead_holders_, {});
   const std::vector<EarlyEnd> ends = std::exchange(early_ends_, {});
-  const bool writes = !lines_.empty() || !news.empty() || !dead.empty() || !ends.empty();
+  const bool writes = !lines_.empty() || !let_go.empty() || !dead.empty() || !ends.empty();
   const std::int64_t now = services_.clock.unix_ms();
-  ++worker_.beat;
+  ++holder_.beat;
   const auto work = [&](Statements& sql) -> Result<OpenWork> {
-    if (writes) save_news(sql, worker_, news, now);
-    for (const Worker& worker : dead) dismiss_worker(sql, worker);
+    if (writes) save_news(sql, holder_, news, now);
+    if (!let_go.empty()) save_news(sql, holder_, let_go, now);
+    for (const Holder& holder : dead) dismiss_holder(sql, holder);
     for (const auto& [id, status, reason] : ends) {
       auto batch = find_batch(sql, "", id, now);
       if (!batch) continue;
       batch->errors = to_json(std::vector<BatchProblem>{{reason}});
       end_batch(sql, *batch, status, now);
     }
-    return find_open_work(sql, worker_.gateway);
+    return find_open_work(sql, holder_.gateway);
   };
   Result<OpenWork> found =
       co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
@@ -117,12 +124,11 @@ net::Task<Result<OpenWork>> BatchRunner::save_and_look() {
       });
 
   for (LineNews& it : news) {
-    const auto line = lines_.find(it.id);
-    if (line == lines_.end()) continue;
     if (!found) {
-      line->second.put_back(std::move(it));
+      LineTurn& line = lines_.at(it.id);
+      line.put_back(std::move(it));
     } else if (it.kind != LineNews::Kind::goes_on) {
-      lines_.erase(line);
+      lines_.erase(it.id);
     }
   }
   co_return found;
@@ -136,7 +142,7 @@ void BatchRunner::drop_lost_lines(const OpenWork& work) {
   }
   // A claim can be stored although its reply was lost.
   for (const LineId& id : work.own_lines) {
-    if (!lines_.contains(id)) strays_.push_back({id, LineNews::Kind::let_go});
+    if (!lines_.contains(id)) lines_to_let_go_.push_back({id, LineNews::Kind::let_go});
   }
 }
 
@@ -156,13 +162,14 @@ void BatchRunner::note_early_ends(const OpenWork& work) {
       early_ends_.push_back(
           {batch.id,
            BatchStatus::expired,
-           {ErrorCode::queue_timeout, "It did not end in time. Send the rest again."}});
+           {ErrorCode::queue_timeout, "It did not end within 30 days. Send the rest again."}});
     }
     if (active_key(batch)) continue;
     const Duration since = keyless_since_[batch.id] =
         keyless_before.contains(batch.id) ? keyless_before.at(batch.id) : now;
-    if (services_.state.is_shared && !find_key_(batch.key) &&
-        now - since < max_time_with_unknown_key) {
+    const Key* key = find_key_(batch.key);
+    const bool has_ended = key && key->state(services_.clock.unix_ms()) != KeyState::active;
+    if (services_.state.is_shared && !has_ended && now - since < max_time_with_unknown_key) {
       for (const auto& [id, line] : lines_) {
         if (id.batch == batch.id) line.cancel(handed_over());
       }
@@ -187,59 +194,100 @@ std::int64_t BatchRunner::slots() const {
   return all;
 }
 
-// How many more of this user's lines may start now.
-std::int64_t BatchRunner::room_for(const Key& key, std::int64_t running) {
-  const std::string& user = key.user.name;
+// Results are always stored, so it is new lines that must wait. It takes a sum over the user's
+// files, and so is asked once a second.
+net::Task<> BatchRunner::pause_those_out_of_room(const OpenWork& work) {
+  const Duration now = services_.clock.now();
+  std::erase_if(room_checked_at_, [&](const auto& it) { return now - it.second >= round_period; });
+  for (const OpenBatch& batch : work.batches) {
+    if (room_checked_at_.contains(batch.user) || pauses_.contains(batch.id)) continue;
+    const auto check = [&, unix_ms = services_.clock.unix_ms()](Statements& sql) -> Result<void> {
+      const std::optional<Error> refusal = check_room(sql, batch.user, 0, unix_ms);
+      return refusal ? std::unexpected(*refusal) : Result<void>();
+    };
+    const Result<void> room =
+        co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
+          return transact(database, Database::Transaction::snapshot, check);
+        });
+    if (room) {
+      room_checked_at_[batch.user] = now;
+      continue;
+    }
+    for (const OpenBatch& its : work.batches) {
+      if (its.user == batch.user)
+        pauses_[its.id] = {now + pause_after_setback, room.error().message};
+    }
+  }
+}
+
+// How many more of its user's lines may start now. If a limit leaves none, the batch is paused.
+std::int64_t BatchRunner::room_for(const OpenBatch& batch, const Key& key, std::int64_t all_slots,
+                                   std::int64_t running) {
   const Limits& limits = services_.fleet.settings()->profiles.at(key.user.profile).limits;
   const std::int64_t now = services_.clock.unix_ms();
   Quotas& quotas = services_.state.quotas;
-  const auto requests = quotas.requests(user, limits, now);
-  if (quotas.check_tokens(user, limits, now)) {
-    pauses_[user] = {services_.clock.now(), "limits.tokens_per_day is used up"};
-  } else if (requests && requests->remaining == 0) {
-    pauses_[user] = {services_.clock.now(), "limits.requests_per_minute is used up"};
+  const auto rate = quotas.requests(batch.user, limits, now);
+  const std::int64_t requests =
+      rate ? rate->remaining - (rate->limit * percent_of_rate_left / 100) : INT64_MAX;
+  if (quotas.check_tokens(batch.user, limits, now)) {
+    pauses_[batch.id] = {services_.clock.now(), "limits.tokens_per_day is used up"};
+  } else if (requests <= 0) {
+    pauses_[batch.id] = {services_.clock.now(), "limits.requests_per_minute is used up"};
   }
-  if (pauses_.contains(user)) return 0;
   const std::int64_t usable =
-      std::min<std::int64_t>(slots(), limits.concurrent.value_or(INT32_MAX));
-  return std::min(usable + spare_lines - running, requests ? requests->remaining : INT64_MAX);
+      std::min<std::int64_t>(all_slots, limits.concurrent.value_or(INT32_MAX));
+  return std::min(usable + spare_lines + room_for_idle_batches - running, requests);
 }
 
-net::Task<> BatchRunner::claim(const OpenWork& work) {
-  std::erase_if(pauses_, [&](const auto& it) { return it.second.until <= services_.clock.now(); });
-  const QueueSettings& queue = services_.fleet.settings()->queue;
-  std::int64_t bytes_left =
-      std::min(max_bytes_of_lines, static_cast<std::int64_t>((queue.max_waiting_bytes + 1) / 2));
+// For each of the open batches, how many lines to claim.
+std::vector<std::int64_t> BatchRunner::shares_of(const OpenWork& work) {
+  const std::int64_t all_slots = slots();
   ByName<std::int64_t> running_by_batch;
   ByName<std::int64_t> running_by_user;
   for (const auto& [id, line] : lines_) {
     ++running_by_batch[id.batch];
     ++running_by_user[line.user()];
-    bytes_left -= line.bytes();
   }
   std::vector<BatchDemand> demands;
   ByName<std::int64_t> room_by_user;
   for (const OpenBatch& batch : work.batches) {
     const Key* key = active_key(batch);
-    demands.push_back({batch.user, running_by_batch[batch.id], key ? batch.unheld_lines : 0});
-    if (key && !room_by_user.contains(batch.user))
-      room_by_user[batch.user] = room_for(*key, running_by_user[batch.user]);
+    if (key)
+      room_by_user[batch.user] = room_for(batch, *key, all_slots, running_by_user[batch.user]);
+    const bool may_start = key && !pauses_.contains(batch.id);
+    demands.push_back({batch.user, running_by_batch[batch.id], may_start ? batch.unheld_lines : 0});
   }
   // The other half of the queue is left for requests.
-  const std::int64_t room =
-      slots() + static_cast<std::int64_t>(queue.max_waiting / 2) - std::ssize(lines_);
-  const std::vector<std::int64_t> shares = share_lines(demands, std::move(room_by_user), room);
-  if (bytes_left <= 0 || std::ranges::all_of(shares, std::logical_not())) co_return;
+  const auto queued = static_cast<std::int64_t>(services_.fleet.settings()->queue.max_waiting / 2);
+  return share_lines(demands, std::move(room_by_user), all_slots + queued - std::ssize(lines_));
+}
+
+// Each user with a batch gets an equal part, so that one's large lines keep no other's waiting.
+ByName<std::int64_t> BatchRunner::bytes_left_by_user(const OpenWork& work) const {
+  const auto all =
+      std::min(max_bytes_of_lines,
+               static_cast<std::int64_t>(services_.fleet.settings()->queue.max_waiting_bytes / 2));
+  ByName<std::int64_t> left;
+  for (const OpenBatch& batch : work.batches) left[batch.user] = 0;
+  for (auto& [user, bytes] : left) bytes = std::max<std::int64_t>(all / std::ssize(left), 1);
+  for (const auto& [id, line] : lines_) left[line.user()] -= line.bytes();
+  return left;
+}
+
+net::Task<> BatchRunner::claim(const OpenWork& work) {
+  const std::vector<std::int64_t> shares = shares_of(work);
+  if (std::ranges::all_of(shares, std::logical_not())) co_return;
+  ByName<std::int64_t> bytes_left = bytes_left_by_user(work);
 
   using Claimed = std::vector<std::pair<const OpenBatch*, ClaimedLine>>;
   const std::int64_t now = services_.clock.unix_ms();
-  ++worker_.beat;
+  ++holder_.beat;
   const auto claim_all = [&](Statements& sql) -> Result<Claimed> {
     Claimed all;
     for (std::size_t i = 0; i < shares.size(); ++i) {
       if (shares[i] == 0) continue;
-      for (ClaimedLine& line :
-           claim_lines(sql, worker_, work.batches[i].id, shares[i], bytes_left, now)) {
+      for (ClaimedLine& line : claim_lines(sql, holder_, work.batches[i].id, shares[i],
+                                           bytes_left[work.batches[i].user], now)) {
         all.emplace_back(&work.batches[i], std::move(line));
       }
     }
@@ -255,11 +303,11 @@ net::Task<> BatchRunner::claim(const OpenWork& work) {
     const Key* key = active_key(*batch);
     // The line can still be here from a try that was handed over, and has yet to end.
     if (!key || is_stopping_ || lines_.contains(id)) {
-      strays_.push_back({id, LineNews::Kind::let_go});
+      lines_to_let_go_.push_back({id, LineNews::Kind::let_go});
       continue;
     }
     LineTurn& turn =
-        lines_.try_emplace(id, services_, memory_, *key, std::move(line)).first->second;
+        lines_.try_emplace(id, services_, memory_, *key, *batch, std::move(line)).first->second;
     net::spawn(services_.fleet.loop(), run_line(turn));
   }
 }
@@ -267,7 +315,7 @@ net::Task<> BatchRunner::claim(const OpenWork& work) {
 net::Task<> BatchRunner::run_line(LineTurn& line) {
   co_await line.run();
   if (const auto& setback = line.setback()) {
-    pauses_[line.user()] = {services_.clock.now() + pause_after_setback, setback->message};
+    pauses_[line.batch()] = {services_.clock.now() + pause_after_setback, setback->message};
   }
   wake();
 }

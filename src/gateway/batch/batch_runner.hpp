@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "gateway/batch/holder_watch.hpp"
 #include "gateway/batch/line_turn.hpp"
-#include "gateway/batch/worker_watch.hpp"
 
 namespace tazuna {
 
@@ -27,8 +27,8 @@ class BatchRunner {
   // Saves its lines and lets go of them, for another gateway or the next start.
   net::Task<> stop();
 
-  // Empty, unless a limit or a failure keeps this user's lines from starting.
-  std::string why_waits(const std::string& user) const;
+  // Empty, unless a limit or a failure keeps this batch's lines from starting.
+  std::string why_waits(const std::string& batch) const;
 
  private:
   // A batch that is to end before its lines have.
@@ -46,25 +46,30 @@ class BatchRunner {
   net::Task<Result<OpenWork>> save_and_look();
   void drop_lost_lines(const OpenWork& work);
   void note_early_ends(const OpenWork& work);
+  net::Task<> pause_those_out_of_room(const OpenWork& work);
+  std::vector<std::int64_t> shares_of(const OpenWork& work);
+  ByName<std::int64_t> bytes_left_by_user(const OpenWork& work) const;
   net::Task<> claim(const OpenWork& work);
   net::Task<> run_line(LineTurn& line);
   const Key* active_key(const OpenBatch& batch) const;
   std::int64_t slots() const;
-  std::int64_t room_for(const Key& key, std::int64_t running);
+  std::int64_t room_for(const OpenBatch& batch, const Key& key, std::int64_t all_slots,
+                        std::int64_t running);
 
   const Services& services_;
   MemoryBudget& memory_;
   Store& store_;
   FindKey find_key_;
-  Worker worker_;
+  Holder holder_;
   std::map<LineId, LineTurn> lines_;  // until the store has their end
-  WorkerWatch watch_;
-  ByName<Pause> pauses_;            // by user
-  ByName<Duration> keyless_since_;  // by batch
+  HolderWatch watch_;
+  ByName<Pause> pauses_;              // by batch
+  ByName<Duration> room_checked_at_;  // by user
+  ByName<Duration> keyless_since_;    // by batch
 
   // For the next round to write.
-  std::vector<LineNews> strays_;
-  std::vector<Worker> dead_workers_;
+  std::vector<LineNews> lines_to_let_go_;
+  std::vector<Holder> dead_holders_;
   std::vector<EarlyEnd> early_ends_;
 
   net::Signal changed_;

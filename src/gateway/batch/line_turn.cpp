@@ -17,10 +17,12 @@ constexpr Duration min_time_between_saves = std::chrono::milliseconds(1500);
 
 }  // namespace
 
-LineTurn::LineTurn(const Services& services, MemoryBudget& memory, const Key& key, ClaimedLine line)
+LineTurn::LineTurn(const Services& services, MemoryBudget& memory, const Key& key,
+                   const OpenBatch& batch, ClaimedLine line)
     : services_(services),
       line_(std::move(line)),
       bytes_(std::ssize(line_.text)),
+      created_unix_ms_(batch.created_unix_ms),
       arrival_{.id = line_.turn_id,
                .user = key.user,
                .settings = services.fleet.settings(),
@@ -75,7 +77,7 @@ net::Task<> LineTurn::read_line() {
 }
 
 net::Task<> LineTurn::refuse(const Error& error) {
-  if (is_worth_waiting_out(error.code)) {
+  if (is_worth_waiting_out(error)) {
     setback_ = error;
   } else {
     end_ = {line_.id, LineNews::Kind::failed, {}, error_line(arrival_.id, custom_id_, error)};
@@ -100,7 +102,7 @@ net::Task<bool> LineTurn::finish(LiveTurn& live) {
   const OffLoop off_loop(services_.fleet.loop(), user());
   std::string result =
       co_await off_loop.run_if_large(turn.output_bytes() + arrival_.request->body_bytes(), [&] {
-        const ReplyHead head{*arrival_.request, arrival_.id, arrival_.unix_ms / 1000,
+        const ReplyHead head{*arrival_.request, arrival_.id, created_unix_ms_ / 1000,
                              turn.model().name};
         return result_line(
             arrival_.id, custom_id_,

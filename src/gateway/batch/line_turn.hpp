@@ -12,7 +12,8 @@ namespace tazuna {
 // One try at a line of a batch: an ordinary turn, whose reply is for the store.
 class LineTurn final : public ReplySink {
  public:
-  LineTurn(const Services& services, MemoryBudget& memory, const Key& key, ClaimedLine line);
+  LineTurn(const Services& services, MemoryBudget& memory, const Key& key, const OpenBatch& batch,
+           ClaimedLine line);
 
   // After it, take_news() has the line's end.
   net::Task<> run();
@@ -21,11 +22,12 @@ class LineTurn final : public ReplySink {
 
   // Its end, or else its transcript if that is due to be saved.
   std::optional<LineNews> take_news();
-  // After the store has failed to take them.
+  // After the store has failed to take that news.
   void put_back(LineNews news);
 
   bool is_over() const { return is_over_; }
   const std::string& user() const { return arrival_.user.name; }
+  const std::string& batch() const { return line_.id.batch; }
   std::int64_t bytes() const { return bytes_; }
   // Why it was put off, if it was.
   const std::optional<Error>& setback() const { return setback_; }
@@ -40,6 +42,7 @@ class LineTurn final : public ReplySink {
   const Services& services_;
   ClaimedLine line_;
   std::int64_t bytes_;
+  std::int64_t created_unix_ms_;  // of its batch
   Arrival arrival_;
   Json custom_id_;
   const Dialect* dialect_ = nullptr;

@@ -62,7 +62,7 @@ class Fleet {
 
   // The smallest that is known among its engines.
   std::optional<Tokens> context_of(const ModelSettings& model) const;
-  // A short text that differs when its engines serve other weights under its name.
+  // A short digest of what its engines say that they serve under its name, such as a file.
   std::string weights_of(const ModelSettings& model) const;
   // Why none of their engines would take a leg, if none would.
   std::optional<Error> outage(const Settings& settings) const;

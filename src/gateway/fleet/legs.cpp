@@ -1,5 +1,6 @@
 #include "gateway/fleet/legs.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -16,6 +17,8 @@ namespace tazuna {
 namespace {
 
 constexpr Duration max_time_to_tell_engine = std::chrono::seconds(5);
+constexpr Duration max_time_for_last_trial =
+    std::chrono::seconds(10);  // A whole reply waits for it.
 
 enum class LegOutcome : std::uint8_t {
   ended,
@@ -103,7 +106,8 @@ class LegRun {
     TrialScript script(context, text_->order_trial());
     std::optional<Trial> trial;
     if (entry_.engine()) {
-      stall_alarm_.set(settings_->stall_timeout);
+      const Duration limit = settings_->stall_timeout;
+      stall_alarm_.set(text_->is_answering() ? std::min(limit, max_time_for_last_trial) : limit);
       const ScriptLoad load{off_loop_, live_.prompt.bytes()};
       const auto fault = co_await run_script(script, *live_.client, &load);
       stall_alarm_.clear();

@@ -47,7 +47,11 @@ net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
   std::string_view cause = reply ? "unparsable" : name_of(reply.error().code);
   if (asking.was_late()) cause = "late";
   asking.complete(record, cause);
-  turn.fail(judge_failed(judge, cause));
+  Error error = judge_failed(judge, cause);
+  // The judge is away, and not unable to judge this answer.
+  if (!reply && !asking.was_late() && is_worth_waiting_out(reply.error()))
+    error.retry_after = Duration();
+  turn.fail(std::move(error));
 }
 
 }  // namespace tazuna

@@ -196,6 +196,7 @@ net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival
                      reading);
   });
   if (!planned) co_return planned;
+  if (arrival.job) planned->plan.is_autocomplete = false;  // Nobody is typing.
   const Intent& intent = reading.consent.intent;
   complete_plan(*planned, arrival.profile(), intent, services.state.learner);
   log_opened_network(arrival, planned->plan.guards);
@@ -266,9 +267,10 @@ net::Task<bool> commit(const Services& services, const Arrival& arrival, Session
   // Of the tries of one request, only the first and the one that is answered say something new.
   if (is_answered || tally.resumed_tokens == 0) learn(services, arrival, recalled, tally);
   if (is_answered && tally.early_exit) services.state.add({recalled.audits, *tally.early_exit});
-  const bool is_one_of_many =
+  const bool is_unstored_batch_line =
       arrival.job && arrival.job->is_batch_line && live.prompt.store != true;
-  const bool is_remembered = is_answered && live.prompt.route == Route::chat && !is_one_of_many;
+  const bool is_remembered =
+      is_answered && live.prompt.route == Route::chat && !is_unstored_batch_line;
   if (is_remembered) co_await remember_answer(services, arrival, session, reading, live);
 
   std::optional<StateSync::Saved> saved;

@@ -19,7 +19,7 @@ void warn_of_history(HistoryWarning warning, ReplySink& sink, Outcome& outcome) 
 }
 
 bool is_put_off(const Outcome& outcome) {
-  if (outcome.error) return is_worth_waiting_out(outcome.error->code);
+  if (outcome.error) return is_worth_waiting_out(*outcome.error);
   return outcome.live && outcome.live->turn->is_put_off();
 }
 

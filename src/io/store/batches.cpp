@@ -15,7 +15,7 @@ constexpr std::string_view select_batches = R"sql(
            created_unix_ms, ended_unix_ms, keep_ms, details, errors FROM batches WHERE {})sql";
 
 // The ids of batches lie between these, and those of responses do not.
-constexpr std::string_view is_no_response = "id > 'batch_' AND id < 'c'";
+constexpr std::string_view id_is_of_batch = "id > 'batch_' AND id < 'c'";
 
 Batch batch_in(const Database::Row& row) {
   return {row[0],
@@ -41,7 +41,7 @@ std::optional<Error> check_count(Statements& sql, const Batch& batch) {
   const std::int64_t open = sql.number(
       fmt::format(
           "SELECT count(*) FROM batches WHERE status = 'in_progress' AND username = ? AND {} ({})",
-          is_response ? "NOT" : "", is_no_response),
+          is_response ? "NOT" : "", id_is_of_batch),
       {batch.user});
   if (open >= most) {
     return Error{ErrorCode::queue_full,
@@ -82,7 +82,7 @@ std::optional<Batch> find_batch(Statements& sql, std::string_view user, std::str
 
 std::vector<Batch> list_batches(Statements& sql, std::string_view user, const Page& page) {
   const std::string condition = fmt::format(
-      "username = ?1 AND {} AND (?2 = '' OR id < ?2) ORDER BY id DESC LIMIT ?3", is_no_response);
+      "username = ?1 AND {} AND (?2 = '' OR id < ?2) ORDER BY id DESC LIMIT ?3", id_is_of_batch);
   std::vector<Batch> batches;
   for (const Database::Row& row :
        sql.run(fmt::format(select_batches, condition),
@@ -140,7 +140,7 @@ Report report_batches(Statements& sql) {
                      (SELECT count(*) FROM open_lines WHERE batch_id = id AND gateway != ''),
                      created_unix_ms, ended_unix_ms
               FROM batches WHERE {} ORDER BY status = 'in_progress' DESC, id DESC LIMIT ?)sql",
-                              is_no_response),
+                              id_is_of_batch),
                   {max_reported_batches})};
 }
 

@@ -2,15 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <thread>
 #include <utility>
 
 namespace tazuna {
 namespace {
 
+constexpr std::size_t lines_per_insert = 32;
 constexpr std::int64_t max_lines_read_at_once = 1000;
 constexpr std::int64_t max_bytes_read_at_once = std::int64_t{256} << 10;
 constexpr std::int64_t max_lines_pruned_at_once = 2000;
 constexpr std::int64_t max_files_pruned_at_once = 100;
+constexpr Duration pause_between_purges = std::chrono::milliseconds(50);  // for a gateway's writes
 
 constexpr std::string_view select_visible_files = R"sql(
     SELECT id, username, purpose, filename, bytes, lines, created_unix_ms, expires_unix_ms, {}
@@ -32,9 +35,10 @@ StoredFile file_in(const Database::Row& row) {
 
 std::optional<Error> check_room(Statements& sql, std::string_view user, std::int64_t bytes,
                                 std::int64_t now_unix_ms) {
-  const std::int64_t used =
-      sql.number("SELECT sum(bytes) FROM files WHERE username = ? AND expires_unix_ms > ?",
-                 {user, now_unix_ms});
+  const std::int64_t used = sql.number(
+      R"sql(SELECT sum(bytes) FROM files WHERE username = ? AND (expires_unix_ms > ? OR id IN
+              (SELECT input_file_id FROM batches WHERE status = 'in_progress')))sql",
+      {user, now_unix_ms});
   if (used + bytes <= max_stored_bytes) return std::nullopt;
   return Error{
       .code = ErrorCode::storage_limit,
@@ -50,21 +54,33 @@ void insert_file(Statements& sql, const StoredFile& file) {
            file.expires_unix_ms});
 }
 
-bool add_lines(Statements& sql, std::string_view id, std::span<const FileLine> lines) {
+void add_lines(Statements& sql, std::string_view id, std::span<const FileLine> lines) {
   std::int64_t bytes = 0;
   for (const FileLine& line : lines) bytes += std::ssize(line.text);
-  if (sql.run("UPDATE files SET bytes = bytes + ? WHERE id = ? RETURNING 1", {bytes, id}).empty())
-    return false;
-  for (const auto& [position, text] : lines) {
-    sql.run("INSERT INTO file_lines VALUES (?, ?, ?, ?)", {id, position, std::ssize(text), text});
+  sql.run("UPDATE files SET bytes = bytes + ? WHERE id = ?", {bytes, id});
+  // Each statement is a round trip to PostgreSQL.
+  while (!lines.empty()) {
+    const std::size_t count = lines.size() >= lines_per_insert ? lines_per_insert : 1;
+    std::string insert = "INSERT INTO file_lines VALUES ";
+    std::vector<Database::Value> values;
+    for (const auto& [position, text] : lines.first(count)) {
+      insert += values.empty() ? "(?, ?, ?, ?)" : ", (?, ?, ?, ?)";
+      values.insert(values.end(), {id, position, std::ssize(text), text});
+    }
+    sql.run_with(insert, values);
+    lines = lines.subspan(count);
   }
-  return true;
+}
+
+bool is_kept(Statements& sql, std::string_view id, std::int64_t now_unix_ms) {
+  return sql.number("SELECT count(*) FROM files WHERE id = ? AND expires_unix_ms > ?",
+                    {id, now_unix_ms}) > 0;
 }
 
 void make_ready(Statements& sql, const StoredFile& file) {
   sql.run(
-      R"sql(UPDATE files SET is_ready = 1, filename = ?, lines = ?, expires_unix_ms = ?, findings = ?
-                WHERE id = ?)sql",
+      "UPDATE files SET is_ready = 1, filename = ?, lines = ?, expires_unix_ms = ?, findings = ? "
+      "WHERE id = ?",
       {file.filename, file.lines, file.expires_unix_ms, file.findings, file.id});
 }
 
@@ -121,6 +137,18 @@ std::vector<FileLine> lines_from(Statements& sql, std::string_view id, std::int6
     lines.push_back({number_in(row[0]), std::move(row[1])});
   }
   return lines;
+}
+
+Stored<> purge_files(Database& database, std::string_view user, std::int64_t now_unix_ms) {
+  while (true) {
+    const auto left = database.query(
+        "SELECT 1 FROM files WHERE username = ? AND expires_unix_ms = 0 LIMIT 1", {user});
+    if (!left) return std::unexpected(left.error());
+    if (left->empty()) return {};
+    if (auto done = database.transaction([&] { return prune_files(database, now_unix_ms); }); !done)
+      return done;
+    std::this_thread::sleep_for(pause_between_purges);
+  }
 }
 
 Stored<> prune_files(Database& database, std::int64_t now_unix_ms) {

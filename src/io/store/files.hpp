@@ -26,8 +26,9 @@ std::optional<Error> check_room(Statements& sql, std::string_view user, std::int
 
 // Unless it is made ready, it goes at its `expires_unix_ms`.
 void insert_file(Statements& sql, const StoredFile& file);
-// Returns whether the file is still there.
-bool add_lines(Statements& sql, std::string_view id, std::span<const FileLine> lines);
+void add_lines(Statements& sql, std::string_view id, std::span<const FileLine> lines);
+// Whether it is there and has not expired, ready or not.
+bool is_kept(Statements& sql, std::string_view id, std::int64_t now_unix_ms);
 void make_ready(Statements& sql, const StoredFile& file);
 // Its lines then go bit by bit, in prune_files().
 void expire_file(Statements& sql, std::string_view id);
@@ -42,5 +43,7 @@ std::vector<StoredFile> list_files(Statements& sql, std::string_view user, std::
 std::vector<FileLine> lines_from(Statements& sql, std::string_view id, std::int64_t position);
 
 Stored<> prune_files(Database& database, std::int64_t now_unix_ms);
+// Outside a transaction: prunes until the files that a user had when they were forgotten are gone.
+Stored<> purge_files(Database& database, std::string_view user, std::int64_t now_unix_ms);
 
 }  // namespace tazuna

@@ -121,12 +121,15 @@ Stored<> take_transcripts(Database& database, SavedTranscripts& kept) {
 }
 
 Stored<std::size_t> forget_user(Database& database, std::string_view user) {
-  const Stored<> emptied = database.change(
-      "DELETE FROM file_lines WHERE file_id IN (SELECT id FROM files WHERE username = ?)", {user});
-  if (!emptied) return std::unexpected(emptied.error());
-  std::size_t count = 0;
-  for (const std::string table : {"memories", "lengths", "audits", "transcripts", "texts", "files",
-                                  "batches", "open_lines"}) {
+  // Their lines go bit by bit, since they can be gigabytes.
+  const auto files = database.query(
+      "UPDATE files SET expires_unix_ms = 0, filename = '', findings = '' WHERE username = ? "
+      "RETURNING 1",
+      {user});
+  if (!files) return std::unexpected(files.error());
+  std::size_t count = files->size();
+  for (const std::string table :
+       {"memories", "lengths", "audits", "transcripts", "texts", "batches", "open_lines"}) {
     const auto rows =
         database.query("DELETE FROM " + table + " WHERE username = ? RETURNING 1", {user});
     if (!rows) return std::unexpected(rows.error());

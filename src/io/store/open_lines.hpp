@@ -23,7 +23,7 @@ struct LineId {
 };
 
 // A gateway that runs lines. Its beat grows for as long as it lives.
-struct Worker {
+struct Holder {
   std::string gateway;
   std::int64_t beat;
 };
@@ -39,7 +39,7 @@ struct OpenBatch {
 struct OpenWork {
   std::vector<OpenBatch> batches;  // the oldest first
   std::set<LineId> own_lines;
-  std::vector<Worker> other_workers;
+  std::vector<Holder> other_holders;
 };
 OpenWork find_open_work(Statements& sql, std::string_view gateway);
 
@@ -50,7 +50,7 @@ struct ClaimedLine {
   std::string transcript;  // JSON, or empty
 };
 // Lines that were let go come first. It takes from `bytes_left`, and stops once that is used up.
-std::vector<ClaimedLine> claim_lines(Statements& sql, const Worker& worker,
+std::vector<ClaimedLine> claim_lines(Statements& sql, const Holder& holder,
                                      const std::string& batch_id, std::int64_t count,
                                      std::int64_t& bytes_left, std::int64_t now_unix_ms);
 
@@ -62,10 +62,10 @@ struct LineNews {
   std::optional<SavedTranscript> transcript = {};  // else the stored one stays
   std::string result = {};
 };
-void save_news(Statements& sql, const Worker& worker, const std::vector<LineNews>& news,
+void save_news(Statements& sql, const Holder& holder, const std::vector<LineNews>& news,
                std::int64_t now_unix_ms);
 
 // Lets go of its lines, unless its beat has grown since.
-void dismiss_worker(Statements& sql, const Worker& worker);
+void dismiss_holder(Statements& sql, const Holder& holder);
 
 }  // namespace tazuna

@@ -263,7 +263,7 @@ constexpr std::array all_steps = {
         PRIMARY KEY (batch_id, position)
       ) STRICT;
 
-      CREATE TABLE workers (
+      CREATE TABLE holders (
         gateway TEXT PRIMARY KEY,
         beat INTEGER NOT NULL
       ) STRICT;

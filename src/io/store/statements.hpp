@@ -17,10 +17,15 @@ class Statements {
 
   std::vector<Database::Row> run(std::string_view sql,
                                  std::initializer_list<Database::Value> parameters = {}) {
-    if (!outcome_) return {};
-    auto rows = database_.query(sql, parameters);
-    if (!rows) outcome_ = std::unexpected(rows.error());
-    return std::move(rows).value_or(std::vector<Database::Row>());
+    return run_with(sql, parameters);
+  }
+  std::vector<Database::Row> run_with(std::string_view sql,
+                                      std::span<const Database::Value> parameters) {
+    std::vector<Database::Row> rows;
+    const auto keep = [&](Database::Row row) { rows.push_back(std::move(row)); };
+    if (outcome_) outcome_ = database_.driver().scan(sql, parameters, keep);
+    if (!outcome_) rows.clear();
+    return rows;
   }
   // The first cell, or 0.
   std::int64_t number(std::string_view sql,

@@ -38,11 +38,11 @@ struct Sums {
 
   void add(const EarlyExitOutcome& outcome) {
     trial_tokens += outcome.trial_tokens;
-    early_exit_tokens += outcome.saved_tokens;
+    early_exit_tokens += outcome.spared_tokens;
     if (const auto stop = outcome.audited_stop()) {
       ++audited_stops;
       changed_answers += stop->changed ? 1 : 0;
-      would_save_tokens += stop->saved_tokens;
+      would_save_tokens += stop->spared_tokens;
     }
   }
 

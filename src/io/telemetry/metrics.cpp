@@ -124,10 +124,10 @@ struct Metrics::State {
     };
     const auto stop = outcome.audited_stop();
     // A counter cannot fall, so a turn that was estimated to lose tokens has a kind of its own.
-    add(early_exit_tokens, "kind", "saved", std::max<Tokens>(outcome.saved_tokens, 0));
-    add(early_exit_tokens, "kind", "lost", std::max<Tokens>(-outcome.saved_tokens, 0));
+    add(early_exit_tokens, "kind", "saved", std::max<Tokens>(outcome.spared_tokens, 0));
+    add(early_exit_tokens, "kind", "lost", std::max<Tokens>(-outcome.spared_tokens, 0));
     add(early_exit_tokens, "kind", "trial", outcome.trial_tokens);
-    add(early_exit_tokens, "kind", "would_save", stop ? stop->saved_tokens : 0);
+    add(early_exit_tokens, "kind", "would_save", stop ? stop->spared_tokens : 0);
     add(early_exits, "result", "cut", outcome.settled_at ? 1 : 0);
     add(early_exits, "result", "audit_same", stop && !stop->changed ? 1 : 0);
     add(early_exits, "result", "audit_changed", stop && stop->changed ? 1 : 0);

@@ -70,9 +70,9 @@ TEST(Calibration, DropsTheCloseForAModelThatNeverCloses) {
 
 TEST(Calibration, BacksOffWhileTrialsCostMoreThanTheySave) {
   Calibration calibration;
-  add_turns(calibration, 49, {anns, {.trials = 3, .cost = 60}});
+  add_turns(calibration, 49, {anns, {.is_audit = false, .trials = 3, .cost = 60}});
   EXPECT_TRUE(calibration.choose(anns, EarlyExitMode::on, 0.5).plan);
-  calibration.add({anns, {.trials = 3, .cost = 60}});
+  calibration.add({anns, {.is_audit = false, .trials = 3, .cost = 60}});
   EXPECT_FALSE(calibration.choose(anns, EarlyExitMode::on, 0.5).plan);
   EXPECT_TRUE(calibration.choose(anns, EarlyExitMode::on, 0.04).plan);
   add_turns(calibration, 6, {anns, audit_of(0)});

@@ -34,7 +34,7 @@ TEST(EarlyExit, AnAuditNeverCutsAndComparesEachRulesAnswerWithTheLast) {
   const auto stops = audit.outcome(1000, true, 50).stops.value();
   EXPECT_TRUE(stops[0]->changed);
   EXPECT_FALSE(stops[usual_stop_rule]->changed);
-  EXPECT_EQ(stops[usual_stop_rule]->saved_tokens, 600);
+  EXPECT_EQ(stops[usual_stop_rule]->spared_tokens, 600);
   EXPECT_EQ(stops[usual_stop_rule + 1], std::nullopt);
   EXPECT_EQ(audit.outcome(1000, false, 50).stops, std::nullopt);
 }
@@ -56,14 +56,14 @@ TEST(EarlyExit, SlowPausesPutOffTheNextTrial) {
   Tokens length = 0;
   for (int pauses = 0; pauses < 3; ++pauses) {
     early_exit.begin_leg(pauses > 0);
-    early_exit.on_thought(length + 1, now);
+    early_exit.on_output(length + 1, now);
     length += 101;
-    early_exit.on_thought(length, now += Duration(100 * 20));
+    early_exit.on_output(length, now += Duration(100 * 20));
     early_exit.on_trial(length, {"{7}", 0.5, false, 5});
-    now += Duration(300 * 20);  // as long as 300 tokens take
+    now += Duration(90 * 20);  // as long as 90 tokens take
   }
   // The first pause is free, and the third is not over.
-  EXPECT_EQ(early_exit.next_trial_at(), 10 * (300 + 5));
+  EXPECT_EQ(early_exit.next_trial_at(), 10 * (90 + 5));
 }
 
 TEST(EarlyExit, OneAnswerHasOneSpelling) {

@@ -109,7 +109,8 @@ TEST(IntentRules, KnowAShortYes) {
     EXPECT_TRUE(is_yes(text)) << text;
   }
   for (const char* text :
-       {"", "No", "Yes, but don't search", "ok thanks", "Is it yes or no?", "いいえ", "不要",
+       {"", "No", "Yes, but don't search", "ok thanks", "Why not?", "はい？",
+        "Please check:\n```\nx\n```", "go on", "Is it yes or no?", "いいえ", "不要",
         "はい、大丈夫です", "好的，谢谢", "<attachment>yes</attachment>"}) {
     EXPECT_FALSE(is_yes(text)) << text;
   }

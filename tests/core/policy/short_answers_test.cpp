@@ -25,8 +25,8 @@ TEST(ShortAnswers, SeveralAnswersAndProseAreLeftAlone) {
        {"How old is Ann? How old is Bob?", "(1) Find x. (2) Find y.", "1. Find x.\n2. Find y.",
         "a) Find x. b) Find y.", "List the primes below 30", "What is x, and what is y?",
         "Find the area and the perimeter.", "Prove that 7 is prime.",
-        "Solve it and explain each step.", "縦と横はそれぞれ何cmですか", "请证明这个不等式",
-        "两人分别是多少岁"}) {
+        "Write a program to solve this equation", "Solve it and explain each step.",
+        "縦と横はそれぞれ何cmですか", "请证明这个不等式", "两人分别是多少岁"}) {
     EXPECT_FALSE(may_be_cut(prose)) << prose;
   }
   EXPECT_FALSE(may_be_cut("Write a poem", "", TaskType::chat));

@@ -96,6 +96,22 @@ TEST(Trials, ASavedTranscriptKeepsTheConclusion) {
   EXPECT_THAT(second.turn.begin_leg(able_place)->thought, testing::EndsWith("Cue{7}\n\nWrap up."));
 }
 
+TEST(Trials, APreemptionDuringOneIsThatOfItsTurn) {
+  TriedRecital recital(true, 1000);
+  recital.recite(recital.turn.begin_leg(able_place).value());
+  recital.turn.order_trial();
+  recital.turn.preempt();
+  EXPECT_EQ(recital.turn.on_trial(std::nullopt, {}), NextAction::run_leg);
+  EXPECT_TRUE(recital.turn.was_preempted());
+}
+
+TEST(Trials, AThoughtThatReachesItsCeilingIsAuditedToo) {
+  TriedRecital recital(false, 3000);
+  recital.run([] { return Trial{"{7}", 1, true, 4}; });
+  EXPECT_EQ(recital.turn.tally().thought_end, ThoughtEnd::ceiling);
+  EXPECT_EQ(recital.turn.tally().early_exit->audited_stop()->spared_tokens, 2000 - 256);
+}
+
 TEST(Trials, NoneIsDueOnAnEngineThatCannotContinue) {
   TriedRecital recital(true, 1000);
   EXPECT_EQ(recital.turn.begin_leg({"e", "m", {}, think_tags()})->max_tokens, std::nullopt);

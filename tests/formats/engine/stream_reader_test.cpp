@@ -82,6 +82,13 @@ TEST(StreamReader, DeliversAndCountsAThoughtOnceUnderEitherName) {
   EXPECT_EQ(all.thought_tokens, 3);
 }
 
+TEST(StreamReader, ALimitInsideAMarkerLeavesNoneOfIt) {
+  const std::string cut = R"(data: {"choices":[{"finish_reason":"length"}]})"
+                          "\n\n";
+  EXPECT_EQ(read(content("Hm</th") + cut, {.start = Start::open_thought}).all.thought, "Hm");
+  EXPECT_EQ(read(content("<") + cut).all.answer, "<");
+}
+
 TEST(StreamReader, TagsCountAgainstNeitherPhase) {
   const Read result = read(event(R"("reasoning":"So")", count(2)) +
                            event(R"("content":"Yes")", count(5)) + finish(count(6)));

@@ -16,19 +16,19 @@ TEST_P(OpenLines, OnlyTheHolderGivesALineItsOneResult) {
   add_lines(sql, "f", std::vector<FileLine>{{0, "request"}});
   ASSERT_TRUE(insert_batch(
       sql, {"batch_1", "ann", "key", "/v1/responses", "f", BatchStatus::in_progress, 1}));
-  const auto claim = [&](const Worker& worker) {
+  const auto claim = [&](const Holder& holder) {
     std::int64_t bytes_left = 1000;
-    return claim_lines(sql, worker, "batch_1", 5, bytes_left, 0);
+    return claim_lines(sql, holder, "batch_1", 5, bytes_left, 0);
   };
-  const Worker frozen{"a", 7};
-  const Worker other{"b", 1};
+  const Holder frozen{"a", 7};
+  const Holder other{"b", 1};
   const ClaimedLine first = claim(frozen).at(0);
   save_news(sql, frozen,
             {{first.id, LineNews::Kind::goes_on, SavedTranscript{{"So", "", {}}, {}, "m", {}}}}, 0);
-  dismiss_worker(sql, {"a", 6});
+  dismiss_holder(sql, {"a", 6});
   EXPECT_TRUE(claim(other).empty());
 
-  dismiss_worker(sql, frozen);
+  dismiss_holder(sql, frozen);
   const ClaimedLine second = claim(other).at(0);
   EXPECT_EQ(second.turn_id, first.turn_id);
   EXPECT_EQ(SavedTranscript::from_json(second.transcript).value().transcript.thought, "So");

@@ -1,13 +1,13 @@
-#include "gateway/batch/worker_watch.hpp"
+#include "gateway/batch/holder_watch.hpp"
 
 #include <gtest/gtest.h>
 
 namespace tazuna {
 namespace {
 
-TEST(WorkerWatch, CountsOnlySilenceThatItHasWatched) {
+TEST(HolderWatch, CountsOnlySilenceThatItHasWatched) {
   using std::chrono::seconds;
-  WorkerWatch watch;
+  HolderWatch watch;
   EXPECT_TRUE(watch.find_dead({{"a", 1}, {"b", 1}}, seconds(100)).empty());
   // The store was away for a minute, so nobody could beat.
   for (int at = 160; at < 164; ++at)
