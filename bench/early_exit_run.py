@@ -136,7 +136,7 @@ def record(results: Path, problems: list[Row], engine_port: int) -> None:
 
     def run(problem: Row) -> Row:
         if "answer" not in problem:
-            fields = problem | {"thinking_token_budget": 400, "max_tokens": 8}
+            fields: Row = problem | {"thinking_token_budget": 400, "max_tokens": 8}
             return problem | {"alone": ask_with_cuts(Path(folder), recorder.url, **fields)}
         question = f"{problem['question']}\n{BRIEFLY[problem['lang']]}"
         whole = gateway.ask(question)

@@ -15,7 +15,7 @@ constexpr std::size_t max_question_bytes = 4000;
 bool asks_several_things(const std::string& question) {
   static const Pattern two_questions(R"((?s)\?.*\pL.*\?)");
   static const Pattern numbered_parts(
-      R"((?s)(?:^|\s)(?:\(?2\)|\(?ii\)|q2\b|(?:part|question) (?:2|b)\b)|\n2\. |問2|[(]2[)]|第[二2]问)");
+      R"((?s)(?:^|\s)(?:\(?2\)|\(?ii\)|q2\b|(?:part|question) (?:2|b)\b)|\n2\. |問2|[^!-~][(]2[)]|第[二2]问)");
   static const Pattern lettered_parts(
       R"(\(?\bb\) (?:wh\w+|how|find|show|give|calculate|compute|determine)\b)");
   static const Pattern several_answers(

@@ -47,7 +47,7 @@ std::optional<Error> check_envelope(const Json& line) {
   if (line["method"].given() && lowercase(line["method"].text()) != "post") {
     return invalid_field("method", "must be POST");
   }
-  if (!batch_dialect_at(line["url"].text())) {
+  if (batch_dialect_at(line["url"].text()) == nullptr) {
     return invalid_field(
         "url", "must be /v1/chat/completions, /v1/responses, /v1/completions or /v1/embeddings");
   }

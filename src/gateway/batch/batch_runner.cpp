@@ -148,7 +148,7 @@ void BatchRunner::drop_lost_lines(const OpenWork& work) {
 
 const Key* BatchRunner::active_key(const OpenBatch& batch) const {
   const Key* key = find_key_(batch.key);
-  const bool is_active = key && key->user.name == batch.user &&
+  const bool is_active = key != nullptr && key->user.name == batch.user &&
                          key->state(services_.clock.unix_ms()) == KeyState::active &&
                          services_.fleet.settings()->profiles.contains(key->user.profile);
   return is_active ? key : nullptr;
@@ -168,7 +168,8 @@ void BatchRunner::note_early_ends(const OpenWork& work) {
     const Duration since = keyless_since_[batch.id] =
         keyless_before.contains(batch.id) ? keyless_before.at(batch.id) : now;
     const Key* key = find_key_(batch.key);
-    const bool has_ended = key && key->state(services_.clock.unix_ms()) != KeyState::active;
+    const bool has_ended =
+        key != nullptr && key->state(services_.clock.unix_ms()) != KeyState::active;
     if (services_.state.is_shared && !has_ended && now - since < max_time_with_unknown_key) {
       for (const auto& [id, line] : lines_) {
         if (id.batch == batch.id) line.cancel(handed_over());
@@ -254,7 +255,7 @@ std::vector<std::int64_t> BatchRunner::shares_of(const OpenWork& work) {
     const Key* key = active_key(batch);
     if (key)
       room_by_user[batch.user] = room_for(batch, *key, all_slots, running_by_user[batch.user]);
-    const bool may_start = key && !pauses_.contains(batch.id);
+    const bool may_start = key != nullptr && !pauses_.contains(batch.id);
     demands.push_back({batch.user, running_by_batch[batch.id], may_start ? batch.unheld_lines : 0});
   }
   // The other half of the queue is left for requests.

@@ -115,7 +115,7 @@ net::Task<bool> LineTurn::finish(LiveTurn& live) {
 std::optional<LineNews> LineTurn::take_news() {
   if (is_over_) return std::exchange(end_, {});
   const Duration now = services_.clock.now();
-  if (!running_ || now - saved_at_ < min_time_between_saves ||
+  if (running_ == nullptr || now - saved_at_ < min_time_between_saves ||
       running_->output_bytes() == saved_bytes_) {
     return std::nullopt;
   }

@@ -1,14 +1,12 @@
 #include "gateway/fleet/fleet.hpp"
 
-#include <set>
-
-#include "base/util/digest.hpp"
-#include "base/util/text.hpp"
-
 #include <algorithm>
 #include <iterator>
 #include <ranges>
 #include <set>
+
+#include "base/util/digest.hpp"
+#include "base/util/text.hpp"
 
 namespace tazuna {
 namespace {

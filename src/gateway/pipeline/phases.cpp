@@ -45,7 +45,8 @@ OffLoop off_loop_for(const Services& services, const Arrival& arrival) {
 bool accepts_offer(const Services& services, const Arrival& arrival, const IntentReading& reading,
                    std::int64_t now_unix_ms) {
   const OwnWords& words = reading.words;
-  return arrival.profile().tools.offers_web && words.answer_before && is_short_yes(words.prose) &&
+  return arrival.profile().tools.offers_web && words.answer_before != nullptr &&
+         is_short_yes(words.prose) &&
          was_offer(services.state.sessions, arrival.user.name, words.answer_before->text(),
                    now_unix_ms);
 }

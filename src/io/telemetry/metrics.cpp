@@ -107,6 +107,7 @@ struct Metrics::State {
                          {label, std::string(value)}});
     };
     const prometheus::Labels whose = {{"user", std::string(user)}, {"model", std::string(model)}};
+    count_early_exit(model, {});  // so that its series start at 0
     const Series fresh{add(turns, "status", name_of(status)),
                        add(tokens, "kind", "prompt"),
                        add(tokens, "kind", "thinking"),

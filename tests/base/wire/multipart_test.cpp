@@ -9,7 +9,7 @@ namespace {
 
 RC_GTEST_PROP(Multipart, GivesEachPartWholeHoweverItIsFed, ()) {
   const std::string content =
-      text_from({"a", "\r\n", "\r\n-", "-", "\r\n--edg", "\n--edge", "\r"}, 8) + ".";
+      text_from({"a", "\r\n", "\r\n-", "-", "\r\n--edg", "\n--edge", "\ra"}, 8) + ".";
   const std::string body =
       "--edge\r\nContent-Disposition: form-data; name=purpose\r\n\r\nbatch\r\n"
       "--edge\r\ncontent-disposition: form-data; filename=\"a; \\\"b\\\".jsonl\"; name=\"file\"\r\n"

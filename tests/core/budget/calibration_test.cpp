@@ -10,7 +10,8 @@ const AuditKey bobs{"m", "reasoning", "bob"};
 
 // Each rule from `first_rule` on stopped it, and those before `first_safe` on another answer.
 EarlyExitOutcome audit_of(std::size_t first_safe, std::size_t first_rule = 0) {
-  EarlyExitOutcome outcome{.trials = 1, .cost = 10, .answer_tokens = 30};
+  EarlyExitOutcome outcome{
+      .rule = first_rule + usual_stop_rule, .trials = 1, .cost = 10, .answer_tokens = 30};
   auto& stops = outcome.stops.emplace();
   for (std::size_t i = first_rule; i < stops.size(); ++i) stops[i] = {500, i < first_safe};
   return outcome;
