@@ -7,6 +7,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from batches import BATCHING, chat_line, ended, messages_of, submit
 from clients import FRAMEWORKS, use_framework
 from day import example_settings
 from fakes import Tap
@@ -213,3 +214,18 @@ def test_a_trial_finds_that_an_easy_thought_has_settled(engine, serve):
     found = gateway.row(reply.id)["early_exit"]
     assert "14" in reply.answer
     assert found["would_save"] > 0 and not found["changed"]
+
+
+def test_a_batch_line_goes_on_after_its_gateway_is_killed(llama, serve):
+    profiles = always(300, **BATCHING)
+    gateway = serve(llama.url, profiles=profiles)
+    batch = submit(gateway.client(), [chat_line("puzzle", messages=chat(PUZZLE), max_tokens=40)])
+    eventually(
+        lambda: any(it["thinking_tokens"] > 60 for it in gateway.get("/api/now")["turns"]), 300
+    )
+    gateway.kill()
+
+    gateway = serve(llama.url, profiles=profiles)
+    batch = ended(gateway.client(), batch, 300)
+    ((_, message),) = messages_of(gateway.client(), batch)
+    assert message["content"] and gateway.rows(1)[0]["resumed_tokens"] > 0

@@ -4,7 +4,6 @@
 #include <exception>
 #include <utility>
 
-#include "core/schedule/line_shares.hpp"
 #include "gateway/pipeline/internal_error.hpp"
 #include "io/net/off_loop.hpp"
 #include "io/telemetry/log.hpp"
@@ -13,12 +12,6 @@ namespace tazuna {
 namespace {
 
 constexpr Duration round_period = std::chrono::seconds(1);
-// So that a slot never waits for the store.
-constexpr std::int64_t spare_lines = 2;
-constexpr std::int64_t max_bytes_of_lines = std::int64_t{64} << 20;
-constexpr Duration pause_after_setback = std::chrono::seconds(2);
-// So that a user's batches leave them some of their rate for requests.
-constexpr std::int64_t percent_of_rate_left = 20;
 // A key or a profile that is new to one gateway is unknown to another until that has reloaded too.
 constexpr Duration max_time_with_unknown_key = std::chrono::minutes(1);
 
@@ -35,6 +28,7 @@ BatchRunner::BatchRunner(const Services& services, MemoryBudget& memory, Store& 
       store_(store),
       find_key_(std::move(find_key)),
       holder_{services.state.gateway, 0},
+      limits_(services, store),
       changed_(services.fleet.loop()) {}
 
 void BatchRunner::start() {
@@ -52,11 +46,6 @@ net::Task<> BatchRunner::stop() {
   for (const auto& [id, line] : lines_) line.cancel(handed_over());
   wake();
   while (is_running_) co_await changed_.wait();
-}
-
-std::string BatchRunner::why_waits(const std::string& batch) const {
-  const auto pause = pauses_.find(batch);
-  return pause == pauses_.end() ? "" : pause->second.reason;
 }
 
 net::Task<> BatchRunner::run_rounds() {
@@ -81,9 +70,6 @@ net::Task<> BatchRunner::run_rounds() {
       if (!dead_holders_.empty() || !lines_to_let_go_.empty() || !early_ends_.empty()) {
         wake();  // Those lines have transcripts, so they go before new ones.
       } else {
-        std::erase_if(pauses_,
-                      [&](const auto& it) { return it.second.until <= services_.clock.now(); });
-        co_await pause_those_out_of_room(*work);
         co_await claim(*work);
       }
     } catch (const std::exception& cause) {
@@ -187,98 +173,12 @@ void BatchRunner::note_early_ends(const OpenWork& work) {
   }
 }
 
-std::int64_t BatchRunner::slots() const {
-  std::int64_t all = 0;
-  for (EngineId id = 0; id < services_.fleet.size(); ++id) {
-    if (services_.fleet.is_wanted(id)) all += services_.fleet[id].capacity();
-  }
-  return all;
-}
-
-// Results are always stored, so it is new lines that must wait. It takes a sum over the user's
-// files, and so is asked once a second.
-net::Task<> BatchRunner::pause_those_out_of_room(const OpenWork& work) {
-  const Duration now = services_.clock.now();
-  std::erase_if(room_checked_at_, [&](const auto& it) { return now - it.second >= round_period; });
-  for (const OpenBatch& batch : work.batches) {
-    if (room_checked_at_.contains(batch.user) || pauses_.contains(batch.id)) continue;
-    const auto check = [&, unix_ms = services_.clock.unix_ms()](Statements& sql) -> Result<void> {
-      const std::optional<Error> refusal = check_room(sql, batch.user, 0, unix_ms);
-      return refusal ? std::unexpected(*refusal) : Result<void>();
-    };
-    const Result<void> room =
-        co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
-          return transact(database, Database::Transaction::snapshot, check);
-        });
-    if (room) {
-      room_checked_at_[batch.user] = now;
-      continue;
-    }
-    for (const OpenBatch& its : work.batches) {
-      if (its.user == batch.user)
-        pauses_[its.id] = {now + pause_after_setback, room.error().message};
-    }
-  }
-}
-
-// How many more of its user's lines may start now. If a limit leaves none, the batch is paused.
-std::int64_t BatchRunner::room_for(const OpenBatch& batch, const Key& key, std::int64_t all_slots,
-                                   std::int64_t running) {
-  const Limits& limits = services_.fleet.settings()->profiles.at(key.user.profile).limits;
-  const std::int64_t now = services_.clock.unix_ms();
-  Quotas& quotas = services_.state.quotas;
-  const auto rate = quotas.requests(batch.user, limits, now);
-  const std::int64_t requests =
-      rate ? rate->remaining - (rate->limit * percent_of_rate_left / 100) : INT64_MAX;
-  if (quotas.check_tokens(batch.user, limits, now)) {
-    pauses_[batch.id] = {services_.clock.now(), "limits.tokens_per_day is used up"};
-  } else if (requests <= 0) {
-    pauses_[batch.id] = {services_.clock.now(), "limits.requests_per_minute is used up"};
-  }
-  const std::int64_t usable =
-      std::min<std::int64_t>(all_slots, limits.concurrent.value_or(INT32_MAX));
-  return std::min(usable + spare_lines + room_for_idle_batches - running, requests);
-}
-
-// For each of the open batches, how many lines to claim.
-std::vector<std::int64_t> BatchRunner::shares_of(const OpenWork& work) {
-  const std::int64_t all_slots = slots();
-  ByName<std::int64_t> running_by_batch;
-  ByName<std::int64_t> running_by_user;
-  for (const auto& [id, line] : lines_) {
-    ++running_by_batch[id.batch];
-    ++running_by_user[line.user()];
-  }
-  std::vector<BatchDemand> demands;
-  ByName<std::int64_t> room_by_user;
-  for (const OpenBatch& batch : work.batches) {
-    const Key* key = active_key(batch);
-    if (key)
-      room_by_user[batch.user] = room_for(batch, *key, all_slots, running_by_user[batch.user]);
-    const bool may_start = key != nullptr && !pauses_.contains(batch.id);
-    demands.push_back({batch.user, running_by_batch[batch.id], may_start ? batch.unheld_lines : 0});
-  }
-  // The other half of the queue is left for requests.
-  const auto queued = static_cast<std::int64_t>(services_.fleet.settings()->queue.max_waiting / 2);
-  return share_lines(demands, std::move(room_by_user), all_slots + queued - std::ssize(lines_));
-}
-
-// Each user with a batch gets an equal part, so that one's large lines keep no other's waiting.
-ByName<std::int64_t> BatchRunner::bytes_left_by_user(const OpenWork& work) const {
-  const auto all =
-      std::min(max_bytes_of_lines,
-               static_cast<std::int64_t>(services_.fleet.settings()->queue.max_waiting_bytes / 2));
-  ByName<std::int64_t> left;
-  for (const OpenBatch& batch : work.batches) left[batch.user] = 0;
-  for (auto& [user, bytes] : left) bytes = std::max<std::int64_t>(all / std::ssize(left), 1);
-  for (const auto& [id, line] : lines_) left[line.user()] -= line.bytes();
-  return left;
-}
-
 net::Task<> BatchRunner::claim(const OpenWork& work) {
-  const std::vector<std::int64_t> shares = shares_of(work);
+  co_await limits_.check_storage(work);
+  const std::vector<std::int64_t> shares =
+      limits_.shares(work, lines_, [this](const OpenBatch& batch) { return active_key(batch); });
   if (std::ranges::all_of(shares, std::logical_not())) co_return;
-  ByName<std::int64_t> bytes_left = bytes_left_by_user(work);
+  ByName<std::int64_t> bytes_left = limits_.bytes_left_by_user(work, lines_);
 
   using Claimed = std::vector<std::pair<const OpenBatch*, ClaimedLine>>;
   const std::int64_t now = services_.clock.unix_ms();
@@ -315,9 +215,7 @@ net::Task<> BatchRunner::claim(const OpenWork& work) {
 
 net::Task<> BatchRunner::run_line(LineTurn& line) {
   co_await line.run();
-  if (const auto& setback = line.setback()) {
-    pauses_[line.batch()] = {services_.clock.now() + pause_after_setback, setback->message};
-  }
+  if (const auto& setback = line.setback()) limits_.pause(line.batch(), setback->message);
   wake();
 }
 

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "gateway/batch/holder_watch.hpp"
-#include "gateway/batch/line_turn.hpp"
+#include "gateway/batch/line_limits.hpp"
 
 namespace tazuna {
 
@@ -28,7 +25,7 @@ class BatchRunner {
   net::Task<> stop();
 
   // Empty, unless a limit or a failure keeps this batch's lines from starting.
-  std::string why_waits(const std::string& batch) const;
+  std::string why_waits(const std::string& batch) const { return limits_.why_waits(batch); }
 
  private:
   // A batch that is to end before its lines have.
@@ -37,35 +34,24 @@ class BatchRunner {
     BatchStatus status;
     Error reason;
   };
-  struct Pause {
-    Duration until;
-    std::string reason;
-  };
 
   net::Task<> run_rounds();
   net::Task<Result<OpenWork>> save_and_look();
   void drop_lost_lines(const OpenWork& work);
   void note_early_ends(const OpenWork& work);
-  net::Task<> pause_those_out_of_room(const OpenWork& work);
-  std::vector<std::int64_t> shares_of(const OpenWork& work);
-  ByName<std::int64_t> bytes_left_by_user(const OpenWork& work) const;
   net::Task<> claim(const OpenWork& work);
   net::Task<> run_line(LineTurn& line);
   const Key* active_key(const OpenBatch& batch) const;
-  std::int64_t slots() const;
-  std::int64_t room_for(const OpenBatch& batch, const Key& key, std::int64_t all_slots,
-                        std::int64_t running);
 
   const Services& services_;
   MemoryBudget& memory_;
   Store& store_;
   FindKey find_key_;
   Holder holder_;
-  std::map<LineId, LineTurn> lines_;  // until the store has their end
+  HeldLines lines_;  // until the store has their end
   HolderWatch watch_;
-  ByName<Pause> pauses_;              // by batch
-  ByName<Duration> room_checked_at_;  // by user
-  ByName<Duration> keyless_since_;    // by batch
+  LineLimits limits_;
+  ByName<Duration> keyless_since_;  // by batch
 
   // For the next round to write.
   std::vector<LineNews> lines_to_let_go_;
