@@ -106,6 +106,7 @@ def test_each_empty_view_says_what_will_fill_it(gateway, visit):
         ["Nothing is running"],
         ["No requests in this period", "No keys in the store"],
         ["No requests yet"],
+        ["No batches"],
         ["Nothing needed saving in this period"],
     ]
     for view, titles in zip(VIEWS, expected, strict=True):
@@ -530,12 +531,13 @@ def test_light_and_dark_follow_the_system_and_are_legible(gateway, visit):
 
 def test_users_text_stays_text(fake, serve, visit, hold):
     users = {HOSTILE: {"profile": "editor", "key": "editor-key"}}
-    gateway = serve(fake.url, users=users, ledger={"text": True})
+    gateway = serve(fake.url, users=users, profiles={"editor": BATCHING}, ledger={"text": True})
     fake.replies.append(answering(HOSTILE, thought=HOSTILE))
     ask(gateway, text=HOSTILE)
     gateway.post(model=HOSTILE)
     gateway.rows(2)
     hold(gateway)
+    submit(gateway.client(), [chat_line("a")])
 
     tab = visit(gateway)
     for stop in tour(tab, HOSTILE):
