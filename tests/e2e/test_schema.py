@@ -16,7 +16,7 @@ NAME = "x"  # of the one engine, model, profile and user
 # What no schema can tell: how values relate, and what RE2 takes.
 BEYOND_A_SCHEMA = re.compile(
     r"unknown (engine|profile|(other )?model)|is the same as|is (below|above) the budget"
-    r"|is not an RE2|matches an empty text"
+    r"|needs `network: on_request`|is not an RE2|matches an empty text"
 )
 
 
