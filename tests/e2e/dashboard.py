@@ -1,11 +1,20 @@
-"""Opens the dashboard in headless Chromium."""
+"""Opens the dashboard in a headless browser, and has the steps that its tests share."""
 
 import contextlib
 import shutil
+import signal
 
+from fakes import answering
 from playwright.sync_api import expect, sync_playwright
 from processes import ADMIN_KEY
+from replies import ask
 
+READ_KEY = "read-secret"
+ADMIN = {"listen": "127.0.0.1:0", "key": ADMIN_KEY, "read_key": READ_KEY}
+PROFILES = {
+    "editor": {"thinking": {"budget": 100, "max": 400, "learn": False}},
+    "desk": {"thinking": {"budget": 10, "max": 20, "learn": False}},
+}
 PATIENCE_MS = 20_000
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -26,7 +35,7 @@ class Dashboard:
     def __init__(self, browser, gateway, **options):
         self.url = f"http://127.0.0.1:{gateway.admin_port}/"
         self.complaints = []
-        self.page = browser.new_page(**options)
+        self.page = browser.new_page(**{"locale": "en-US"} | options)
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
         self.page.on("console", self.on_console)
@@ -53,6 +62,10 @@ class Dashboard:
     def title(self):
         return self.page.get_by_role("heading", level=1)
 
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
@@ -75,3 +88,43 @@ class Dashboard:
                 "  Chart.getChart(canvas).data.datasets.map(set => [set.label, [...set.data]]))"
             )
         )
+
+
+def think(gateway, fake, user, tokens):
+    fake.replies.append(answering("Hi", thought="x" * tokens))
+    return ask(gateway, user).id
+
+
+def allow_failed_loads(tab):
+    """The browser logs each refusal and lost connection as an error."""
+    tab.complaints[:] = [text for text in tab.complaints if "Failed to load resource" not in text]
+
+
+def figures(card):
+    return card.locator("dd b")
+
+
+@contextlib.contextmanager
+def frozen(gateway):
+    """It still takes connections, and answers none."""
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+
+
+def ask_for_key(tab, user, profile="desk"):
+    tab.go("Keys")
+    tab.button("Create key").click()
+    tab.dialog.get_by_label("User").fill(user)
+    tab.dialog.get_by_label("Profile").select_option(profile)
+    tab.dialog.get_by_label("Expires").select_option("90d")
+
+
+def create_key(tab, user, profile="desk"):
+    ask_for_key(tab, user, profile)
+    tab.button("Create").click()
+    key = tab.page.get_by_label("New key").input_value()
+    tab.button("Close").click()
+    return key

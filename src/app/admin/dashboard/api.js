@@ -1,13 +1,21 @@
 // Calls the admin API with the operator's key.
+import { phrase, t } from "./language.js";
 
 const KEY_ITEM = "tazuna-key";
-const TIMEOUT_MS = 60_000;
+// A report may read the whole ledger, but a change is quick.
+const READ_TIMEOUT_MS = 60_000;
+const CHANGE_TIMEOUT_MS = 15_000;
 
 export class ApiError extends Error {
-  /** @param {string} message @param {number} status 0 if there was no reply */
-  constructor(message, status) {
+  /**
+   * @param {string} message
+   * @param {number} status 0 if the gateway gave no reply
+   * @param {boolean} [mayBeDone] Whether a change may have been made all the same
+   */
+  constructor(message, status, mayBeDone = false) {
     super(message);
     this.status = status;
+    this.mayBeDone = mayBeDone;
   }
 }
 
@@ -35,7 +43,7 @@ export function queryString(params) {
 export async function call(method, path, { query = {}, body, signal } = {}) {
   // A header holds bytes, and a key may be any text.
   const key = String.fromCharCode(...new TextEncoder().encode(adminKey.get() ?? ""));
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : CHANGE_TIMEOUT_MS);
   // The path is relative, so that the page also works under a proxy's prefix.
   const response = await fetch(`api/${path}${queryString(query)}`, {
     method,
@@ -43,12 +51,19 @@ export async function call(method, path, { query = {}, body, signal } = {}) {
     body: body && JSON.stringify(body),
     cache: "no-store",
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-  }).catch(() => {
-    throw new ApiError("The gateway does not answer.", 0);
-  });
-  if (response.ok) return response;
-  const reply = await response.json().catch(() => null);
-  throw new ApiError(reply?.error?.message ?? `The reply was ${response.status}.`, response.status);
+  }).catch(() => null);
+  if (response?.ok) return response;
+
+  // An error in another shape is a proxy's, and says nothing of what the gateway did.
+  const message = (await response?.json().catch(() => null))?.error?.message;
+  if (response && message) throw new ApiError(phrase(message), response.status);
+  if (method !== "GET") {
+    throw new ApiError(t("No reply came. It may have been done, so look before you try again."),
+      0, true);
+  }
+  throw new ApiError(response
+    ? t("The reply was {status}.", { status: response.status })
+    : t("The gateway does not answer."), 0);
 }
 
 /** @param {unknown} error */

@@ -2,7 +2,8 @@
 import { call } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { count, counted, moment, share } from "./format.js";
+import { counted, moment, share } from "./format.js";
+import { count } from "./language.js";
 import { badge, card, code, empty, heading, legend, note, table } from "./parts.js";
 import { linkTo } from "./route.js";
 
@@ -33,7 +34,7 @@ function batchTable(batches, gateway) {
       cell: ({ user, id }) => [h("a", { href: linkTo("requests", { user }) }, user), note(id)],
     },
     { name: "Made", cell: ({ created, endpoint }) => [moment(created), note(endpoint)] },
-    { name: "Status", cell: ({ status }) => badge(status.replace("_", " ")) },
+    { name: "Status", cell: ({ status }) => badge(status) },
     { name: "Progress", kind: "wide", cell: batchProgress },
     !gateway.read_only && { name: "Action", kind: "action", cell: cancelBatchButton },
   ]);

@@ -1,16 +1,19 @@
 // Numbers and times as people read them.
+import { count, language, t } from "./language.js";
 
-const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const COMPACT = new Intl.NumberFormat(language, {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
 
-/** @param {number} value */
-export const count = (value) => WHOLE.format(value);
-
-/** @param {number} value */
+/** For an axis. Everywhere else a count is exact. @param {number} value */
 export const compact = (value) => COMPACT.format(value);
 
 /** @param {number} value @param {string} noun */
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** @param {number} n */
+export const tokenCount = (n) => t("{n} token(s)", { n });
 
 /** @param {number} part @param {number} whole */
 export const share = (part, whole) => (whole > 0 ? Math.min(100, (100 * part) / whole) : 0);
@@ -25,25 +28,29 @@ export function percent(part, whole) {
 export function duration(ms) {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
-  if (ms < 1000) return `${count(ms)} ms`;
-  if (seconds < 10) return `${(ms / 1000).toFixed(1)} s`;
-  if (seconds < 60) return `${seconds} s`;
-  if (minutes < 60) return `${minutes} min ${seconds % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (ms < 1000) return t("{ms} ms", { ms });
+  if (seconds < 60) return t("{s} s", { s: seconds < 10 ? (ms / 1000).toFixed(1) : seconds });
+  if (minutes < 60) return t("{min} min {s} s", { min: minutes, s: seconds % 60 });
+  return t("{h} h {min} min", { h: Math.floor(minutes / 60), min: minutes % 60 });
 }
 
-/** In the browser's time zone. @param {string} time @param {Intl.DateTimeFormatOptions} options */
+/**
+ * In the browser's time zone, unless the options name one.
+ * @param {string} time
+ * @param {Intl.DateTimeFormatOptions} options
+ */
 const local = (time, options) =>
-  new Date(time).toLocaleString("en", { hourCycle: "h23", ...options });
+  new Date(time).toLocaleString(language, { hourCycle: "h23", ...options });
 
 /** @param {string} time */
 export const date = (time) => local(time, { dateStyle: "medium" });
 
-/** @param {string} time */
-export const day = (time) => local(time, { month: "short", day: "numeric" });
+/** @param {string} time @param {string} [timeZone] */
+export const day = (time, timeZone) => local(time, { month: "short", day: "numeric", timeZone });
+
+/** @param {string} time @param {string} [timeZone] */
+export const minute = (time, timeZone) => local(time, { timeStyle: "short", timeZone });
 
 /** @param {string} time */
-export const minute = (time) => local(time, { timeStyle: "short" });
-
-/** @param {string} time */
-export const moment = (time) => `${day(time)}, ${local(time, { timeStyle: "medium" })}`;
+export const moment = (time) =>
+  t("{day}, {time}", { day: day(time), time: local(time, { timeStyle: "medium" }) });

@@ -1,7 +1,8 @@
 // Requests, errors, tokens and waits over time.
 import { barChart, colour } from "./charts.js";
 import { h } from "./dom.js";
-import { compact, count, day, duration, minute, percent } from "./format.js";
+import { compact, day, duration, minute, percent } from "./format.js";
+import { count } from "./language.js";
 import { card, legend } from "./parts.js";
 
 const DAY_MS = 24 * 60 * 60 * 1000;

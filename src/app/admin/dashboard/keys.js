@@ -1,70 +1,154 @@
-// The keys in the store: list, create and revoke.
+// Keys: those in the store, and ways to create, change and revoke one.
 import { call } from "./api.js";
 import { ask, tell } from "./dialog.js";
-import { h } from "./dom.js";
+import { draw, h } from "./dom.js";
+import { filterBar, textBox } from "./filters.js";
 import { date } from "./format.js";
-import { badge, card, code, empty, field, select, table } from "./parts.js";
+import { prose, t } from "./language.js";
+import { badge, bold, card, code, empty, field, heading, note, select, table } from "./parts.js";
 
-const LIFETIMES = { "": "Never", "30d": "In 30 days", "90d": "In 90 days", "365d": "In a year" };
+const LIFETIMES = {
+  "": t("Never"),
+  "30d": t("In 30 days"),
+  "90d": t("In 90 days"),
+  "365d": t("In a year"),
+};
 
-/** @param {Api.Key[]} keys @param {Api.Gateway} gateway @param {Partial<Api.User>} chosen */
-export function keysCard(keys, gateway, chosen) {
-  const onclick = () => askForKey(gateway.profiles, chosen);
-  return card("Keys", !gateway.read_only && h("button", { onclick }, "Create key"),
-    keys.length
-      ? table(keys, (key) => key.id, [
-          { name: "Id", cell: (key) => code(key.id) },
-          { name: "User", cell: (key) => key.user },
-          { name: "Profile", cell: (key) => key.profile },
-          { name: "State", cell: (key) => badge(key.state) },
-          { name: "Created", cell: (key) => date(key.created) },
-          { name: "Expires", cell: (key) => (key.expires ? date(key.expires) : "Never") },
-          !gateway.read_only && { name: "Action", kind: "action", cell: revokeButton },
-        ])
-      : empty("No keys in the store", "A key made here or by ", code("tazuna key create"),
-          " works at once. Keys in the configuration file are not listed."));
+/** @type {View} */
+export const keysView = {
+  tab: "keys",
+  refreshMs: 10_000,
+  async load({ get, gateway, params: { search = "" } }) {
+    /** @type {Api.Key[]} */
+    const keys = await get("keys");
+    const wanted = search.trim().toLowerCase();
+    const found = keys.filter(({ id, user, profile }) =>
+      [id, user, profile].some((text) => text.toLowerCase().includes(wanted)));
+    const onclick = () => askForKey(gateway.profiles);
+
+    return [
+      heading(t("Keys"), t("Keys in the configuration file are not listed."),
+        !gateway.read_only && h("button.primary", { onclick }, t("Create key"))),
+      keys.length > 0 && filterBar(textBox(t("Search"), "search", t("Id, user or profile"))),
+      card(t("In the store"), null, found.length ? keyTable(found, gateway) : noKeys(keys)),
+    ];
+  },
+};
+
+/** @param {Api.Key[]} keys */
+function noKeys(keys) {
+  if (keys.length) return empty(t("No key matches"));
+  return empty(t("No keys in the store"),
+    prose("A key made here or by `tazuna key create` works at once."));
 }
 
-/** @param {string[]} profiles @param {Partial<Api.User>} chosen */
-function askForKey(profiles, { user, profile = profiles[0] }) {
+/** @param {Api.Key[]} keys @param {Api.Gateway} gateway */
+function keyTable(keys, { read_only, profiles }) {
+  return table(keys, (key) => key.id, [
+    { name: t("Id"), cell: (key) => code(key.id) },
+    { name: t("User"), cell: (key) => key.user },
+    { name: t("Profile"), cell: (key) => key.profile },
+    {
+      name: t("State"),
+      cell: ({ state }) => [
+        badge(state),
+        state === "no_profile" && note(t("Its profile is gone, so it opens nothing")),
+      ],
+    },
+    { name: t("Created"), cell: (key) => date(key.created) },
+    { name: t("Expires"), cell: (key) => (key.expires ? date(key.expires) : t("Never")) },
+    !read_only && {
+      name: t("Action"),
+      kind: "action",
+      cell: (key) => ["active", "no_profile"].includes(key.state) &&
+        h("div.buttons", {}, changeProfileButton(key, profiles), revokeButton(key)),
+    },
+  ]);
+}
+
+/** @param {string[]} profiles @param {string} value Nothing is chosen if it is not one of them */
+function profileField(profiles, value) {
+  return field(t("Profile"),
+    select({ name: "profile", value, required: true }, profiles.map((name) => [name, name])));
+}
+
+/** @param {string[]} profiles */
+function askForKey(profiles) {
   ask({
-    title: "Create a key",
+    title: t("Create a key"),
     body: [
-      field("User", h("input", { name: "user", value: user, required: true, autocomplete: "off" })),
-      field("Profile", select({ name: "profile", value: profile, required: true },
-        profiles.map((name) => [name, name]))),
-      field("Expires", select({ name: "expires" }, Object.entries(LIFETIMES))),
+      field(t("User"), h("input", { name: "user", required: true, autocomplete: "off" })),
+      profileField(profiles, profiles[0]),
+      field(t("Expires"), select({ name: "expires" }, Object.entries(LIFETIMES))),
     ],
-    yes: "Create",
-    no: "Cancel",
-    async act(fields) {
-      const body = { ...fields, expires: fields.expires || undefined };
-      const response = await call("POST", "keys", { body });
-      showKey((await response.json()).key);
+    yes: t("Create"),
+    no: t("Cancel"),
+    async act({ user, profile, expires }) {
+      const body = { user: String(user).trim(), profile, expires: expires || undefined };
+      const { key, other_profiles } = await (await call("POST", "keys", { body })).json();
+      showKey(key, otherProfiles(body.user, other_profiles));
     },
   });
 }
 
-/** @param {string} key */
-function showKey(key) {
+/** Focus starts on the key, where Enter does nothing. @param {string} key @param {Content} warning */
+function showKey(key, warning) {
   /** @param {{target: HTMLInputElement}} event */
   const onfocus = ({ target }) => target.select();
-  tell("Copy the key now",
-    h("p", {}, "Only its hash is kept, so it cannot be shown again."),
-    field("New key", h("input.secret", { value: key, readonly: true, onfocus })));
+  /** @param {{target: HTMLButtonElement}} event */
+  function onclick({ target }) {
+    target.parentElement?.querySelector("input")?.select();
+    // navigator.clipboard is missing on plain HTTP, which many admin listeners are.
+    draw(target, document.execCommand("copy") ? t("Copied") : t("Press Ctrl+C"));
+  }
+  tell(t("Copy the key now"),
+    h("p", {}, t("Only its hash is kept, so it cannot be shown again.")),
+    h("div.copy", {},
+      field(t("New key"), h("input.secret", { value: key, readonly: true, onfocus })),
+      h("button.primary", { onclick, "aria-live": "polite" }, t("Copy"))),
+    warning);
+}
+
+/** @param {string} user @param {string[]} profiles */
+function otherProfiles(user, profiles) {
+  return profiles?.length > 0 && h("p.advice", {},
+    prose("{user} also holds keys under {profiles}. Which policy applies depends on the key used.",
+      { user: bold(user), profiles: code(profiles.join(", ")) }));
+}
+
+/** @param {Api.Key} key @param {string[]} profiles */
+function changeProfileButton({ id, user, profile }, profiles) {
+  const onclick = () =>
+    ask({
+      title: t("Change this key's profile"),
+      body: [
+        h("p", {}, prose("Key {id} of {user} stays the same. Its next turns get the new profile.",
+          { id: code(id), user: bold(user) })),
+        profileField(profiles, profile),
+      ],
+      yes: t("Change"),
+      no: t("Cancel"),
+      async act(body) {
+        const response = await call("PATCH", `keys/${encodeURIComponent(id)}`, { body });
+        const warning = otherProfiles(user, (await response.json()).other_profiles);
+        if (warning) tell(t("The profile was changed"), warning);
+      },
+    });
+  const label = t("Change the profile of {id}", { id });
+  return h("button", { onclick, "aria-label": label }, t("Change profile"));
 }
 
 /** @param {Api.Key} key */
-function revokeButton({ id, user, state }) {
+function revokeButton({ id, user }) {
   const onclick = () =>
     ask({
-      title: "Revoke this key?",
-      body: h("p", {}, "Key ", code(id), " of ", h("b", {}, user),
-        " stops working at once, and for good. Turns that it began go on."),
-      yes: "Revoke key",
-      no: "Keep it",
+      title: t("Revoke this key?"),
+      body: h("p", {}, prose("Key {id} of {user} stops working at once, and for good.",
+        { id: code(id), user: bold(user) })),
+      yes: t("Revoke key"),
+      no: t("Keep it"),
       dangerous: true,
       act: () => call("DELETE", `keys/${encodeURIComponent(id)}`),
     });
-  return state === "active" && h("button", { onclick, "aria-label": `Revoke ${id}` }, "Revoke");
+  return h("button", { onclick, "aria-label": t("Revoke {id}", { id }) }, t("Revoke"));
 }

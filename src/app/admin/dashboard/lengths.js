@@ -1,7 +1,8 @@
 // One user's thinking lengths, against their grant and ceiling.
 import { barChart, colour } from "./charts.js";
 import { h } from "./dom.js";
-import { compact, count, counted, percent } from "./format.js";
+import { compact, counted, percent } from "./format.js";
+import { count } from "./language.js";
 import { card, code, empty, legend } from "./parts.js";
 
 const BINS_PER_DOUBLING = 2;

@@ -1,8 +1,9 @@
 // Now: engines, and the turns that run or wait.
 import { call } from "./api.js";
-import { ask, attempt } from "./dialog.js";
+import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { count, counted, duration, share } from "./format.js";
+import { counted, duration, share } from "./format.js";
+import { count } from "./language.js";
 import { badge, card, code, empty, heading, legend, note, table } from "./parts.js";
 import { linkTo } from "./route.js";
 
@@ -35,7 +36,13 @@ function engineCard({ name, kind, state, problem, slots, trusted_slots, busy }, 
   const drained = state === "draining" || state === "drained";
   const [label, action] = drained ? ["Resume", "resume"] : ["Drain", "drain"];
   const onclick = () =>
-    attempt(() => call("POST", `engines/${encodeURIComponent(name)}/${action}`));
+    ask({
+      title: `${label} ${name}?`,
+      body: null,
+      yes: label,
+      no: "Cancel",
+      act: () => call("POST", `engines/${encodeURIComponent(name)}/${action}`),
+    });
   const cells = Math.min(slots, MOST_SLOTS_DRAWN);
   const filled = Math.ceil((busy * cells) / slots);
   const explanation = {

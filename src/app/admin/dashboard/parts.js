@@ -1,7 +1,6 @@
 // The parts that views are made of.
 import { h } from "./dom.js";
-import { setParams } from "./route.js";
-import { PERIODS, TONES } from "./words.js";
+import { STATES } from "./words.js";
 
 /** @param {string} title @param {Content} summary @param {Content[]} controls */
 export function heading(title, summary, ...controls) {
@@ -22,10 +21,19 @@ export function empty(title, ...help) {
 }
 
 /** @param {string} state */
-export const badge = (state) => h(`span.badge.${TONES[state] ?? "plain"}`, {}, state);
+export function badge(state) {
+  const [label, tone] = STATES[state] ?? [state, "plain"];
+  return h(`span.badge.${tone}`, {}, label);
+}
 
 /** A second, quieter line. @param {Content} content */
 export const note = (content) => content && h("small", {}, content);
+
+/** One that needs attention. @param {Content} content */
+export const warningNote = (content) => content && h("small.warn", {}, content);
+
+/** @param {string} text */
+export const bold = (text) => h("b", {}, text);
 
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
@@ -33,6 +41,12 @@ export const code = (text) => h("code", {}, text);
 /** @param {string} label @param {Content} value @param {Content} [detail] */
 export function figure(label, value, detail) {
   return h("div.figure", {}, h("dt", {}, label), h("dd", {}, h("b", {}, value), note(detail)));
+}
+
+/** Leaves out those that have no value. @param {[name: string, value: Content][]} entries */
+export function facts(...entries) {
+  return h("dl.facts", {}, entries.map(([name, value]) =>
+    value && h("div", {}, h("dt", {}, name), h("dd", {}, value))));
 }
 
 /** @param {[label: string, mark: string][]} entries */
@@ -66,30 +80,4 @@ export function field(label, control) {
 export function select(props, options) {
   return h("select", props,
     options.map(([value, label]) => h("option", { key: value, value }, label)));
-}
-
-/**
- * A menu that sets a parameter of the address.
- * @param {string} label
- * @param {string} name
- * @param {string | undefined} value
- * @param {[value: string, label: string][]} options
- */
-export function filter(label, name, value = "", options) {
-  // An address may hold a value that is not on offer.
-  if (!options.some(([offered]) => offered === value)) options = [...options, [value, value]];
-  /** @param {{target: HTMLSelectElement}} event */
-  const onchange = ({ target }) => setParams({ [name]: target.value });
-  return field(label, select({ value, onchange }, options));
-}
-
-/** @param {string | undefined} user @param {string} since @param {Api.User[]} users */
-export function userAndPeriod(user, since, users) {
-  const names = users.map((each) => each.user).sort();
-  /** @type {[string, string][]} */
-  const options = names.map((name) => [name, name]);
-  return [
-    filter("User", "user", user, [["", "Everyone"], ...options]),
-    filter("Period", "since", since, Object.entries(PERIODS)),
-  ];
 }

@@ -1,14 +1,15 @@
 // Requests: the ledger, searched, filtered and exported.
-import { call } from "./api.js";
-import { attempt } from "./dialog.js";
+import { actionButton } from "./dialog.js";
 import { h } from "./dom.js";
-import { count, duration, moment } from "./format.js";
-import { badge, card, empty, field, filter, heading, note, table } from "./parts.js";
-import { currentRoute, linkTo, setParams } from "./route.js";
+import { exportCsv } from "./export.js";
+import { anyMenu, filterBar, textBox } from "./filters.js";
+import { duration, moment } from "./format.js";
+import { count } from "./language.js";
+import { badge, card, empty, heading, note, table } from "./parts.js";
+import { currentRoute, linkTo } from "./route.js";
 import { PERIODS, THOUGHT_ENDS } from "./words.js";
 
 const PAGE_ROWS = 50;
-const TYPING_PAUSE_MS = 250;
 const STATUSES = ["ok", "cancelled", "rejected", "blocked", "failed"];
 const SLOW = { "1s": "1 s", "10s": "10 s", "30s": "30 s", "2m": "2 min", "10m": "10 min" };
 
@@ -28,8 +29,8 @@ export const requestsView = {
 
     return [
       heading("Requests", "Turns that have ended, the newest first. Up to 100,000 are exported.",
-        h("button", { onclick: () => attempt(exportCsv) }, "Export CSV")),
-      filterBar(params),
+        actionButton("Export CSV", () => exportCsv({ ...currentRoute().params, before: "" }))),
+      ledgerFilters(),
       card("Ledger", filtered && h("a", { href: linkTo("requests") }, "Clear filters"),
         rows.length > 0 ? requestTable(rows) : noRequests(filtered),
         h("nav.foot", { "aria-label": "Pages" },
@@ -46,35 +47,15 @@ function noRequests(filtered) {
     : empty("No requests yet", "A turn shows here once it has ended, with its waits and its legs.");
 }
 
-/** @param {Visit["params"]} params */
-function filterBar(params) {
-  /** @param {string} label @param {string} name @param {[string, string][]} options */
-  const menu = (label, name, options) =>
-    filter(label, name, params[name], [["", "Any"], ...options]);
-  /** @param {string} label @param {string} name @param {string} placeholder */
-  const box = (label, name, placeholder) =>
-    field(label,
-      h("input", { type: "search", name, placeholder, value: params[name], oninput: onTyping }));
-
-  return h("div.filters", { key: "filters", role: "search" },
-    box("Search", "search", "Id, trace, user, model, client or error"),
-    box("User", "user", "Any"),
-    box("Model", "model", "Any"),
-    menu("Status", "status", STATUSES.map((status) => [status, status])),
-    menu("Thought", "thought_end", Object.entries(THOUGHT_ENDS)),
-    menu("Slower than", "slower_than", Object.entries(SLOW)),
-    menu("Period", "since", Object.entries(PERIODS)));
-}
-
-/**
- * Waits for a pause, as a search may read the whole ledger.
- * @param {{target: HTMLInputElement}} event
- */
-function onTyping({ target }) {
-  const typed = target.value;
-  setTimeout(() => {
-    if (target.isConnected && target.value === typed) setParams({ [target.name]: typed });
-  }, TYPING_PAUSE_MS);
+function ledgerFilters() {
+  return filterBar(
+    textBox("Search", "search", "Id, trace, user, model, client or error"),
+    textBox("User", "user"),
+    textBox("Model", "model"),
+    anyMenu("Status", "status", STATUSES.map((status) => [status, status])),
+    anyMenu("Thought", "thought_end", Object.entries(THOUGHT_ENDS)),
+    anyMenu("Slower than", "slower_than", Object.entries(SLOW)),
+    anyMenu("Period", "since", Object.entries(PERIODS)));
 }
 
 /** @param {Api.Request[]} rows */
@@ -100,15 +81,4 @@ function requestTable(rows) {
     { name: "Waited", kind: "number", cell: (row) => duration(row.waited_ms) },
     { name: "Took", kind: "number", cell: (row) => duration(row.took_ms) },
   ]);
-}
-
-// A plain link could not carry the key.
-async function exportCsv() {
-  const query = { ...currentRoute().params, before: "" };
-  const response = await call("GET", "requests.csv", { query });
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = "tazuna-requests.csv";
-  link.click();
-  URL.revokeObjectURL(link.href);
 }

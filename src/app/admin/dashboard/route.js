@@ -13,11 +13,10 @@ export function linkTo(name, params = {}) {
   return `#${name}${queryString(params)}`;
 }
 
-/** Changes the view's filters, and leaves focus and history alone. @param {Visit["params"]} more */
+/** Changes the view's filters in place, for the next refresh. @param {Visit["params"]} more */
 export function setParams(more) {
   const { name, params } = currentRoute();
   history.replaceState(null, "", linkTo(name, { ...params, before: "", ...more }));
-  refresh();
 }
 
 export function refresh() {

@@ -1,7 +1,9 @@
 // Thoughts saved: what early exit, resume, closing, loop breaking and cancel did.
 import { h } from "./dom.js";
-import { count, counted, percent } from "./format.js";
-import { card, empty, figure, heading, userAndPeriod } from "./parts.js";
+import { periodMenu, userMenu } from "./filters.js";
+import { counted, percent } from "./format.js";
+import { count } from "./language.js";
+import { card, empty, figure, heading } from "./parts.js";
 import { linkTo } from "./route.js";
 
 /**
@@ -70,7 +72,7 @@ export const savingsView = {
 
     return [
       heading("Thoughts saved", "Turns and tokens as the ledger counted them.",
-        userAndPeriod(user, since, users)),
+        userMenu(users), periodMenu()),
       savings.early_exit.trial_tokens > 0 && earlyExitCard(savings.early_exit, { user, since }),
       savings.early_exit.turns === 0 && MEASURES.every(({ name }) => savings[name].turns === 0) &&
         h("div.card", { key: "nothing" }, empty("Nothing needed saving in this period",

@@ -1,7 +1,8 @@
 // One turn from the ledger: what happened to it, and why.
 import { ApiError } from "./api.js";
 import { h } from "./dom.js";
-import { count, counted, duration, moment, percent } from "./format.js";
+import { counted, duration, moment, percent } from "./format.js";
+import { count } from "./language.js";
 import { badge, card, code, empty, figure, heading, table } from "./parts.js";
 import { linkTo } from "./route.js";
 import { timeline } from "./timeline.js";

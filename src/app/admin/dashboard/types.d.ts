@@ -23,7 +23,14 @@ type View = { tab: string; refreshMs?: number; load: (visit: Visit) => Promise<C
 
 /** What the page reads of the schemas in docs/admin-api.yaml. */
 declare namespace Api {
-  type Gateway = { version: string; read_only: boolean; stores_text: boolean; profiles: string[] };
+  type Gateway = {
+    version: string;
+    read_only: boolean;
+    stores_text: boolean;
+    profiles: string[];
+    teams: string[];
+    timezone: string;
+  };
   type Now = { running: number; waiting: number; engines: Engine[]; turns: Turn[] };
   type Engine = {
     name: string;

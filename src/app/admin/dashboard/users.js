@@ -1,22 +1,22 @@
-// Users: who used what, and their keys. Choosing a user narrows all of it to them.
+// Users: who used what. Choosing a user narrows all of it to them.
 import { h } from "./dom.js";
-import { compact, count, counted, duration, percent } from "./format.js";
+import { periodMenu, userMenu } from "./filters.js";
+import { compact, counted, duration, percent } from "./format.js";
+import { count } from "./language.js";
 import { historyCards } from "./history.js";
-import { keysCard } from "./keys.js";
 import { lengthsCard } from "./lengths.js";
-import { card, empty, heading, note, table, userAndPeriod } from "./parts.js";
+import { card, empty, heading, note, table } from "./parts.js";
 import { linkTo } from "./route.js";
 
 /** @type {View} */
 export const usersView = {
   tab: "users",
   refreshMs: 10_000,
-  async load({ get, gateway, params: { user, since = "24h" } }) {
-    /** @type {[Api.User[], Api.Step[], Api.Key[]]} */
-    const [users, steps, keys] = await Promise.all([
+  async load({ get, params: { user, since = "24h" } }) {
+    /** @type {[Api.User[], Api.Step[]]} */
+    const [users, steps] = await Promise.all([
       get("users", { since }),
       get("history", { since, user }),
-      get("keys"),
     ]);
     const chosen = users.find((each) => each.user === user);
     /** @type {Api.Thinking | undefined} */
@@ -29,7 +29,7 @@ export const usersView = {
       : `${counted(users.length, "user")} sent requests. Choose one to see how long they think.`;
 
     return [
-      heading(user ?? "Users", users.length > 0 && summary, userAndPeriod(user, since, users)),
+      heading(user ?? "Users", users.length > 0 && summary, userMenu(users), periodMenu()),
       users.some(inView)
         ? [
             card("Usage", null, usageTable(users.filter(inView), since)),
@@ -38,7 +38,6 @@ export const usersView = {
           ]
         : card("Usage", null, empty("No requests in this period",
             "Choose a longer period, or give someone a key and let them send one.")),
-      keysCard(keys.filter(inView), gateway, chosen ?? { user }),
     ];
   },
 };
