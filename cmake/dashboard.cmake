@@ -16,8 +16,9 @@ block()
   # Modules, each after those that it imports. They are joined into one, so no two may share a name
   # at their top level.
   set(script_files dom.js japanese.js language.js api.js route.js format.js words.js parts.js
-    filters.js dialog.js charts.js now.js history.js lengths.js keys.js users.js export.js
-    requests.js timeline.js turn.js savings.js batches.js frame.js main.js)
+    filters.js dialog.js charts.js engines.js open_turns.js now.js history.js ceilings.js lengths.js
+    teams.js users.js observed.js export.js requests.js timeline.js turn.js savings.js batches.js
+    keys.js frame.js main.js)
   list(TRANSFORM script_files PREPEND ${folder}/)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
     ${folder}/page.html ${folder}/style.css ${script_files} ${CHART_JS})

@@ -29,6 +29,24 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=[fence])
 
 
+@contextlib.contextmanager
+def firefox():
+    """The system's own, through WebDriver BiDi, with no telemetry, updates or name lookups."""
+    path = shutil.which("firefox")
+    assert path, "TAZUNA_BROWSER=firefox needs it on the PATH."
+    quiet = {
+        "app.update.enabled": False,
+        "datareporting.policy.dataSubmissionEnabled": False,
+        "datareporting.healthreport.uploadEnabled": False,
+        "toolkit.telemetry.enabled": False,
+        "network.dns.disabled": True,
+    }
+    with sync_playwright() as playwright:
+        yield playwright.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=quiet
+        )
+
+
 class Dashboard:
     """One tab. `complaints` has its errors, policy violations and requests to anywhere else."""
 
@@ -57,6 +75,13 @@ class Dashboard:
     def go(self, view):
         self.page.get_by_role("navigation", name="Views").get_by_text(view).click()
         expect(self.title).to_have_text(view)
+
+    def open_turn(self, turn_id):
+        self.page.goto(f"{self.url}#turn?id={turn_id}")
+        expect(self.card("Details")).to_contain_text(turn_id)
+
+    def choose(self, menu, value):
+        self.page.get_by_role("combobox", name=menu).select_option(value)
 
     @property
     def title(self):

@@ -1,9 +1,10 @@
 """Fixtures for the dashboard's tests, which name this module in `pytest_plugins`."""
 
 import contextlib
+import os
 
 import pytest
-from dashboard import ADMIN, PROFILES, Dashboard, chromium
+from dashboard import ADMIN, PROFILES, Dashboard, chromium, firefox
 from fakes import Held, chunk
 from playwright.sync_api import expect
 from processes import ADMIN_KEY
@@ -11,7 +12,8 @@ from processes import ADMIN_KEY
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    launch = firefox if os.environ.get("TAZUNA_BROWSER") == "firefox" else chromium
+    with launch() as browser:
         yield browser
 
 

@@ -3,6 +3,7 @@
 import pytest
 from batches import BATCHING, chat_line, submit
 from dashboard import (
+    PROFILES,
     allow_failed_loads,
     frozen,
 )
@@ -45,7 +46,7 @@ def test_a_drained_engine_takes_no_turn_until_it_is_resumed(gateway, visit, hold
     expect(state).to_have_text("drained")
 
     with gateway.open("desk") as client:
-        expect(tab.column("Turns", "State")).to_have_text(["waiting"])
+        expect(tab.column("Turns", "State")).to_contain_text(["waiting"])
         tab.button("Resume gpu").click()
         tab.button("Resume").click()
         assert read_until(client, b"\r\n").startswith(b"HTTP/1.1 200")
@@ -113,3 +114,14 @@ def test_a_change_that_gets_no_reply_is_not_called_a_failure(gateway, visit, fau
     expect(tab.dialog).to_contain_text("Drain: the result is unknown")
     expect(tab.dialog).to_contain_text("It may have been done")
     allow_failed_loads(tab)
+
+
+def test_the_cancel_dialog_tells_a_users_turns_apart(fake, serve, visit, hold):
+    gateway = serve(fake.url, profiles=PROFILES)
+    first, second, tab = hold(gateway, tokens=11), hold(gateway, tokens=22), visit(gateway)
+    tab.rows("Turns").filter(has_text="22 tokens").get_by_role("button").click()
+    [turn] = [it for it in gateway.get("/api/now")["turns"] if it["thinking_tokens"] == 22]
+    for fact in (turn["id"], "Thought22 tokens", "Arrived", "on gpu", "/v1/chat/completions"):
+        expect(tab.dialog).to_contain_text(fact)
+    tab.button("Cancel turn").click()
+    assert second.hung_up.wait(20) and not first.hung_up.is_set()

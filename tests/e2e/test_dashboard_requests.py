@@ -1,17 +1,16 @@
-"""The dashboard's ledger, and its page for one turn."""
+"""The dashboard's ledger: search, filters and export."""
 
 import codecs
 import csv
-import re
+import json
 import time
 
-import pytest
 from dashboard import (
-    allow_failed_loads,
     think,
 )
-from fakes import answering, read_until
+from fakes import FakeReciter, answering, read_until
 from playwright.sync_api import expect
+from processes import eventually
 from replies import ask
 
 pytest_plugins = ["dashboard_fixtures"]
@@ -57,40 +56,6 @@ def test_requests_come_fifty_to_a_page(gateway, visit):
     expect(tab.page.get_by_role("navigation", name="Pages")).to_have_text("Newest")
 
 
-def test_a_turn_is_a_timeline_with_its_decisions(gateway, fake, visit, hold):
-    held, tab = hold(gateway), visit(gateway)
-    fake.replies.append(answering("Hi", thought="x" * 50))
-    with gateway.open("desk") as client:
-        expect(tab.rows("Turns")).to_have_count(2)
-        expect(tab.column("Turns", "Waited").last).to_have_text(re.compile(r"\d s"))
-        held.client.close()
-        read_until(client, b"Hi")
-    row = gateway.rows(2)[1]
-
-    tab.go("Requests")
-    tab.rows("Ledger").filter(has_text="desk").get_by_role("link").click()
-    stages = tab.card("Timeline").get_by_role("listitem")
-    expect(stages.first).to_contain_text("Waited")
-    legs = stages.filter(has_text="Leg")
-    generated = row["legs"][0]["tokens"]
-    assert generated >= 20
-    expect(legs).to_contain_text([f"{generated} tokens. The thought reached its", "Finished"])
-    wait, leg = (stage.locator("i").bounding_box() for stage in (stages.first, legs.first))
-    assert wait["x"] + wait["width"] == pytest.approx(leg["x"], abs=1)
-    assert row["decisions"]
-    expect(tab.column("Decisions", "Reason")).to_have_text([d["reason"] for d in row["decisions"]])
-    expect(tab.card("Details")).to_contain_text(row["id"])
-
-
-def test_a_turn_that_is_not_in_the_ledger_shows_nothing_of_the_last_one(gateway, visit):
-    row, tab = gateway.row(ask(gateway).id), visit(gateway)
-    tab.page.goto(f"{tab.url}#turn?id={row['id']}")
-    expect(tab.title).to_have_text("Turn of editor")
-    tab.page.goto(f"{tab.url}#turn?id=gone")
-    expect(tab.title).to_have_text("This cannot be shown")
-    allow_failed_loads(tab)
-
-
 NAMES = {"sato": "佐藤", "formula": "＝1+1"}
 
 
@@ -120,3 +85,74 @@ def test_an_export_takes_a_filter_that_was_just_typed_and_suits_excel(fake, serv
     assert file.startswith(codecs.BOM_UTF8 + b"id,")
     assert [row["user"] for row in rows_in(file)] == ["佐藤"]
     expect(tab.dialog).to_have_count(0)
+    tab.page.get_by_label("Search").fill("1+1")
+    assert [row["user"] for row in rows_in(export(tab))] == ["'＝1+1"]
+
+
+def test_an_export_says_when_it_was_cut(gateway, visit):
+    ids = [ask(gateway).id for _ in range(3)]
+    gateway.rows(3)
+    tab = visit(gateway)
+    tab.page.goto(f"{tab.url}#requests?limit=2")
+    assert [row["id"] for row in rows_in(export(tab))] == [ids[2], ids[1]]
+    expect(tab.dialog).to_contain_text("The export was cut")
+
+
+def test_search_finds_a_running_turn_a_replys_id_and_a_name_with_a_space(gateway, visit, hold):
+    reply = json.loads(gateway.post("desk").text)
+    gateway.post("editor")
+    gateway.rows(2)
+    hold(gateway)
+    [running] = gateway.get("/api/now")["turns"]
+    tab = visit(gateway)
+    tab.go("Requests")
+    search, users = tab.page.get_by_label("Search"), tab.column("Ledger", "User")
+    search.fill(reply["id"])
+    expect(users).to_have_text(["desk"])
+    expect(tab.card("Still open")).to_have_count(0)
+    search.fill(running["id"])
+    expect(tab.rows("Still open")).to_contain_text(["editor"])
+    expect(users).to_have_count(0)
+    search.fill("")
+    tab.page.get_by_role("searchbox", name="User").fill("editor ")
+    expect(users).to_have_text(["editor"])
+
+
+def test_resumed_and_preempted_turns_can_be_listed(stopping, serve, visit):
+    engine = stopping(FakeReciter())
+    profiles = {"job": {"priority": "batch"}, "frail": {}, "editor": {"priority": "interactive"}}
+    gateway = serve(engine.url, engine={"slots": 1}, profiles=profiles)
+    engine.faults = [("stall", 4)]
+    with gateway.open("job") as client:
+        eventually(lambda: any(it["thinking_tokens"] for it in gateway.get("/api/now")["turns"]))
+        ask(gateway)
+        read_until(client, b"finish_reason")
+    engine.faults = [("reset", 4)]
+    ask(gateway, "frail")
+    gateway.rows(3)
+
+    tab = visit(gateway)
+    tab.go("Requests")
+    for event, users in (("resumed", ["frail", "job"]), ("preempted", ["job"])):
+        tab.choose("Event", event)
+        expect(tab.column("Ledger", "User")).to_have_text(users)
+
+
+def test_turns_that_an_observing_guard_flagged_are_listed(fake, serve, visit):
+    observing = {"observe": ["filters"], "output": {"redact": ["emails"]}}
+    gateway = serve(fake.url, profiles={"editor": observing})
+    fake.replies = [answering("Ask ann@example.com or bob@example.com now")]
+    ask(gateway)
+    ask(gateway)
+    gateway.rows(2)
+    tab = visit(gateway)
+    tab.go("Users")
+    tab.column("Usage", "Flagged").get_by_role("link", name="1").click()
+    expect(tab.rows("Ledger")).to_have_count(1)
+    expect(tab.column("Ledger", "If enforced")).to_have_text(
+        "Would redactoutput.redact: emails · Answer"
+    )
+    tab.rows("Ledger").get_by_role("link").click()
+    expect(tab.card("Flagged by an observing guard").get_by_role("cell")).to_have_text(
+        ["Filters", "output.redact: emails", "Would redact", "Answer", "2"]
+    )

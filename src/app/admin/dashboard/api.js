@@ -27,7 +27,10 @@ export const adminKey = {
   forget: () => sessionStorage.removeItem(KEY_ITEM),
 };
 
-/** A query string with its "?", less what is empty. @param {Visit["params"]} params */
+/**
+ * A query string with its "?", less what is empty.
+ * @param {Record<string, string | null | undefined>} params
+ */
 export function queryString(params) {
   const pairs = Object.entries(params).flatMap(([name, value]) =>
     value ? [`${name}=${encodeURIComponent(value)}`] : [],

@@ -9,8 +9,8 @@ const COMPACT = new Intl.NumberFormat(language, {
 /** For an axis. Everywhere else a count is exact. @param {number} value */
 export const compact = (value) => COMPACT.format(value);
 
-/** @param {number} value @param {string} noun */
-export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+/** A user, and the person behind their key. @param {{user: string, end_user?: string | null}} of */
+export const whose = ({ user, end_user }) => (end_user ? `${user} / ${end_user}` : user);
 
 /** @param {number} n */
 export const tokenCount = (n) => t("{n} token(s)", { n });

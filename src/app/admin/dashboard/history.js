@@ -2,15 +2,16 @@
 import { barChart, colour } from "./charts.js";
 import { h } from "./dom.js";
 import { compact, day, duration, minute, percent } from "./format.js";
-import { count } from "./language.js";
+import { count, t } from "./language.js";
 import { card, legend } from "./parts.js";
 
-const DAY_MS = 24 * 60 * 60 * 1000;
+const HOUR_MS = 60 * 60 * 1000;
 
 /** @typedef {[label: string, colour: string, value: (step: Api.Step) => number]} Series */
+/** @typedef {{steps: Api.Step[], labels: string[], titles: string[]}} TimeAxis */
 
-/** @param {Api.Step[]} steps */
-export function historyCards(steps) {
+/** @param {Api.Step[]} steps @param {string} zone Where the gateway's days begin */
+export function historyCards(steps, zone) {
   /** @param {(step: Api.Step) => number} value */
   const sum = (value) => steps.reduce((total, step) => total + value(step), 0);
   const requests = sum((step) => step.requests);
@@ -19,39 +20,61 @@ export function historyCards(steps) {
   const meanWait = sum((step) => step.mean_wait_ms * step.requests) / (requests || 1);
   const longestWait = Math.max(0, ...steps.map((step) => step.max_wait_ms));
 
-  return h("div.pairs", { key: "history" },
-    historyCard("Requests", count(requests), steps, count, [
-      ["Requests", "accent", (step) => step.requests],
-    ]),
-    historyCard("Tokens", compact(tokens), steps, compact, [
-      ["Prompt", "plain", (step) => step.prompt_tokens],
-      ["Thinking", "thinking", (step) => step.thinking_tokens],
-      ["Answer", "good", (step) => step.answer_tokens],
-    ]),
-    historyCard("Waits", `${duration(meanWait)} mean, ${duration(longestWait)} longest`, steps,
-      duration, [
-        ["Mean", "amber", (step) => step.mean_wait_ms],
-        ["Longest", "amber-pale", (step) => step.max_wait_ms],
-      ], { stacked: false }),
-    historyCard("Errors", `${count(errors)} (${percent(errors, requests)})`, steps, count, [
-      ["Rejected, blocked or failed", "bad", (step) => step.errors],
-    ]));
+  const axis = timeAxis(steps, zone);
+  const waits = t("{mean} mean, {longest} longest",
+    { mean: duration(meanWait), longest: duration(longestWait) });
+
+  return [
+    h("div.pairs", { key: "history" },
+      historyCard(t("Requests"), count(requests), axis, [
+        [t("Requests"), "accent", (step) => step.requests],
+      ]),
+      historyCard(t("Tokens"), count(tokens), axis, [
+        [t("Prompt"), "plain", (step) => step.prompt_tokens],
+        [t("Thinking"), "thinking", (step) => step.thinking_tokens],
+        [t("Answer"), "good", (step) => step.answer_tokens],
+      ]),
+      historyCard(t("Waits"), waits, axis, [
+        [t("Mean"), "amber", (step) => step.mean_wait_ms],
+        [t("Longest"), "amber-pale", (step) => step.max_wait_ms],
+      ], { stacked: false, word: duration, tick: duration }),
+      historyCard(t("Errors"), `${count(errors)} (${percent(errors, requests)})`, axis, [
+        [t("Rejected, blocked or failed"), "bad", (step) => step.errors],
+      ])),
+    h("p.foot", {}, t("Days and times in these charts are those of {zone}.", { zone })),
+  ];
+}
+
+/** @param {Api.Step[]} steps @param {string} zone @returns {TimeAxis} */
+function timeAxis(steps, zone) {
+  const starts = steps.map((step) => step.start);
+  const stepMs = Date.parse(starts[1]) - Date.parse(starts[0]);
+  const days = starts.map((start) => day(start, zone));
+  const times = starts.map((start) => minute(start, zone));
+  const areWholeDays = stepMs >= 23 * HOUR_MS; // One is that short when the clocks go forward.
+  return {
+    steps,
+    labels: stepMs * steps.length > 48 * HOUR_MS ? days : times,
+    titles: areWholeDays
+      ? days
+      : days.map((day, at) => t("{day}, {time}", { day, time: times[at] })),
+  };
 }
 
 /**
  * @param {string} title
  * @param {string} total
- * @param {Api.Step[]} steps
- * @param {(value: number) => string} word
+ * @param {TimeAxis} axis
  * @param {Series[]} series
+ * @param {{stacked?: boolean, word?: typeof count, tick?: typeof count}} [options]
  */
-function historyCard(title, total, steps, word, series, { stacked = true } = {}) {
-  const long = steps.length > 0 && Date.now() - Date.parse(steps[0].start) > 2 * DAY_MS;
+function historyCard(title, total, axis, series, options = {}) {
+  const { stacked = true, word = count, tick = compact } = options;
   const data = {
-    labels: steps.map(({ start }) => (long ? day(start) : minute(start))),
+    labels: axis.labels,
     datasets: series.map(([label, name, value]) => ({
       label,
-      data: steps.map(value),
+      data: axis.steps.map(value),
       backgroundColor: colour(name),
       stack: stacked ? "all" : label,
       grouped: false,
@@ -60,11 +83,11 @@ function historyCard(title, total, steps, word, series, { stacked = true } = {})
   /** @type {[string, string][]} */
   const marks = series.map(([label, name]) => [label, name]);
   return card(title, series[0][0] !== title && legend(...marks), h("p.total", {}, total),
-    barChart(`${title} over time: ${total}`, data, {
+    barChart(t("{title} over time: {total}", { title, total }), data, {
       x: { ticks: { maxRotation: 0, maxTicksLimit: 6, autoSkipPadding: 16 } },
-      tick: word,
+      tick,
       tooltip: {
-        title: ([{ dataIndex: at }]) => `${day(steps[at].start)}, ${minute(steps[at].start)}`,
+        title: ([{ dataIndex }]) => axis.titles[dataIndex],
         label: ({ dataset, parsed }) => `${dataset.label}: ${word(parsed.y)}`,
       },
     }));

@@ -91,7 +91,11 @@ function askForKey(profiles) {
   });
 }
 
-/** Focus starts on the key, where Enter does nothing. @param {string} key @param {Content} warning */
+/**
+ * Focus starts on the key, where Enter does nothing.
+ * @param {string} key
+ * @param {Content} warning
+ */
 function showKey(key, warning) {
   /** @param {{target: HTMLInputElement}} event */
   const onfocus = ({ target }) => target.select();
@@ -111,7 +115,7 @@ function showKey(key, warning) {
 
 /** @param {string} user @param {string[]} profiles */
 function otherProfiles(user, profiles) {
-  return profiles?.length > 0 && h("p.advice", {},
+  return profiles.length > 0 && h("p.advice", {},
     prose("{user} also holds keys under {profiles}. Which policy applies depends on the key used.",
       { user: bold(user), profiles: code(profiles.join(", ")) }));
 }

@@ -64,8 +64,15 @@ function inJapanese(text) {
     const match = pattern.exec(text);
     if (!match) continue;
     const parts = { ...match.groups };
+    // It stops at the first unknown part, so that long free text is not split in every way.
     const isKnown = Object.keys(parts).every((name) =>
-      name.startsWith("name") || (parts[name] = inJapanese(parts[name]) ?? ""));
+      (parts[name] = partInJapanese(name, parts[name]) ?? ""));
     if (isKnown) return japanese.replace(/\{(\w+)\}/g, (_, name) => parts[name]);
   }
+}
+
+/** @param {string} name @param {string} part @returns {string | undefined} */
+function partInJapanese(name, part) {
+  if (name.startsWith("raw")) return part;
+  return name === "cause" ? phrase(part) : inJapanese(part);
 }

@@ -1,9 +1,10 @@
 // One user's thinking lengths, against their grant and ceiling.
+import { ceilingLabel, ceilingParagraph } from "./ceilings.js";
 import { barChart, colour } from "./charts.js";
 import { h } from "./dom.js";
-import { compact, counted, percent } from "./format.js";
-import { count } from "./language.js";
-import { card, code, empty, legend } from "./parts.js";
+import { compact } from "./format.js";
+import { count, prose, t } from "./language.js";
+import { card, empty, legend } from "./parts.js";
 
 const BINS_PER_DOUBLING = 2;
 const ROUND_LENGTHS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((ten) => [ten, 2 * ten, 5 * ten]);
@@ -11,26 +12,36 @@ const ROUND_LENGTHS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((ten) => [ten, 2 
 /** @typedef {[label: string, colour: string, tokens: number]} Limit */
 
 /** @param {Api.Thinking} thinking @param {Api.User} user */
-export function lengthsCard({ grant, ceiling, bins }, user) {
-  const title = "Thinking lengths";
+export function lengthsCard(thinking, { thoughts, at_ceiling }) {
+  const { bins, ceilings } = thinking;
+  const title = t("Thinking lengths");
   if (!bins.length) {
-    return card(title, null, empty("No thoughts in this period",
-      "Their requests did not think. The profile's ", code("thinking.mode"), " decides that."));
+    return card(title, null, empty(t("No thoughts in this period"),
+      prose("Their requests did not think. The profile's `thinking.mode` decides that.")));
   }
-  /** @type {Limit[]} */
-  const limits = [];
-  if (grant) limits.push([`Grant ${count(grant)}`, "text", grant]);
-  if (ceiling) limits.push([`Ceiling ${count(ceiling)}`, "bad", ceiling]);
+  const limits = limitsOf(thinking);
   /** @type {[string, string][]} */
   const marks = limits.map(([label, name]) => [label, `dashed.${name}`]);
-  const total = `${counted(user.thoughts, "thought")}, ${count(user.at_ceiling)} at the ceiling`;
+  const total = t("{thoughts} thought(s), {at_ceiling} at the ceiling", { thoughts, at_ceiling });
+  const n = at_ceiling - ceilings.reduce((sum, each) => sum + each.at_ceiling, 0);
 
-  return card(title, legend(["Thoughts", "thinking"], ["At the ceiling", "amber"], ...marks),
+  return card(title, legend([t("Thoughts"), "thinking"], [t("At the ceiling"), "amber"], ...marks),
     h("p.total", {}, total),
-    user.suggested_max !== null && h("p.advice", {},
-      `${percent(user.at_ceiling, user.thoughts)} of these thoughts reached the ceiling. Try `,
-      code(`thinking.max: ${user.suggested_max}`), " in the profile ", code(user.profile), "."),
-    histogram(`Histogram of ${total}`, bins, limits));
+    ceilings.map(ceilingParagraph),
+    n > 0 && h("p.muted", {}, t("{n} of them reached a ceiling under earlier settings.", { n })),
+    histogram(t("Histogram of {total}", { total }), bins, limits));
+}
+
+/** Where no thought was cut, only the profile's limit is known. @param {Api.Thinking} thinking */
+function limitsOf({ grant, ceiling: max, ceilings }) {
+  /** @type {Limit[]} */
+  const limits = grant ? [[t("Grant {grant}", { grant }), "text", grant]] : [];
+  for (const each of ceilings) {
+    const label = t("Ceiling {ceiling}", { ceiling: ceilingLabel(each) });
+    if (!limits.some(([drawn]) => drawn === label)) limits.push([label, "bad", each.tokens]);
+  }
+  if (max && !ceilings.length) limits.push([`thinking.max ${count(max)}`, "bad", max]);
+  return limits;
 }
 
 /**
@@ -76,8 +87,8 @@ function histogram(description, bins, limits) {
     pointHoverRadius: 0,
   }));
   const datasets = [
-    bars("Thoughts", "thinking", (bin) => bin.thoughts - bin.at_ceiling),
-    bars("At the ceiling", "amber", (bin) => bin.at_ceiling),
+    bars(t("Thoughts"), "thinking", (bin) => bin.thoughts - bin.at_ceiling),
+    bars(t("At the ceiling"), "amber", (bin) => bin.at_ceiling),
     ...lines,
   ];
 
@@ -87,7 +98,7 @@ function histogram(description, bins, limits) {
       offset: false,
       min,
       max,
-      title: { display: true, text: "Tokens in a thought" },
+      title: { display: true, text: t("Tokens in a thought") },
       afterBuildTicks: (/** @type {{ticks: object[]}} */ axis) => {
         axis.ticks = ticks.map(({ value }) => ({ value }));
       },
@@ -100,7 +111,7 @@ function histogram(description, bins, limits) {
     tooltip: {
       title([{ dataset, dataIndex }]) {
         const bin = dataset.type !== "line" && bins[dataIndex];
-        return bin ? `${count(bin.from)} to ${count(bin.to - 1)} tokens` : "";
+        return bin ? t("{from} to {to} tokens", { from: bin.from, to: bin.to - 1 }) : "";
       },
       label: ({ dataset, parsed }) =>
         dataset.type === "line" ? `${dataset.label}` : `${dataset.label}: ${count(parsed.y)}`,

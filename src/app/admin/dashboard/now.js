@@ -1,122 +1,68 @@
-// Now: engines, and the turns that run or wait.
-import { call } from "./api.js";
-import { ask } from "./dialog.js";
+// Now: engines, gateways, and the turns that run or wait.
 import { h } from "./dom.js";
-import { counted, duration, share } from "./format.js";
-import { count } from "./language.js";
-import { badge, card, code, empty, heading, legend, note, table } from "./parts.js";
+import { engineCard } from "./engines.js";
+import { anyMenu, filterBar, teamMenu, textBox } from "./filters.js";
+import { duration } from "./format.js";
+import { count, phrase, prose, t } from "./language.js";
+import { gatewayName, openTurnsCard } from "./open_turns.js";
+import { card, empty, heading, note, table, warningNote } from "./parts.js";
 import { linkTo } from "./route.js";
 
-const MOST_SLOTS_DRAWN = 32;
+const PRIORITIES = ["interactive", "normal", "batch"];
+const OLD_NEWS_MS = 5000;
 
 /** @type {View} */
 export const nowView = {
   tab: "now",
   refreshMs: 1000,
-  async load({ get, gateway }) {
+  async load({ get, gateway, params: { user, team, priority, search } }) {
     /** @type {Api.Now} */
-    const now = await get("now");
-    const unlisted = now.running + now.waiting - now.turns.length;
+    const now = await get("now", { user, team, priority, search });
+    const { running, waiting } = now;
+    const filtered = Boolean(user || team || priority || search);
     return [
-      heading("Now", `${counted(now.running, "turn")} running, ${count(now.waiting)} waiting`),
+      heading(t("Now"), t("{running} turn(s) running, {waiting} waiting", { running, waiting })),
       h("div.tiles", {}, now.engines.map((engine) => engineCard(engine, gateway))),
+      now.gateways.length > 1 && card(t("Gateways"), null, gatewayTable(now.gateways)),
+      filterBar(
+        textBox(t("Search"), "search", t("Id, user, person, model or client")),
+        teamMenu(gateway),
+        anyMenu(t("Priority"), "priority", PRIORITIES.map((name) => [name, phrase(name)]))),
       now.turns.length
-        ? card("Turns", legend(["Thought", "thinking"], ["Grant", "granted"], ["Ceiling", "track"]),
-            turnTable(now.turns, gateway),
-            unlisted > 0 && h("p.foot", {}, `And ${count(unlisted)} more.`))
-        : card("Turns", null,
-            empty("Nothing is running", "A turn shows here as soon as a client sends a request. ",
-              code("tazuna client NAME"), " prints the settings for one.")),
+        ? openTurnsCard(t("Turns"), now, gateway)
+        : card(t("Turns"), null, noOpenTurns(filtered)),
     ];
   },
 };
 
-/** @param {Api.Engine} engine @param {Api.Gateway} gateway */
-function engineCard({ name, kind, state, problem, slots, trusted_slots, busy }, gateway) {
-  const drained = state === "draining" || state === "drained";
-  const [label, action] = drained ? ["Resume", "resume"] : ["Drain", "drain"];
-  const onclick = () =>
-    ask({
-      title: `${label} ${name}?`,
-      body: null,
-      yes: label,
-      no: "Cancel",
-      act: () => call("POST", `engines/${encodeURIComponent(name)}/${action}`),
-    });
-  const cells = Math.min(slots, MOST_SLOTS_DRAWN);
-  const filled = Math.ceil((busy * cells) / slots);
-  const explanation = {
-    up: trusted_slots < slots
-      ? `After a failure it is given ${counted(trusted_slots, "slot")}, and more as legs succeed.`
-      : null,
-    down: problem,
-    draining: "It gets no new legs. Those that run go on.",
-    drained: "It is idle, and safe to stop.",
-  }[state];
-
-  return card(name, badge(state),
-    h("div.slots", {}, Array.from({ length: cells }, (_, at) => h(at < filled ? "i.busy" : "i"))),
-    h("div.card-foot", {},
-      h("p", {}, `${count(busy)} of ${counted(slots, "slot")} busy`, note(explanation ?? kind)),
-      !gateway.read_only && h("button", { onclick, "aria-label": `${label} ${name}` }, label)));
+/** @param {boolean} filtered */
+function noOpenTurns(filtered) {
+  return filtered
+    ? empty(t("No open turn matches"), h("a", { href: linkTo("now") }, t("Clear filters")))
+    : empty(t("Nothing is running"), prose("A turn shows here as soon as a client sends a " +
+        "request. `tazuna client NAME` prints the settings for one."));
 }
 
-/** @param {Api.Turn[]} turns @param {Api.Gateway} gateway */
-function turnTable(turns, gateway) {
-  return table(turns, (turn) => turn.id, [
+/** @param {Api.Peer[]} gateways */
+function gatewayTable(gateways) {
+  return table(gateways, (each) => each.id, [
     {
-      name: "User",
-      cell: ({ user, priority }) => [
-        h("a", { href: linkTo("users", { user }) }, user),
-        note(priority),
+      name: t("Gateway"),
+      kind: "wide",
+      cell: ({ id, is_this }) => [
+        gatewayName(id, gateways),
+        is_this && note(t("Serves this page")),
       ],
     },
+    { name: t("Running"), kind: "number", cell: (each) => count(each.running) },
+    { name: t("Waiting"), kind: "number", cell: (each) => count(each.waiting) },
     {
-      name: "Model",
-      cell: ({ model, engine, legs }) => [
-        model,
-        note(engine && `on ${engine}${legs > 1 ? `, leg ${legs}` : ""}`),
+      name: t("Last heard"),
+      kind: "number",
+      cell: ({ is_this, age_ms }) => [
+        is_this ? "–" : t("{time} ago", { time: duration(age_ms) }),
+        age_ms >= OLD_NEWS_MS && warningNote(t("Its turns may be out of date")),
       ],
     },
-    { name: "State", cell: (turn) => badge(turn.state) },
-    { name: "Thought", kind: "wide", cell: thoughtBar },
-    { name: "Answer", kind: "number", cell: (turn) => count(turn.answer_tokens) },
-    { name: "Waited", kind: "number", cell: (turn) => duration(turn.waited_ms) },
-    { name: "Age", kind: "number", cell: (turn) => duration(turn.age_ms) },
-    !gateway.read_only && { name: "Action", kind: "action", cell: cancelButton },
   ]);
-}
-
-/** @param {Api.Turn} turn */
-function thoughtBar({ thinking_tokens: tokens, grant, ceiling }) {
-  if (!ceiling) return h("span.muted", {}, "Does not think");
-  const limits = `grant ${count(grant)} · ceiling ${count(ceiling)}`;
-  const meter = {
-    role: "meter",
-    "aria-label": "Thought",
-    "aria-valuenow": Math.min(tokens, ceiling),
-    "aria-valuemax": ceiling,
-    "aria-valuetext": `${counted(tokens, "token")}, ${limits}`,
-  };
-  return [
-    h("div.bar", meter,
-      h("i.granted", { style: `width: ${share(grant, ceiling)}%` }),
-      h("i.thinking", { style: `width: ${share(tokens, ceiling)}%` })),
-    h("small.ends", {}, h("b", {}, counted(tokens, "token")), h("span", {}, limits)),
-  ];
-}
-
-/** @param {Api.Turn} turn */
-function cancelButton({ id, user, model }) {
-  const onclick = () =>
-    ask({
-      title: "Cancel this turn?",
-      body: h("p", {}, "Turn ", code(id), " of ", h("b", {}, user),
-        ` on ${model} ends at once, and its client gets an error.`),
-      yes: "Cancel turn",
-      no: "Let it run",
-      dangerous: true,
-      act: () => call("POST", `turns/${encodeURIComponent(id)}/cancel`),
-    });
-  return h("button", { onclick, "aria-label": `Cancel the turn of ${user}` }, "Cancel");
 }

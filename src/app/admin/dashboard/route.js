@@ -8,7 +8,7 @@ export function currentRoute() {
   return { name, params };
 }
 
-/** @param {string} name @param {Visit["params"]} [params] */
+/** @param {string} name @param {Record<string, string | null | undefined>} [params] */
 export function linkTo(name, params = {}) {
   return `#${name}${queryString(params)}`;
 }
