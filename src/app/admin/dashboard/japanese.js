@@ -1,7 +1,664 @@
 // The table of strings: each English text of the dashboard, and its Japanese.
+// tests/e2e/test_dashboard_japanese.py holds it complete.
 
-/** @type {Record<string, string>} */
-export const JAPANESE = {};
+/** What the page itself says, through `t` and `prose`. @type {Record<string, string>} */
+export const JAPANESE = {
+  // Numbers and times
+  "{n} token(s)": "{n} トークン",
+  "{ms} ms": "{ms} ミリ秒",
+  "{s} s": "{s} 秒",
+  "{min} min": "{min} 分",
+  "{min} min {s} s": "{min} 分 {s} 秒",
+  "{h} h {min} min": "{h} 時間 {min} 分",
+  "{day}, {time}": "{day} {time}",
+  "{time} ago": "{time}前",
+  "{value}, {reason}": "{value}（{reason}）",
+  "Last hour": "過去 1 時間",
+  "Last 24 hours": "過去 24 時間",
+  "Last 7 days": "過去 7 日間",
+  "Last 30 days": "過去 30 日間",
 
-/** @type {Record<string, string>} */
-export const JAPANESE_FOR_GATEWAY = {};
+  // The frame
+  "Views": "メニュー",
+  "Now": "現在",
+  "Users": "ユーザー",
+  "Requests": "リクエスト",
+  "Batches": "バッチ",
+  "Thoughts saved": "思考の節約",
+  "Keys": "キー",
+  "Live": "自動更新",
+  "Out of date": "更新停止中",
+  "Sign in": "サインイン",
+  "Sign out": "サインアウト",
+  "Admin key": "管理キー",
+  "Use `admin.key` from the configuration, or `admin.read_key` only to look. This tab keeps it until it is closed.":
+    "設定ファイルの `admin.key` を入力してください。閲覧だけなら `admin.read_key` も使えます。キーはこのタブを閉じるまで保持されます。",
+  "That is not an admin key of this gateway.": "このゲートウェイの管理キーではありません。",
+  "The gateway does not answer.": "ゲートウェイが応答しません。",
+  "The gateway has not answered yet.": "ゲートウェイからまだ応答がありません。",
+  "The reply was {status}.": "ステータス {status} が返されました。",
+  "What you see is from {time}.": "表示は {time} 時点のものです。",
+  "This cannot be shown": "表示できません",
+  "Go to Now": "「現在」に戻る",
+
+  // Dialogs
+  "Cancel": "キャンセル",
+  "Close": "閉じる",
+  "Working…": "処理中…",
+  "{action}: that did not work": "{action}：失敗しました",
+  "{action}: the result is unknown": "{action}：結果を確認できません",
+  "No reply came. It may have been done, so look before you try again.":
+    "応答がありませんでした。実行された可能性もあるため、状態を確認してからやり直してください。",
+
+  // Filters and columns
+  "Any": "すべて",
+  "Everyone": "全員",
+  "Search": "検索",
+  "Clear filters": "絞り込みを解除",
+  "Period": "期間",
+  "Id": "ID",
+  "User": "ユーザー",
+  "Person": "個人",
+  "Team": "チーム",
+  "Profile": "プロファイル",
+  "Model": "モデル",
+  "Client": "クライアント",
+  "Path": "パス",
+  "Priority": "優先度",
+  "State": "状態",
+  "Status": "ステータス",
+  "Action": "操作",
+  "Arrived": "受付日時",
+  "Prompt": "プロンプト",
+  "Thought": "思考",
+  "Thinking": "思考",
+  "Answer": "回答",
+  "Waited": "待ち時間",
+  "Took": "所要時間",
+  "Tokens": "トークン",
+  "Errors": "エラー",
+  "Prompt tokens": "プロンプトトークン",
+  "Thinking tokens": "思考トークン",
+  "Answer tokens": "回答トークン",
+
+  // States
+  "up": "稼働中",
+  "draining": "ドレイン中",
+  "drained": "ドレイン済み",
+  "down": "停止中",
+  "unreachable": "接続不可",
+  "failing": "エラー応答",
+  "refuses the key": "キーを拒否",
+  "not checked yet": "未確認",
+  "waiting": "待機中",
+  "reading": "読み込み中",
+  "thinking": "思考中",
+  "answering": "回答中",
+  "judging": "判定中",
+  "ok": "成功",
+  "cancelled": "キャンセル",
+  "rejected": "拒否",
+  "blocked": "ブロック",
+  "failed": "失敗",
+  "in progress": "処理中",
+  "completed": "完了",
+  "active": "有効",
+  "expired": "期限切れ",
+  "revoked": "失効",
+  "no profile": "プロファイルなし",
+  "read-only": "閲覧のみ",
+
+  // How a thought ended
+  "No thought": "思考なし",
+  "Ended by itself": "自然に終了",
+  "Closed at its ceiling": "上限で締めくくり",
+  "Closed as others waited": "混雑のため締めくくり",
+  "Closed as it looped": "ループのため締めくくり",
+  "Unfinished": "未完了",
+  "Closed as its answer settled": "答えが固まり締めくくり",
+
+  // How a leg ended
+  "Finished": "完了",
+  "Cut by the engine's own limit": "エンジン側の制限で中断",
+  "The thought reached its ceiling": "思考が上限に到達",
+  "The thought reached its grant while others waited": "混雑中に思考が割り当てに到達",
+  "The thought looped": "思考がループ",
+  "The answer reached its limit": "回答が上限に到達",
+  "The model stopped with no answer": "モデルが回答せずに停止",
+  "The output was malformed": "出力の形式が不正",
+  "A guard rejected the output": "ガードが出力を却下",
+  "A guard blocked the output": "ガードが出力をブロック",
+  "The context was full": "コンテキストが満杯",
+  "A more urgent turn took the slot": "優先度の高いターンにスロットを譲って中断",
+  "The engine refused it": "エンジンが受け付けを拒否",
+  "The engine failed": "エンジンで障害が発生",
+  "Cancelled": "キャンセル",
+  "Paused for a trial": "試し回答のため一時停止",
+  "Asked for its answer so far": "その時点の答えを確認",
+
+  // Why a turn waited, or waits
+  "No slot was free": "空きスロットなし",
+  "The user's own limits.concurrent": "ユーザー自身の limits.concurrent に到達",
+  "The team's limits.concurrent": "チームの limits.concurrent に到達",
+  "The engine was down": "エンジンが停止していたため",
+  "The engine was drained": "エンジンがドレインされていたため",
+  "A pause after a failed leg": "区間の失敗から再試行までの間隔",
+  "The client was still sending its request": "リクエストの送信に時間がかかったため",
+  "The client was slow to read": "応答の受信が遅かったため",
+  "for a free slot": "スロットの空き待ち",
+  "at the user's limits.concurrent": "ユーザーの limits.concurrent に到達",
+  "at the team's limits.concurrent": "チームの limits.concurrent に到達",
+  "for an engine that is down": "エンジンの復旧待ち",
+  "for an engine that is drained": "エンジンのドレイン解除待ち",
+  "to try again after a failure": "失敗後の再試行待ち",
+  "for the rest of its request": "リクエストの受信待ち",
+  "for its client to read": "クライアントの受信待ち",
+
+  // Errors
+  "The request was not valid": "リクエストが不正",
+  "The prompt was too long": "プロンプトが長すぎる",
+  "The key was not valid": "キーが無効",
+  "The profile lacks the route": "プロファイルで許可されていないルート",
+  "A required tool was not granted": "必須のツールが許可されていない",
+  "What it named was not found": "対象が見つからない",
+  "The model is unknown, or not the user's": "モデルが存在しないか、利用権限がない",
+  "The method was not allowed": "許可されていないメソッド",
+  "The operator cancelled it": "管理者がキャンセル",
+  "The request was too large": "リクエストが大きすぎる",
+  "The limit on requests was reached": "リクエスト数の上限に到達",
+  "The limit on tokens was reached": "トークン数の上限に到達",
+  "The queue was full": "待ち行列が満杯",
+  "The limit on files was reached": "ファイルの保存上限に到達",
+  "The engine refused the gateway's key": "エンジンがゲートウェイのキーを拒否",
+  "The engine does not know the model": "エンジンにそのモデルがない",
+  "The model gave no usable answer": "モデルから有効な回答が得られない",
+  "The judge gave no verdict": "判定モデルから判定が得られない",
+  "No engine was available": "利用できるエンジンがない",
+  "The store was down": "ストアが停止中",
+  "The gateway was stopping": "ゲートウェイが終了処理中",
+  "It waited too long": "待ち時間が上限を超過",
+  "A fault in the gateway": "ゲートウェイの内部エラー",
+
+  // Now: engines and gateways
+  "{busy} of {slots} slot(s) busy": "{slots} スロット中 {busy} 使用中",
+  "Other gateways hold {n} more": "ほかに {n} スロットを他のゲートウェイが確保",
+  "It gets no new legs. Those that run go on.":
+    "新しい区間は割り当てません。実行中のものは続行します。",
+  "It answers, and is idle. It is safe to stop, or to resume.":
+    "応答があり、処理中のものはありません。停止も再開も安全に行えます。",
+  "After a failure it is given {n} slot(s), and more as legs succeed.":
+    "障害の直後のため {n} スロットに制限しています。成功するたびに増やします。",
+  "Drain": "ドレイン",
+  "Drain {name}": "{name} をドレイン",
+  "Drain {name}?": "{name} をドレインしますか？",
+  "Legs that run go on. New ones go to another engine or a fallback, or wait up to `retry.wait`.":
+    "実行中の区間は続行します。新しい区間は他のエンジンかフォールバック先に回すか、最長で `retry.wait` の間待機します。",
+  "Resume": "再開",
+  "Resume {name}": "{name} を再開",
+  "Resume {name}?": "{name} を再開しますか？",
+  "It answers, and gets new legs at once.": "応答があります。すぐに新しい区間を割り当てます。",
+  "It is not up, so it can take no leg yet.":
+    "正常に稼働していないため、再開してもまだ処理できません。",
+  "Gateways": "ゲートウェイ",
+  "Gateway": "ゲートウェイ",
+  "Serves this page": "このページの接続先",
+  "Running": "実行中",
+  "Waiting": "待機中",
+  "Last heard": "最終更新",
+  "Its turns may be out of date": "ターンの情報が古い可能性があります",
+
+  // Now: turns
+  "{running} turn(s) running, {waiting} waiting":
+    "実行中のターン {running} 件、待機中 {waiting} 件",
+  "Id, user, person, model or client": "ID、ユーザー、個人、モデル、クライアント",
+  "Turns": "ターン",
+  "Grant": "割り当て",
+  "Ceiling": "上限",
+  "Age": "経過時間",
+  "Nothing is running": "実行中のターンはありません",
+  "A turn shows here as soon as a client sends a request. `tazuna client NAME` prints the settings for one.":
+    "クライアントがリクエストを送ると、すぐここに表示されます。クライアントの設定は `tazuna client NAME` で確認できます。",
+  "No open turn matches": "条件に合う進行中のターンはありません",
+  "And {n} more, further back. Filter to find one.":
+    "この後ろにあと {n} 件あります。絞り込んで探してください。",
+  "on {engine}": "{engine} で実行",
+  "on {engine}, leg {legs}": "{engine} で実行（区間 {legs}）",
+  "through {name}": "{name} 経由",
+  "next in line": "次に実行",
+  "number {place} in line": "{place} 番目",
+  "no token for {time}": "{time}間トークンなし",
+  "Does not think": "思考なし",
+  "grant {grant} · ceiling {ceiling}": "割り当て {grant} · 上限 {ceiling}",
+  "Cancel the turn of {user}": "{user} のターンをキャンセル",
+  "Cancel this turn?": "このターンをキャンセルしますか？",
+  "It ends at once, and its client gets an error.":
+    "ただちに終了し、クライアントにはエラーが返ります。",
+  "Cancel turn": "ターンをキャンセル",
+  "Let it run": "続行させる",
+
+  // Users and teams
+  "{n} user(s) sent requests. Choose one to see how long they think.":
+    "{n} 人のユーザーが利用しました。ユーザーを選ぶと思考の長さを確認できます。",
+  "See their requests": "リクエストを見る",
+  "Group by": "集計単位",
+  "Usage": "利用状況",
+  "People behind this key": "このキーを使う個人",
+  "No requests in this period": "この期間のリクエストはありません",
+  "Choose a longer period, or give someone a key and let them send one.":
+    "期間を広げるか、キーを発行してリクエストを送ってもらってください。",
+  "Flagged": "ガード検出",
+  "Mean wait": "平均待ち時間",
+  "longest {time}": "最長 {time}",
+  "Teams": "チーム",
+  "{n} user(s)": "{n} 人",
+  "Tokens today": "今日のトークン",
+  "Tokens this month": "今月のトークン",
+  "{used} of {limit}": "{used} / {limit}",
+  "no limit": "上限なし",
+  "used up": "上限に到達",
+  "Waits": "待ち時間",
+  "Mean": "平均",
+  "Longest": "最長",
+  "{mean} mean, {longest} longest": "平均 {mean}、最長 {longest}",
+  "Rejected, blocked or failed": "拒否・ブロック・失敗",
+  "{title} over time: {total}": "{title}の推移：{total}",
+  "Days and times in these charts are those of {zone}.": "グラフの日付と時刻は {zone} のものです。",
+
+  // Thinking lengths and ceilings
+  "Thinking lengths": "思考の長さ",
+  "Thoughts": "思考",
+  "At the ceiling": "上限に到達",
+  "No thoughts in this period": "この期間の思考はありません",
+  "Their requests did not think. The profile's `thinking.mode` decides that.":
+    "思考を伴うリクエストはありませんでした。思考の有無はプロファイルの `thinking.mode` で決まります。",
+  "{thoughts} thought(s), {at_ceiling} at the ceiling":
+    "思考 {thoughts} 件のうち {at_ceiling} 件が上限に到達",
+  "{n} of them reached a ceiling under earlier settings.":
+    "うち {n} 件は、以前の設定で上限に達したものです。",
+  "Histogram of {total}": "ヒストグラム：{total}",
+  "Grant {grant}": "割り当て {grant}",
+  "Ceiling {ceiling}": "上限 {ceiling}",
+  "Tokens in a thought": "思考 1 件あたりのトークン数",
+  "{from} to {to} tokens": "{from}〜{to} トークン",
+  "set by the profile": "プロファイルによる制限",
+  "set by the engine's context": "エンジンのコンテキスト長による制限",
+  "set by the client": "クライアントによる制限",
+  "On {model} under the profile {profile}, {at_ceiling} of {thoughts} thought(s) reached the ceiling: {ceiling}.":
+    "モデル {model}、プロファイル {profile} では、思考 {thoughts} 件のうち {at_ceiling} 件が上限 {ceiling}に達しました。",
+  "try max {max}": "max を {max} に",
+  "try a larger context": "コンテキスト長の拡大を推奨",
+  "check the client's settings": "クライアントの設定を確認",
+  "Try {setting}.": "{setting} を試してください。",
+  "The client asks for less than `thinking.max` ({max}). Raise its effort or its budget for thought.":
+    "クライアントが `thinking.max`（{max}）より小さい値を指定しています。クライアント側で推論の強度か思考の予算を上げてください。",
+  "Raising `thinking.max` ({max}) will not help. Start the engine with a larger context (now {context}), or send shorter prompts.":
+    "`thinking.max`（{max}）を上げても効果はありません。エンジンのコンテキスト長（現在 {context}）を大きくするか、プロンプトを短くしてください。",
+  "unknown": "不明",
+
+  // Requests
+  "Turns that have ended, the newest first. Up to 100,000 are exported.":
+    "終了したターンを新しい順に表示します。エクスポートは最大 100,000 件です。",
+  "Export CSV": "CSV をエクスポート",
+  "The export was cut": "一部のみエクスポートしました",
+  "The file has only the newest rows. Narrow the filters to get the others.":
+    "件数が上限を超えたため、ファイルには新しい行だけが入っています。残りは条件を絞って取得してください。",
+  "Id, trace, user, model, client or error": "ID、トレース、ユーザー、モデル、クライアント、エラー",
+  "Event": "イベント",
+  "Flagged by an observing guard": "観察中のガードが検出",
+  "Resumed": "途中から再開",
+  "Preempted": "割り込まれた",
+  "Thought closed": "思考を締めくくった",
+  "Stopped in mid-leg": "生成の途中で停止",
+  "Slower than": "所要時間の下限",
+  "Still open": "進行中",
+  "Ledger": "台帳",
+  "Pages": "ページ",
+  "Newest": "最新へ",
+  "Older": "さらに前へ",
+  "No request matches": "条件に合うリクエストはありません",
+  "Try fewer filters. All but Search need the whole name.":
+    "条件を減らしてみてください。「検索」以外は名前の完全一致です。",
+  "No requests yet": "リクエストはまだありません",
+  "A turn shows here once it has ended, with its waits and its legs.":
+    "ターンが終了すると、待ち時間や区間とともにここに表示されます。",
+
+  // Observing guards
+  "Guard": "ガード",
+  "Rule": "ルール",
+  "If enforced": "適用した場合",
+  "Where": "対象",
+  "Times": "回数",
+  "Filters": "フィルター",
+  "Judge": "判定モデル",
+  "Tool rules": "ツールのルール",
+  "Tool call": "ツール呼び出し",
+  "Would redact": "伏せ字にする",
+  "Would block": "ブロックする",
+  "Would reject": "却下する",
+  "Would withhold, for lack of a verdict": "判定が得られず回答を返さない",
+  "The reply was not changed.": "応答は変更していません。",
+
+  // One turn
+  "Turn of {user}": "{user} のターン",
+  "Their other requests": "このユーザーの他のリクエスト",
+  "Error": "エラー",
+  "The client was told:": "クライアントに返した内容：",
+  "Only `admin.key` may read what the client was told.":
+    "クライアントに返した内容を見るには `admin.key` が必要です。",
+  "An engine sent no counts, so these tokens are the gateway's estimate.":
+    "エンジンがトークン数を返さなかったため、ゲートウェイによる推定値です。",
+  "{n} leg(s)": "{n} 区間",
+  "{share} of it": "全体の {share}",
+  "First token": "最初のトークンまで",
+  "Timeline": "タイムライン",
+  "It reached no engine": "エンジンには届いていません",
+  "It ended before it had a leg.": "最初の区間が始まる前に終了しました。",
+  "An older release recorded this turn, without when or why it waited.":
+    "以前のバージョンで記録されたターンのため、待機の時点と理由は分かりません。",
+  "from {time}": "開始 {time}後",
+  "Held up by the client": "クライアント側の遅れ",
+  "Leg {n} on {engine}": "区間 {n}（{engine}）",
+  "{n} token(s). {end}": "{n} トークン。{end}",
+  "Judge by {model}": "{model} による判定",
+  "Intent by {model}": "{model} による意図の判別",
+  "{n} token(s). Outcome: {outcome}": "{n} トークン。結果：{outcome}",
+  "Decisions": "決定事項",
+  "About": "項目",
+  "Choice": "決定",
+  "Reason": "理由",
+  "No decisions": "決定事項はありません",
+  "It was refused before it had a plan.": "実行計画を立てる前に拒否されました。",
+  "Details": "詳細",
+  "Trace": "トレース",
+  "Intent": "意図",
+  "{task} (by {source})": "{task}（判別：{source}）",
+  "asks for the web (by {source})": "Web の利用を希望（判別：{source}）",
+  "First grant": "最初の割り当て",
+  "{grant}, with {n} extension(s)": "{grant}（延長 {n} 回）",
+  "Generated in all": "生成した総量",
+  "Cached of the prompt": "プロンプトのキャッシュ分",
+  "Read by later legs": "後続の区間での再読み込み",
+  "Not generated again": "再生成せずに済んだ量",
+  "From an earlier try": "前回の試行からの引き継ぎ",
+  "Withheld tools": "渡さなかったツール",
+  "Redactions": "伏せ字の数",
+  "{trials} trial(s) of {n} token(s)": "試し回答 {trials} 回、{n} トークン",
+  "Cut at {n} token(s). About {net} saved, after {cost}":
+    "{n} トークンで終了。差し引き約 {net} トークンを節約（{cost}）",
+  "Not cut, after {cost}": "早期終了せず（{cost}）",
+  "Audited, with {cost}. A cut would have saved {n} token(s)":
+    "検証のみ（{cost}）。早期終了していれば {n} トークンを節約",
+  "It would have changed the answer": "その場合、答えは変わっていました",
+  "It would have kept the answer": "その場合も答えは同じでした",
+  "Text": "本文",
+  "Request": "リクエスト",
+
+  // Thoughts saved
+  "Turns and tokens as the ledger recorded them.": "台帳に記録されたターン数とトークン数です。",
+  "In {n} turn(s) of this period an engine sent no counts, so the tokens are estimates.":
+    "この期間の {n} 件のターンは、エンジンがトークン数を返さなかったため推定値です。",
+  "Nothing needed saving in this period": "この期間に該当するターンはありません",
+  "No turn was interrupted, closed or cancelled. Those that are get counted below.":
+    "中断、締めくくり、キャンセルのいずれも起きていません。起きた場合は下に集計されます。",
+  "See these turns": "該当するターンを見る",
+  "Turns answered": "回答できたターン",
+  "After a failure, a preemption, the engine's own limit or a repeated request, a turn goes on from its transcript.":
+    "障害、割り込み、エンジン側の制限、リクエストの再送があっても、ターンは記録の続きから再開します。",
+  "Tokens not generated again": "再生成せずに済んだトークン",
+  "Closing": "締めくくり",
+  "A thought is closed and answered at its ceiling, for a busy engine, or when the model stops inside it.":
+    "上限に達したとき、エンジンが混雑しているとき、モデルが途中で止まったときは、思考を締めくくって回答させます。",
+  "Tokens of thought put to use": "回答に生かした思考トークン",
+  "Loop breaking": "ループの打ち切り",
+  "A thought that repeats itself is closed and answered before its ceiling.":
+    "同じ内容を繰り返す思考は、上限を待たずに締めくくって回答させます。",
+  "Tokens until it was closed": "締めくくるまでのトークン",
+  "When a client leaves or the operator ends a turn in mid-leg, the engine is stopped.":
+    "生成の途中でクライアントが切断したり管理者がキャンセルしたりすると、エンジンの生成を止めます。",
+  "Turns stopped": "停止したターン",
+  "Tokens until it was stopped": "停止までのトークン",
+  "Early exit": "早期終了",
+  "Thoughts cut": "早期終了した思考",
+  "Net tokens saved": "差し引きの節約トークン",
+  "Estimated, less {n} token(s) of trials": "推定値。試し回答の {n} トークンを差し引き済み",
+  "Audits would have saved": "検証で見込まれた節約量",
+  "Answers that would have changed": "答えが変わっていた割合",
+  "{changed} of {stops} audited stop(s)": "検証した {stops} 件中 {changed} 件",
+  "A thought is closed once its answer has settled. An audit lets it run to its end instead, to see what a cut would have saved and whether the answer changed.":
+    "答えが固まった時点で思考を締めくくります。検証ではあえて最後まで考えさせ、節約できたはずの量と、答えが変わったかどうかを調べます。",
+
+  // Batches
+  "{n} in progress": "{n} 件を処理中",
+  "Latest": "最近のバッチ",
+  "Answered": "回答済み",
+  "Failed": "失敗",
+  "Made": "作成日時",
+  "Progress": "進捗",
+  "No batches": "バッチはありません",
+  "A user whose profile has the route `batches` sends one with `tazuna batch FILE`.":
+    "プロファイルでルート `batches` を許可されたユーザーは、`tazuna batch FILE` で送信できます。",
+  "{done} of {total} line(s)": "{total} 行中 {done} 行",
+  "{failed} failed": "失敗 {failed}",
+  "{running} begun": "着手済み {running}",
+  "Waiting: {reason}": "待機中：{reason}",
+  "Cancel the batch of {user}": "{user} のバッチをキャンセル",
+  "Cancel this batch?": "このバッチをキャンセルしますか？",
+  "Batch {id} of {user} ends at once, with {n} line(s) unanswered. The results so far can still be downloaded.":
+    "{user} のバッチ {id} は、{n} 行を未回答のまま、ただちに終了します。これまでの結果は引き続きダウンロードできます。",
+  "Cancel batch": "バッチをキャンセル",
+
+  // Keys
+  "Keys in the configuration file are not listed.": "設定ファイルに書かれたキーは表示されません。",
+  "Id, user or profile": "ID、ユーザー、プロファイル",
+  "In the store": "ストア内のキー",
+  "No key matches": "条件に合うキーはありません",
+  "No keys in the store": "ストアにキーはありません",
+  "A key made here or by `tazuna key create` works at once.":
+    "ここか `tazuna key create` で発行したキーは、すぐに使えます。",
+  "Its profile is gone, so it opens nothing": "プロファイルが削除されたため使えません",
+  "Created": "発行日",
+  "Expires": "有効期限",
+  "Never": "無期限",
+  "In 30 days": "30 日後",
+  "In 90 days": "90 日後",
+  "In a year": "1 年後",
+  "Create key": "キーを発行",
+  "Create a key": "キーの発行",
+  "Create": "発行",
+  "Copy the key now": "今すぐキーをコピーしてください",
+  "Only its hash is kept, so it cannot be shown again.":
+    "保存するのはハッシュだけなので、再表示はできません。",
+  "New key": "新しいキー",
+  "Copy": "コピー",
+  "Copied": "コピーしました",
+  "Press Ctrl+C": "Ctrl+C を押してください",
+  "{user} also holds keys under {profiles}. Which policy applies depends on the key used.":
+    "{user} はプロファイル {profiles} のキーも持っています。適用されるポリシーは、使うキーによって変わります。",
+  "Change profile": "プロファイルを変更",
+  "Change the profile of {id}": "{id} のプロファイルを変更",
+  "Change this key's profile": "キーのプロファイルの変更",
+  "Key {id} of {user} stays the same. Its next turns get the new profile.":
+    "{user} のキー {id} はそのまま使えます。次のターンから新しいプロファイルが適用されます。",
+  "Change": "変更",
+  "The profile was changed": "プロファイルを変更しました",
+  "Revoke": "失効させる",
+  "Revoke {id}": "{id} を失効させる",
+  "Revoke this key?": "このキーを失効させますか？",
+  "Key {id} of {user} stops working at once, and for good.":
+    "{user} のキー {id} はただちに使えなくなり、元には戻せません。",
+  "Revoke key": "キーを失効させる",
+  "Keep it": "そのままにする",
+};
+
+/**
+ * What the gateway writes, for `phrase`. The first entry that fits is used. A {part} must be a
+ * number or another of these phrases, but {raw…} is kept as it is, and {cause} may be free text.
+ * @type {Record<string, string>}
+ */
+export const JAPANESE_FOR_GATEWAY = {
+  // Priorities, tasks and kinds of tool
+  "interactive": "対話",
+  "normal": "通常",
+  "batch": "バッチ",
+  "summarise": "要約",
+  "translate": "翻訳",
+  "code": "コード",
+  "reasoning": "推論",
+  "analysis": "分析",
+  "lookup": "調べもの",
+  "chat": "会話",
+  "network": "ネットワーク",
+  "shell": "シェル",
+  "write": "書き込み",
+  "read": "読み取り",
+  "other": "その他",
+
+  // The intent model and the judge
+  "rules": "ルール",
+  "offer": "提案への同意",
+  "late": "時間切れ",
+  "busy": "混雑",
+  "down": "停止中",
+  "unparsable": "解釈不能",
+  "answered": "応答あり",
+  "cancelled": "キャンセル",
+  "accepted": "合格",
+  "rejected": "却下",
+
+  // What a decision is about
+  "task": "タスク",
+  "model": "モデル",
+  "priority": "優先度",
+  "thinking": "思考",
+  "answer": "回答",
+  "web offer": "Web 利用の提案",
+  "judge": "判定モデル",
+  "early exit": "早期終了",
+  "trials": "試し回答",
+  "history": "履歴",
+
+  // What was chosen
+  "on": "有効",
+  "off": "無効",
+  "none": "なし",
+  "audit": "検証のみ",
+  "granted": "許可",
+  "withheld": "不許可",
+  "shown": "表示",
+  "hidden": "非表示",
+  "stale": "最新でない可能性あり",
+  "unsaved": "未保存",
+  "ends the answer": "回答の末尾に付ける",
+  "opened by the gateway": "ゲートウェイが思考を開始",
+  "effort {raw}": "推論の強度 {raw}",
+  "{first} tokens at first, {most} at most, {rest}":
+    "最初は {first} トークン、最大 {most} トークン、{rest}",
+  "{most} tokens at most": "最大 {most} トークン",
+  "cut": "早期終了",
+  "{choice} at {threshold}": "{choice}（しきい値 {threshold}）",
+
+  // Why: task, model and limits
+  "read by the rules": "ルールで判別",
+  "read by the intent model": "意図モデルで判別",
+  "in doubt, it may need thought": "判別が難しく、思考が必要な可能性あり",
+  "the intent model was {state}": "意図モデルは{state}",
+  "the client asked for it": "クライアントの指定",
+  "{raw} routes this task to it": "{raw} がこのタスクを振り分け",
+  "it falls back on {raw}": "フォールバック先は {raw}",
+  "the profile's": "プロファイルの設定",
+  "the client lowered it": "クライアントが引き下げ",
+  "the client's limit": "クライアントが指定した上限",
+  "the profile's limit": "プロファイルの上限",
+  "observed, and not enforced": "観察のみで、適用はしない",
+  "the store did not answer in time": "ストアが時間内に応答しなかった",
+
+  // Why: thinking
+  "not a chat": "チャットではない",
+  "off in the profile": "プロファイルで無効",
+  "declined by the client": "クライアントが不要と指定",
+  "the client began the answer": "クライアントが回答の書き出しを指定",
+  "a client's side request": "クライアントの補助的なリクエスト",
+  "off for the task type {task}": "タスクが「{task}」のため無効",
+  "the client lowered the ceiling": "クライアントが上限を引き下げ",
+  "the profile's budget": "プロファイルの予算",
+  "the profile's budget, since the user has no history yet":
+    "実績がまだないため、プロファイルの予算",
+  "learned from {all} of the user's thoughts, {alike} of this shape ({shape})":
+    "このユーザーの思考 {all} 件から学習。同種（{shape}）は {alike} 件",
+  "{tokens} was raised to min": "{tokens} を min まで引き上げ",
+  "{tokens} was lowered to max": "{tokens} を max まで引き下げ",
+  "short": "短い",
+  "medium": "中程度の",
+  "long": "長い",
+  "{size} prompt": "{size}プロンプト",
+  "tools": "ツールあり",
+  "no tools": "ツールなし",
+  "tool round": "ツールの結果への応答",
+  "new message": "新しいメッセージ",
+
+  // Why: tools and the web
+  "{kind} tools": "{kind}のツール",
+  "the profile allows them": "プロファイルで許可",
+  "the profile denies them": "プロファイルで禁止",
+  "the conversation holds content from the web": "会話に Web 由来の内容が含まれる",
+  "the user switched them on": "ユーザーが有効にした",
+  "the user did not switch them on": "ユーザーが有効にしていない",
+  "the user's words ask for the web": "ユーザーが Web の利用を求めている",
+  "the user's words do not ask for the web": "ユーザーは Web の利用を求めていない",
+  "the user accepted the offer of the web": "ユーザーが Web 利用の提案に同意した",
+  "the intent model took the user's words to ask for the web": "意図モデルが Web 利用の依頼と判別",
+  "the intent model found that the message may want the web":
+    "意図モデルが Web を要する可能性ありと判別",
+  "the rules found that the message may want the web": "ルールで Web を要する可能性ありと判別",
+
+  // Why: early exit
+  "it may have one short answer": "短い答えが 1 つに定まりそうな質問",
+  "the request has tools": "リクエストにツールが含まれる",
+  "the answer has a format": "回答の形式が指定されている",
+  "the request has images or sound": "リクエストに画像か音声が含まれる",
+  "its task type has no short answer": "短い答えにならない種類のタスク",
+  "the message is too long for one question": "1 つの質問としてはメッセージが長すぎる",
+  "it asks for a proof, an explanation or a text": "証明、説明、文章を求めている",
+  "it asks for several answers": "複数の答えを求めている",
+  "a pause would disturb its seed or penalties": "一時停止するとシードやペナルティに影響する",
+  "trials have cost more than they saved": "試し回答のコストが節約量を上回っている",
+  "audits have shown no threshold to be safe": "検証で安全なしきい値が見つかっていない",
+  "{reason}, so one turn in 20 is audited": "{reason}ため、20 ターンに 1 回だけ検証",
+  "the profile only audits": "プロファイルの設定が検証のみ",
+  "{audits} audits have not yet shown a threshold to be safe":
+    "{audits} 回の検証では、安全なしきい値をまだ確認できていない",
+  "a share of turns is always audited": "一定の割合のターンは常に検証する",
+  "in audits, {changes} of {stops} such stops changed the answer":
+    "検証では、同様の終了 {stops} 件中 {changes} 件で答えが変化",
+
+  // What keeps a batch or an engine from working
+  "the team's {limit}": "チームの {limit}",
+  "limits.{raw} is used up": "limits.{raw} に達しています",
+  "Engine {raw} is unreachable ({cause}). The operator must start it, or correct its URL.":
+    "エンジン {raw} に接続できません（{cause}）。起動するか、URL を修正してください。",
+  "Engine {raw} answers with errors ({cause}). The operator must read its log.":
+    "エンジン {raw} がエラーを返しています（{cause}）。エンジンのログを確認してください。",
+  "Engine {raw} refused the gateway's key. The operator must correct {raw_key}, or --engine-key.":
+    "エンジン {raw} がゲートウェイのキーを拒否しました。{raw_key} か --engine-key を修正してください。",
+  "no reply yet": "まだ応答がありません",
+  "its replies keep failing": "失敗が続いています",
+  "status {status}; it may be loading": "ステータス {status}。読み込み中の可能性があります",
+  "The operator has drained engine {raw}. Send the request again later.":
+    "エンジン {raw} はドレインされています。",
+
+  // The admin API's refusals
+  "No turn with this id is open. It may have just ended.":
+    "この ID のターンは進行中ではありません。すでに終了した可能性があります。",
+  "No turn with this id has ended. Use the X-Request-Id of a chat reply.":
+    "この ID で終了したターンはありません。応答の X-Request-Id を指定してください。",
+  "No engine has this name. GET /api/now lists them.": "この名前のエンジンはありません。",
+  "No batch with this id runs. GET /api/batches lists them.":
+    "この ID のバッチは処理中ではありません。",
+  "No key has this id. GET /api/keys lists them.": "この ID のキーはありません。",
+  "Cannot use the store ({cause}). Check its disk.":
+    "ストアを使用できません（{cause}）。ディスクを確認してください。",
+
+  // Phrases that are joined
+  "{first}; {second}": "{first}。{second}",
+  "{first}, {second}": "{first}、{second}",
+};
