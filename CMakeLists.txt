@@ -34,7 +34,8 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 CONFIG REQUIRED url)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
-find_package(ICU 72 REQUIRED uc)
+find_package(ICU 72 REQUIRED uc i18n)
+find_path(PROTOZERO_HEADERS protozero/pbf_writer.hpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
@@ -71,8 +72,8 @@ endfunction()
 # Plain values: no sockets, clock or disk.
 add_layers(tazuna_core base formats core)
 target_link_libraries(tazuna_core PUBLIC fmt::fmt
-  PRIVATE Boost::url simdjson::simdjson OpenSSL::Crypto ICU::uc PkgConfig::RE2 PkgConfig::PCRE2
-          ZLIB::ZLIB
+  PRIVATE Boost::url simdjson::simdjson OpenSSL::Crypto ICU::uc ICU::i18n PkgConfig::RE2
+          PkgConfig::PCRE2 ZLIB::ZLIB
           $<TARGET_NAME_IF_EXISTS:yaml-cpp::yaml-cpp> $<TARGET_NAME_IF_EXISTS:yaml-cpp>)
 target_compile_definitions(tazuna_core PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 
@@ -89,6 +90,7 @@ target_include_directories(tazuna_core PRIVATE ${CMAKE_BINARY_DIR}/generated)
 add_layers(tazuna_server io gateway)
 target_link_libraries(tazuna_server PUBLIC tazuna_core Threads::Threads Boost::headers
   PRIVATE SQLite::SQLite3 PkgConfig::LIBPQ PkgConfig::PROMETHEUS OpenSSL::SSL)
+target_include_directories(tazuna_server SYSTEM PRIVATE ${PROTOZERO_HEADERS})
 target_compile_definitions(tazuna_server PUBLIC TAZUNA_VERSION="${PROJECT_VERSION}")
 
 add_executable(tazuna)

@@ -38,8 +38,8 @@ need_build_packages() {
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi
   need_packages clang-19 cmake ninja-build ccache pkg-config libssl-dev libjemalloc-dev \
     libsimdjson-dev libyaml-cpp-dev libcli11-dev zlib1g-dev libfmt-dev libsqlite3-dev \
-    libpq-dev libre2-dev libpcre2-dev libicu-dev prometheus-cpp-dev libjs-chart.js \
-    "libboost$boost-dev" "libboost-url$boost-dev"
+    libpq-dev libre2-dev libpcre2-dev libicu-dev prometheus-cpp-dev libprotozero-dev \
+    libjs-chart.js "libboost$boost-dev" "libboost-url$boost-dev"
 }
 
 need_test_packages() {
