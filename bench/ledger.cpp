@@ -13,6 +13,7 @@
 #include "io/store/schema.hpp"
 #include "io/store/search.hpp"
 #include "io/store/statistics.hpp"
+#include "io/store/thoughts.hpp"
 
 namespace tazuna {
 namespace {
@@ -77,9 +78,11 @@ int run(const std::vector<std::string>& arguments) {
     const Period period(length, now);
     const auto name = [&](const char* what) { return fmt::format("{}, {} h", what, length / 1h); };
     time_query(name("users"), [&] { return report_users(database, period, {}); });
-    time_query(name("history"), [&] { return report_history(database, period, ""); });
-    time_query(name("savings"), [&] { return report_savings(database, period, ""); });
-    time_query(name("thoughts"), [&] { return report_thoughts(database, period, "user7"); });
+    time_query(name("history"), [&] { return report_history(database, period, {}); });
+    time_query(name("savings"), [&]() -> Stored<Report> {
+      return Report{{}, {{report_savings(database, period, {}).value()}}};
+    });
+    time_query(name("thoughts"), [&] { return report_thoughts(database, period, {"user7"}); });
   }
   const std::vector<std::pair<const char*, Search>> searches = {
       {"the latest", {}},

@@ -33,7 +33,15 @@ paths:
         default: *error
   /api/now:
     get:
-      summary: Engines and open turns
+      summary: Engines, and the open turns of every gateway on the store
+      parameters:
+        - &user {name: user, in: query, schema: {type: string}}
+        - &team {name: team, in: query, schema: {type: string}}
+        - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
+        - name: search
+          in: query
+          description: A turn's or a reply's id, or part of a user, end user, model or client
+          schema: {type: string}
       responses:
         "200":
           description: OK
@@ -41,7 +49,7 @@ paths:
         default: *error
   /api/turns/{id}/cancel:
     post:
-      summary: End a turn that runs or waits. Its client gets a 410
+      summary: End a turn that runs or waits, at any gateway. Its client gets a 410
       parameters: [&id {name: id, in: path, required: true, schema: {type: string}}]
       responses:
         "200": &done
@@ -67,16 +75,31 @@ paths:
           in: query
           description: How far back, as in 30m, 24h or 7d
           schema: {type: string, default: 24h}
+        - *team
+        - name: by
+          in: query
+          description: With end_user, a row for each person behind a key, and for nobody else
+          schema: {enum: [user, end_user], default: user}
       responses:
         "200":
           description: OK
           content:
             application/json: {schema: {type: array, items: {$ref: "#/components/schemas/User"}}}
         default: *error
+  /api/teams:
+    get:
+      summary: Totals for each team, and where it stands against its limits
+      parameters: [*since]
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Team"}}}
+        default: *error
   /api/users/{name}/thinking:
     get:
       summary: The lengths of a user's thoughts
-      parameters: [*name, *since]
+      parameters: [*name, *since, &end_user {name: end_user, in: query, schema: {type: string}}]
       responses:
         "200":
           description: OK
@@ -84,8 +107,8 @@ paths:
         default: *error
   /api/history:
     get:
-      summary: Totals over time, in at most 61 equal steps, the oldest first
-      parameters: [*since, &user {name: user, in: query, schema: {type: string}}]
+      summary: Totals over time, in about 60 equal steps, the oldest first. Past 15 days, a step is whole days in `timezone`
+      parameters: [*since, *user, *end_user, *team]
       responses:
         "200":
           description: OK
@@ -95,7 +118,7 @@ paths:
   /api/savings:
     get:
       summary: What early exit, resume, closing, loop breaking and cancel did
-      parameters: [*since, *user]
+      parameters: [*since, *user, *end_user, *team]
       responses:
         "200":
           description: OK
@@ -106,13 +129,20 @@ paths:
       summary: Ledger rows, the newest first
       parameters: &filters
         - {name: since, in: query, description: All of the ledger if not given, schema: {type: string}}
+        - {name: period, in: query, description: "As `since`, but from where the reports' period starts", schema: {type: string}}
         - *user
+        - *end_user
+        - *team
+        - name: event
+          in: query
+          description: "`closed` and `stopped` are what the savings count as closing and cancel"
+          schema: {enum: [observed, resumed, preempted, closed, stopped]}
         - {name: model, in: query, schema: {type: string}}
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
         - {name: thought_end, in: query, schema: {$ref: "#/components/schemas/ThoughtEnd"}}
         - name: search
           in: query
-          description: A whole id or trace id, or part of a user, model, client or error
+          description: A turn's, a reply's or a trace's id, or part of a user, end user, model, client or error
           schema: {type: string, maxLength: 1000}
         - {name: slower_than, in: query, description: As in 30s, schema: {type: string}}
         - {name: before, in: query, description: The id of the last page's last row, schema: {type: string}}
@@ -131,7 +161,7 @@ paths:
       summary: The same rows, less their lists
       parameters: *filters
       responses:
-        "200": {description: RFC 4180, content: {text/csv: {}}}
+        "200": {description: "RFC 4180. With X-Tazuna-Truncated: true, if more rows matched", content: {text/csv: {}}}
         default: *error
   /api/requests/{id}:
     get:
@@ -197,9 +227,30 @@ paths:
               schema:
                 type: object
                 required: [id, key]
-                properties: {id: {type: string}, key: {type: string}}
+                properties:
+                  id: {type: string}
+                  key: {type: string}
+                  other_profiles: &other_profiles
+                    type: array
+                    description: The other profiles that this name has. Its keys share their usage
+                    items: {type: string}
         default: *error
   /api/keys/{id}:
+    patch:
+      summary: Give a key another profile
+      parameters: [*id]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [profile], properties: {profile: {type: string}}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, properties: {id: {type: string}, other_profiles: *other_profiles}}
+        default: *error
     delete:
       summary: Revoke a key. Turns that it began go on
       parameters: [*id]
@@ -213,6 +264,8 @@ components:
     Status: {enum: [ok, cancelled, rejected, blocked, failed]}
     ThoughtEnd: {enum: [none, natural, ceiling, busy, loop, unfinished, settled]}
     Priority: {enum: [interactive, normal, batch]}
+    WaitCause:
+      enum: [slot, user_limit, team_limit, engine_down, engine_drained, retry, upload, slow_reader]
     Error:
       type: object
       properties:
@@ -231,11 +284,26 @@ components:
         read_only: {type: boolean, description: Whether the caller's key is admin.read_key}
         stores_text: {type: boolean}
         profiles: &texts {type: array, items: *text}
+        teams: *texts
+        timezone: *text
     Now:
       type: object
       properties:
         running: &count {type: integer, minimum: 0}
         waiting: *count
+        matching: {type: integer, description: "Of those, how many pass the filters. Another gateway tells of 500 of each kind at most"}
+        gateways:
+          type: array
+          description: This one, and each other that has written to the store in the last 30 seconds
+          items:
+            type: object
+            properties:
+              id: *text
+              host: *text
+              is_this: {type: boolean}
+              age_ms: {type: integer, description: "Of its news, which it writes each second"}
+              running: *count
+              waiting: *count
         engines:
           type: array
           items:
@@ -252,9 +320,13 @@ components:
                 type: integer
                 description: Fewer than `slots` while it recovers from a failure, and 0 if drained
               busy: *count
+              health:
+                enum: [up, unreachable, failing, refused_key, unchecked]
+                description: Also while it is drained. One that is failing answers, with errors
+              busy_elsewhere: {type: integer, description: Slots that other gateways hold}
         turns:
           type: array
-          description: At most 200; those that run first, and then the oldest
+          description: At most 200. Those that run come first, and leave 100 places to those that wait, in the order that they would start
           items:
             type: object
             properties:
@@ -271,6 +343,17 @@ components:
               grant: *count
               ceiling: {type: integer, description: 0 for a turn that does not think}
               legs: *count
+              gateway: *text
+              end_user: *maybe_text
+              team: *maybe_text
+              path: *text
+              client: *maybe_text
+              arrived: &time {type: string, format: date-time}
+              prompt_tokens: {type: integer, description: An estimate until an engine has counted}
+              place: {type: [integer, "null"], description: "Among its gateway's waiting turns, from 1"}
+              wait_cause: {oneOf: [{$ref: "#/components/schemas/WaitCause"}, {type: "null"}]}
+              silent_ms: {type: [integer, "null"], description: Since its leg began or last gave a token}
+              ceiling_reason: {enum: [profile, context, client, null]}
     User:
       type: object
       properties:
@@ -291,15 +374,55 @@ components:
         would_save_tokens: &would {type: integer, description: What those cuts would have saved}
         suggested_max:
           type: [integer, "null"]
-          description: Twice the profile's thinking.max, if over a tenth of the thoughts reached it
+          description: The highest of those in `ceilings`
         generated_tokens: {type: integer, description: "All that engines generated, kept or not"}
         cached_tokens: &known_sum {type: [integer, "null"], description: Of the turns that have one}
         reread_tokens: *known_sum
+        observed: {type: integer, description: Turns that an observed guard would have touched}
+        team: *maybe_text
+        end_user: *maybe_text
+        ceilings: &ceilings
+          type: array
+          description: >-
+            What cut thoughts, the most frequent first. It counts only those under the present
+            thinking.max, and with the context size that their model last had
+          items:
+            type: object
+            properties:
+              profile: *text
+              model: *text
+              reason: {enum: [profile, context, client]}
+              tokens: {type: integer, description: About the median length at which they were cut}
+              at_ceiling: *count
+              thoughts: {type: integer, description: All under that profile and model}
+              max: {type: integer, description: thinking.max}
+              context: {type: [integer, "null"], description: The engine's context size}
+              advice:
+                enum: [raise_max, raise_context, ask_client, null]
+                description: Given if more than one thought, and over a tenth of them, were cut
+              suggested_max: {type: [integer, "null"], description: "With raise_max, twice max"}
+    Team:
+      type: object
+      properties:
+        team: *text
+        users: {type: integer, description: That sent a request in the period}
+        requests: *count
+        errors: *errors
+        prompt_tokens: *count
+        thinking_tokens: *count
+        answer_tokens: *count
+        mean_wait_ms: *count
+        max_wait_ms: *count
+        tokens_today: {type: integer, description: "As its quotas count them, whatever the period"}
+        tokens_per_day: {type: [integer, "null"]}
+        tokens_this_month: *count
+        tokens_per_month: {type: [integer, "null"]}
     Thinking:
       type: object
       properties:
         grant: {type: [integer, "null"], description: The first grant that is usual for them now}
         ceiling: {type: [integer, "null"], description: Their profile's thinking.max}
+        ceilings: *ceilings
         bins:
           type: array
           description: Two to each doubling, with no gaps, from the shortest thought to the longest
@@ -313,7 +436,7 @@ components:
     Step:
       type: object
       properties:
-        start: &time {type: string, format: date-time}
+        start: *time
         requests: *count
         errors: *errors
         prompt_tokens: *count
@@ -352,8 +475,9 @@ components:
         cancel:
           $ref: "#/components/schemas/Saving"
           description: >-
-            Turns that a client left or the operator ended; and their tokens until the engine was
-            stopped
+            Turns that a client left or the operator ended while an engine worked on them; and their
+            tokens until it was stopped
+        estimated_turns: {type: integer, description: Turns whose engine sent no counts of tokens}
     Request:
       type: object
       properties:
@@ -379,7 +503,7 @@ components:
         thinking_reason: *text
         thought_end: {$ref: "#/components/schemas/ThoughtEnd"}
         redactions: *count
-        waited_ms: {type: integer, description: "For a slot, before and between legs"}
+        waited_ms: {type: integer, description: "Before and between legs. `waits` has the causes"}
         first_token_ms: {type: [integer, "null"], description: From arrival}
         took_ms: *count
         legs:
@@ -456,6 +580,30 @@ components:
             kept_answer: {type: boolean, description: "Whether its reply has the trial's answer"}
             would_save: {type: integer, description: In an audit that would have stopped}
             changed: {type: boolean, description: Whether its whole thought had another answer}
+        end_user: *maybe_text
+        team: *maybe_text
+        waits:
+          type: [array, "null"]
+          description: Null in a row that a release without this field wrote
+          items:
+            type: object
+            properties:
+              cause: {$ref: "#/components/schemas/WaitCause"}
+              start_ms: *start
+              ms: *count
+        observed:
+          type: array
+          description: What guards under `observe` would have done
+          items:
+            type: object
+            properties:
+              guard: {enum: [filters, judge, tool_rules]}
+              action: {enum: [redact, block, reject, no_verdict]}
+              rule: {type: string, description: "Where it stands in the profile, as in `output.block_patterns #2`"}
+              part: {enum: [thought, answer, call]}
+              count: *count
+        estimated: {type: [boolean, "null"], description: Whether no engine sent counts of its tokens}
+        error_message: {type: [string, "null"], description: What its client was told. Null for admin.read_key}
     Text:
       type: object
       description: Each part loses its middle past 64 KiB
@@ -469,7 +617,7 @@ components:
         id: *text
         user: *text
         profile: *text
-        state: {enum: [active, expired, revoked]}
+        state: {enum: [active, expired, revoked, no_profile]}
         created: *time
         expires: &maybe_time {type: [string, "null"], format: date-time}
         revoked: *maybe_time
@@ -486,4 +634,5 @@ components:
         running: {type: integer, description: "Lines that a gateway holds, in a slot or waiting for one"}
         created: *time
         ended: *maybe_time
+        end_user: *maybe_text
         waits_for: {type: [string, "null"], description: What keeps this gateway from starting its lines}

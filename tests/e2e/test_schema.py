@@ -15,8 +15,8 @@ NAME = "x"  # of the one engine, model, profile and user
 
 # What no schema can tell: how values relate, and what RE2 takes.
 BEYOND_A_SCHEMA = re.compile(
-    r"unknown (engine|profile|(other )?model)|is the same as|is (below|above) the budget"
-    r"|needs `network: on_request`|is not an RE2|matches an empty text"
+    r"unknown (engine|profile|team|(other )?model)|is the same as|is (below|above) the budget"
+    r"|needs `network: on_request`|is not an RE2|matches an empty text|belongs in a profile"
 )
 
 
@@ -43,7 +43,7 @@ NODES = dict(walk(SCHEMA))
 SECTIONS = [path for path, node in NODES.items() if "properties" in node]
 VALUES = [path for path, node in NODES.items() if "additionalProperties" not in node]
 PROBES = [
-    *(None, "", " ", "two words", "1_000", 1.5, True, "off", {"a": 1}),
+    *(None, "", " ", "two words", "1_000", "unlimited", "Asia/Tokyo", 1.5, True, "off", {"a": 1}),
     *(-1, 0, 1, *(limit + over for limit in (10**5, 10**6, 10**9, 10**12) for over in (0, 1))),
     *("300ms", "5 m", "30d", "0s", "1w", "64KiB", "64KB", 2**40, 2**40 + 1),
     *("127.0.0.1:80", "[::1]:80", "*", "*.example.com", "unix:/s", "https://a.example", "ftp://a"),
@@ -94,7 +94,8 @@ def test_both_know_the_same_keys_and_require_the_same(check, path):
     assert node["additionalProperties"] is False
     assert allowed(mistakes[stray]) == set(node["properties"])
     missing = {p[-1] for p, problem in mistakes.items() if p[:-1] == path and "missing" in problem}
-    assert missing == set(node.get("else", node).get("required", []))
+    may_be_inherited = {"model", "rule"} if path[-1:] == ("judge",) else set()
+    assert missing - may_be_inherited == set(node.get("else", node).get("required", []))
 
 
 def test_both_offer_the_same_choices(check):

@@ -10,20 +10,21 @@ namespace tazuna {
 namespace {
 
 const std::vector<Operation<AdminResult(AdminCall&)>>& operations() {
-  static const std::vector<std::string> filters = {"since",       "user",        "model",
-                                                   "status",      "thought_end", "search",
-                                                   "slower_than", "before",      "limit"};
+  static const std::vector<std::string> filters = {
+      "since",  "user",  "model",  "status",   "thought_end", "search", "slower_than",
+      "before", "limit", "period", "end_user", "team",        "event"};
   static const std::vector<Operation<AdminResult(AdminCall&)>> all = {
       {"GET", "/metrics", get_metrics},
       {"GET", "/api/gateway", get_gateway},
-      {"GET", "/api/now", get_now},
+      {"GET", "/api/now", get_now, {"user", "team", "priority", "search"}},
       {"POST", "/api/turns/*/cancel", cancel_turn},
       {"POST", "/api/engines/*/drain", drain_engine},
       {"POST", "/api/engines/*/resume", resume_engine},
-      {"GET", "/api/users", get_users, {"since"}},
-      {"GET", "/api/users/*/thinking", get_thinking, {"since"}},
-      {"GET", "/api/history", get_history, {"since", "user"}},
-      {"GET", "/api/savings", get_savings, {"since", "user"}},
+      {"GET", "/api/users", get_users, {"since", "team", "by"}},
+      {"GET", "/api/teams", get_teams, {"since"}},
+      {"GET", "/api/users/*/thinking", get_thinking, {"since", "end_user"}},
+      {"GET", "/api/history", get_history, {"since", "user", "end_user", "team"}},
+      {"GET", "/api/savings", get_savings, {"since", "user", "end_user", "team"}},
       {"GET", "/api/requests", get_requests, filters},
       {"GET", "/api/requests.csv", export_requests, filters},
       {"GET", "/api/requests/*", get_request},
@@ -32,6 +33,7 @@ const std::vector<Operation<AdminResult(AdminCall&)>>& operations() {
       {"POST", "/api/batches/*/cancel", cancel_any_batch},
       {"GET", "/api/keys", get_keys},
       {"POST", "/api/keys", post_key},
+      {"PATCH", "/api/keys/*", patch_key},
       {"DELETE", "/api/keys/*", delete_key},
   };
   return all;

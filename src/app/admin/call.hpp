@@ -27,20 +27,26 @@ struct AdminCall {
   bool is_read_only;
 
   net::Loop& loop() const { return gateway.services().fleet.loop(); }
+  // Where the operator acted, for a notice.
+  std::string source() const { return "admin API, from " + exchange.peer(); }
 };
 
 Error store_failed(std::string_view cause);
 
-// live.cpp: what goes on at this moment.
-AdminResult get_gateway(AdminCall& call);
+// now.cpp: the turns that are open, at every gateway.
 AdminResult get_now(AdminCall& call);
-AdminResult get_metrics(AdminCall& call);
 AdminResult cancel_turn(AdminCall& call);
+
+// live.cpp: this gateway and its engines at this moment.
+AdminResult get_gateway(AdminCall& call);
+std::string engines_json(const AdminCall& call);
+AdminResult get_metrics(AdminCall& call);
 AdminResult drain_engine(AdminCall& call);
 AdminResult resume_engine(AdminCall& call);
 
 // reports.cpp: what the ledger holds.
 AdminResult get_users(AdminCall& call);
+AdminResult get_teams(AdminCall& call);
 AdminResult get_thinking(AdminCall& call);
 AdminResult get_history(AdminCall& call);
 AdminResult get_savings(AdminCall& call);
@@ -56,6 +62,7 @@ AdminResult cancel_any_batch(AdminCall& call);
 // keys.cpp
 AdminResult get_keys(AdminCall& call);
 AdminResult post_key(AdminCall& call);
+AdminResult patch_key(AdminCall& call);
 AdminResult delete_key(AdminCall& call);
 
 }  // namespace tazuna

@@ -15,6 +15,8 @@
 namespace tazuna {
 namespace {
 
+constexpr std::size_t max_shown_value_bytes = 60;
+
 std::expected<std::string, std::string> body_of(const Question& question,
                                                 const std::vector<std::string>& models) {
   if (!question.body.empty()) {
@@ -37,7 +39,7 @@ std::expected<std::string, std::string> body_of(const Question& question,
 
 Result<Decisions> decide(const Settings& settings, const KnownUser& known, const Dialect& dialect,
                          std::string body) {
-  const Profile& profile = settings.profiles.at(known.user.profile);
+  const Profile& profile = known.user.profile_in(settings);
   if (auto refusal = check_route(profile, dialect.route)) return std::unexpected(*refusal);
   auto request = dialect.parse(std::move(body));
   if (!request) return std::unexpected(request.error());
@@ -68,8 +70,8 @@ Printed explain_command(const Settings& settings, const Question& question, Form
   if (!known) return std::unexpected(known.error());
   const Dialect* dialect = dialect_at(question.path);
   if (!dialect) return std::unexpected(Complaint{"--path: unknown; give one such as /v1/messages"});
-  auto body =
-      body_of(question, allowed_models(settings, settings.profiles.at(known->user.profile)));
+  const Profile& profile = known->user.profile_in(settings);
+  auto body = body_of(question, allowed_models(settings, profile));
   if (!body) return std::unexpected(Complaint{body.error()});
 
   using enum Report::Kind;
@@ -83,6 +85,13 @@ Printed explain_command(const Settings& settings, const Question& question, Form
   }
   for (const auto& [about, choice, reason] : decisions.value_or(Decisions())) {
     report.rows.push_back({about, choice, reason});
+  }
+  if (const auto& team = profile.limits.team) {
+    report.rows.push_back({"team", team->name, fmt::format("users.{}.team", known->user.name)});
+  }
+  for (const auto& [key, value, place] : profile.given_values) {
+    report.rows.push_back(
+        {"profile." + key, format.json ? value : excerpt(value, max_shown_value_bytes), place});
   }
   return format.json ? report.json() + '\n' : report.table({"about", "choice", "reason"});
 }

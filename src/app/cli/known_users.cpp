@@ -21,7 +21,9 @@ struct Known {
 
 Stored<Known> load_known(const Settings& settings) {
   Known known;
-  for (const auto& [name, user] : settings.users) known.profiles[name] = user.profile;
+  for (const auto& [name, user] : settings.users) {
+    if (!user.profile.empty()) known.profiles[name] = user.profile;
+  }
   if (std::error_code error; !is_shared_store(settings.store) &&
                              !std::filesystem::exists(settings.store, error) && !error) {
     return known;
@@ -31,8 +33,9 @@ Stored<Known> load_known(const Settings& settings) {
   const auto keys = list_keys(*database);
   if (!keys) return std::unexpected(keys.error());
   for (const Key& key : *keys) {
-    if (key.state(unix_ms_now()) == KeyState::active &&
-        settings.profiles.contains(key.user.profile) && !settings.users.contains(key.user.name)) {
+    const auto in_file = settings.users.find(key.user.name);
+    const bool has_key_in_file = in_file != settings.users.end() && !in_file->second.key.empty();
+    if (key.state(settings, unix_ms_now()) == KeyState::active && !has_key_in_file) {
       known.profiles[key.user.name] = key.user.profile;
     }
   }

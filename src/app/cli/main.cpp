@@ -245,11 +245,16 @@ class CommandLine {
     CLI::App& create =
         add_on_store(key, "create", "Make a key, and print it",
                      [this](const Settings& it) { return create_key_command(it, order_); });
-    option(create, "user", "USER", order_.user.name, "Whose it is")->required();
-    option(create, "--profile", "NAME", order_.user.profile, "What it may do")->required();
+    option(create, "user", "USER", order_.user, "Whose it is")->required();
+    option(create, "--profile", "NAME", order_.profile, "What it may do")->required();
     option(create, "--expires", "TIME", order_.expires, "How long it lasts, as in 90d");
     json_flag(add_on_store(key, "list", "List them",
                            [this](const Settings& it) { return list_keys_command(it, format_); }));
+    CLI::App& update = add_on_store(
+        key, "update", "Give a key another profile",
+        [this](const Settings& it) { return change_key_command(it, subject_, order_.profile); });
+    option(update, "id", "ID", subject_, "As `key list` shows it")->required();
+    option(update, "--profile", "NAME", order_.profile, "What it may do from now on")->required();
     CLI::App& revoke = add_on_store(key, "revoke", "End a key", [this](const Settings& it) {
       return revoke_key_command(it, subject_);
     });
@@ -257,10 +262,12 @@ class CommandLine {
   }
 
   void add_reports() {
-    CLI::App& stats =
-        add_on_store(app_, "stats", "Show what each user has used",
-                     [this](const Settings& it) { return stats_command(it, since_, format_); });
+    CLI::App& stats = add_on_store(
+        app_, "stats", "Show what each user has used",
+        [this](const Settings& it) { return stats_command(it, since_, by_, format_); });
     option(stats, "--since", "TIME", since_, "How far back");
+    option(stats, "--by", "GROUP", by_, "A row for each of these")
+        ->check(CLI::IsMember({"user", "end-user", "team"}));
     stats.add_flag("--csv", format_.csv, "Print CSV")->excludes(json_flag(stats));
 
     CLI::App& requests = add_on_store(
@@ -271,13 +278,17 @@ class CommandLine {
     option(requests, "id", "ID", subject_, "Show this turn, with its plan and its legs");
     option(requests, "--since", "TIME", filters_["since"], "How far back, as in 2h");
     option(requests, "--user", "NAME", filters_["user"], "Only this user's");
+    option(requests, "--end-user", "NAME", filters_["end_user"], "Only this person's");
+    option(requests, "--team", "NAME", filters_["team"], "Only this team's");
+    option(requests, "--event", "EVENT", filters_["event"],
+           "observed, resumed, preempted, closed or stopped");
     option(requests, "--model", "NAME", filters_["model"], "Only this model's");
     option(requests, "--status", "STATUS", filters_["status"],
            "ok, cancelled, rejected, blocked or failed");
     option(requests, "--thought-end", "END", filters_["thought_end"], "Such as ceiling or loop");
     option(requests, "--slower-than", "TIME", filters_["slower_than"], "As in 30s");
     option(requests, "--search", "TEXT", filters_["search"],
-           "A trace id, or part of a user, model, client or error");
+           "A reply's or a trace's id, or part of a user, model, client or error");
     option(requests, "--before", "ID", filters_["before"], "Only those before this turn");
     option(requests, "--limit", "COUNT", filters_["limit"], "How many, if not 50");
     requests.add_flag("--csv", format_.csv, "Print CSV")->excludes(json_flag(requests));
@@ -338,10 +349,12 @@ class CommandLine {
                      [this](const Settings& it) { return copy_command(it, subject_); });
     option(copy, "url", "URL", subject_, "An empty database, as postgresql://HOST/NAME")
         ->required();
-    CLI::App& forget =
-        add_on_store(app_, "forget", "Delete a user's sessions, files, text and learning",
-                     [this](const Settings& it) { return forget_command(it, subject_); });
+    CLI::App& forget = add_on_store(
+        app_, "forget", "Delete a user's sessions, files, text and learning",
+        [this](const Settings& it) { return forget_command(it, subject_, end_user_); });
     option(forget, "user", "USER", subject_, "Whose")->required();
+    option(forget, "--end-user", "NAME", end_user_, "Only this person's, behind that user's key")
+        ->check([](const std::string& name) { return is_valid_name(name) ? "" : "is not a name"; });
   }
 
   CLI::App app_{"Tazuna: the gateway to a team's self-hosted reasoning models", "tazuna"};
@@ -351,6 +364,8 @@ class CommandLine {
   std::string store_;
   std::string subject_;
   std::string since_ = "24h";
+  std::string by_ = "user";
+  std::string end_user_;
   ByName<std::string> filters_;
   Format format_;
   QuickStart quick_;

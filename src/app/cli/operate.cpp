@@ -1,6 +1,6 @@
 #include "app/cli/operate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -77,6 +77,17 @@ std::string table_of(std::string array, const std::vector<std::string_view>& nam
   return report.rows.empty() ? "" : '\n' + report.table(names);
 }
 
+void warn_of_other_profiles(Database& database, const Settings& settings, const Key& key) {
+  const auto others = other_profiles(settings, list_keys(database).value_or(std::vector<Key>()),
+                                     key.user, unix_ms_now());
+  if (others.empty()) return;
+  fmt::print(
+      stderr,
+      "Warning: {} also has the profile {}. The keys of one name share their usage, sessions and "
+      "learning. To keep them apart, use another name.\n",
+      key.user.name, fmt::join(others, ", "));
+}
+
 }  // namespace
 
 Printed create_key_command(const Settings& settings, const KeyOrder& order) {
@@ -95,13 +106,31 @@ Printed create_key_command(const Settings& settings, const KeyOrder& order) {
   }
   fmt::print(stderr, "Key {} is in {}{}. It is shown only this once.\n", key->id(),
              is_new ? "a new store, " : "", store_name(settings.store));
+  warn_of_other_profiles(*database, settings, *key);
   return secret + '\n';
+}
+
+Printed change_key_command(const Settings& settings, const std::string& id,
+                           const std::string& profile) {
+  if (settings.engines.empty()) return std::unexpected(Complaint{"key update needs --config FILE"});
+  return with_store(settings, [&](Database& database) -> Printed {
+    const auto key = change_profile(database, settings, {id, profile, command_line}, unix_ms_now());
+    if (!key) return store_trouble(settings, key.error());
+    if (!*key && key->error().code == ErrorCode::not_found) {
+      return std::unexpected(
+          Complaint{"no key with that id is in use; `tazuna key list` shows them"});
+    }
+    if (!*key) return bad_option(key->error());
+    warn_of_other_profiles(database, settings, **key);
+    return fmt::format("Key {} now has the profile {}.\n", id, profile);
+  });
 }
 
 Printed list_keys_command(const Settings& settings, Format format) {
   return with_store(settings, [&](Database& database) {
-    return spell(settings, report_keys(database, unix_ms_now()), format,
-                 {"id", "user", "profile", "state", "created", "expires"});
+    const bool has_file = !settings.engines.empty();
+    return spell(settings, report_keys(database, has_file ? &settings : nullptr, unix_ms_now()),
+                 format, {"id", "user", "profile", "state", "created", "expires"});
   });
 }
 
@@ -117,20 +146,31 @@ Printed revoke_key_command(const Settings& settings, const std::string& id) {
   });
 }
 
-Printed stats_command(const Settings& settings, const std::string& since, Format format) {
+Printed stats_command(const Settings& settings, const std::string& since, const std::string& by,
+                      Format format) {
   const auto length = parse_duration(since);
   if (!length) return bad_option(invalid_field("since", length.error()));
+  const Period period(*length, unix_ms_now(), settings.timezone);
   return with_store(settings, [&](Database& database) {
-    return spell(settings, report_users(database, Period(*length, unix_ms_now()), settings), format,
-                 {"user", "requests", "errors", "prompt_tokens", "thinking_tokens", "answer_tokens",
-                  "mean_wait_ms", "at_ceiling", "suggested_max", "generated_tokens",
-                  "reread_tokens", "early_exit_tokens"});
+    if (by == "team") {
+      return spell(settings, report_teams(database, period, settings), format,
+                   {"team", "users", "requests", "errors", "thinking_tokens", "answer_tokens",
+                    "tokens_today", "tokens_per_day", "tokens_this_month", "tokens_per_month"});
+    }
+    std::vector<std::string_view> columns = {
+        "user",          "requests",         "errors",     "prompt_tokens", "thinking_tokens",
+        "answer_tokens", "mean_wait_ms",     "at_ceiling", "suggested_max", "generated_tokens",
+        "reread_tokens", "early_exit_tokens"};
+    if (by == "end-user") columns.insert(columns.begin() + 1, "end_user");
+    if (!settings.teams.empty()) columns.emplace_back("team");
+    const UserRows rows = by == "end-user" ? UserRows::by_end_user : UserRows::by_user;
+    return spell(settings, report_users(database, period, settings, rows), format, columns);
   });
 }
 
 Printed requests_command(const Settings& settings, const ByName<std::string>& filters,
                          Format format) {
-  const auto search = Search::parse(filters, format.csv, unix_ms_now());
+  const auto search = Search::parse(filters, format.csv, unix_ms_now(), settings.timezone);
   if (!search) return bad_option(search.error());
   return with_store(settings, [&](Database& database) {
     return spell(settings, search_ledger(database, *search), format,
@@ -151,7 +191,8 @@ Printed request_command(const Settings& settings, const std::string& id, Format 
     const std::string text = report->json(report->rows[0]);
     if (format.json) return text + '\n';
     const Json row = Json::parse_or_absent(text);
-    return report->table({"arrived", "user", "model", "status", "error", "waited_ms", "took_ms"}) +
+    return report->table({"arrived", "user", "model", "status", "error", "waited_ms", "took_ms",
+                          "end_user", "team"}) +
            '\n' +
            report->table({"prompt_tokens", "thinking_tokens", "answer_tokens", "thought_end"}) +
            '\n' +
@@ -163,8 +204,14 @@ Printed request_command(const Settings& settings, const std::string& id, Format 
            table_of(std::string(row["decisions"].raw()), {"about", "choice", "reason"}) +
            table_of(std::string(row["internal"].raw()),
                     {"purpose", "model", "start_ms", "took_ms", "outcome"}) +
+           table_of(std::string(row["waits"].raw()), {"cause", "start_ms", "ms"}) +
+           table_of(std::string(row["observed"].raw()),
+                    {"guard", "action", "rule", "part", "count"}) +
            table_of(std::string(row["legs"].raw()),
-                    {"engine", "start_ms", "took_ms", "tokens", "end"});
+                    {"engine", "start_ms", "took_ms", "tokens", "end"}) +
+           (row["error_message"].given()
+                ? fmt::format("\nIts client was told: {}\n", row["error_message"].text())
+                : "");
   });
 }
 
@@ -202,22 +249,24 @@ Printed backup_command(const Settings& settings, const std::string& path) {
   });
 }
 
-Printed forget_command(const Settings& settings, const std::string& user) {
+Printed forget_command(const Settings& settings, const std::string& user,
+                       const std::string& end_user) {
   // The learner files what all users share under no name.
   if (user.empty()) return std::unexpected(Complaint{"name the user to forget"});
+  const std::string account = account_of(user, end_user);
   return with_store(settings, [&](Database& database) -> Printed {
     Stored<std::size_t> count;
     Stored<> done = database.transaction([&]() -> Stored<> {
-      count = forget_user(database, user);
+      count = forget_user(database, account);
       if (!count) return std::unexpected(count.error());
-      return post_notice(database, {Notice::Kind::user_forgotten, user, "", command_line},
+      return post_notice(database, {Notice::Kind::user_forgotten, account, "", command_line},
                          unix_ms_now());
     });
-    if (done) done = purge_files(database, user, unix_ms_now());
+    if (done) done = purge_files(database, account, unix_ms_now());
     if (!done) return store_trouble(settings, done.error());
     database.driver().wipe();
     return fmt::format("Deleted {} stored records of {}'s sessions, files, text and learning.\n",
-                       *count, printable(user));
+                       *count, printable(end_user.empty() ? user : end_user));
   });
 }
 

@@ -26,10 +26,14 @@ struct Format {
 };
 
 Printed create_key_command(const Settings& settings, const KeyOrder& order);
+Printed change_key_command(const Settings& settings, const std::string& id,
+                           const std::string& profile);
 Printed list_keys_command(const Settings& settings, Format format);
 Printed revoke_key_command(const Settings& settings, const std::string& id);
 
-Printed stats_command(const Settings& settings, const std::string& since, Format format);
+// `by` is user, end-user or team.
+Printed stats_command(const Settings& settings, const std::string& since, const std::string& by,
+                      Format format);
 // `filters` has the admin API's names.
 Printed requests_command(const Settings& settings, const ByName<std::string>& filters,
                          Format format);
@@ -37,7 +41,9 @@ Printed request_command(const Settings& settings, const std::string& id, Format 
 
 Printed backup_command(const Settings& settings, const std::string& path);
 Printed copy_command(const Settings& settings, const std::string& target);
-Printed forget_command(const Settings& settings, const std::string& user);
+// With no `end_user`, it forgets all of them too.
+Printed forget_command(const Settings& settings, const std::string& user,
+                       const std::string& end_user);
 
 struct Question {
   std::string user;

@@ -37,7 +37,7 @@ Stored<Opened> open_all(const Settings& settings, bool wants_new_key) {
     if (!third) return std::unexpected(third.error());
     for_lookups = *std::move(third);
   }
-  auto state = load_state(*database, is_shared, unix_ms_now());
+  auto state = load_state(*database, is_shared);
   if (!state) return std::unexpected(state.error());
   const auto new_key =
       settings.models_from_engine ? make_quick_key(*database, wants_new_key) : std::nullopt;
@@ -85,7 +85,9 @@ std::expected<void, std::string> serve(const Settings& settings, const std::stri
                     "writable folder, with {}",
                     settings.store, opened.error(), quick ? "--store" : "`store`"));
   }
-  const bool has_keys = !settings.users.empty() || !opened->keys.keys.empty();
+  const bool has_keys =
+      !opened->keys.keys.empty() ||
+      std::ranges::any_of(settings.users, [](const auto& it) { return !it.second.key.empty(); });
 
   set_log_format(settings.log_format);
   Store store(std::move(opened->database));

@@ -28,7 +28,7 @@ Printed try_command(const Settings& settings, const Question& question, Format f
   auto samples = parse_samples(*file);
   if (!samples) return std::unexpected(Complaint{fmt::format("{}:{}", path, samples.error())});
 
-  const auto models = allowed_models(settings, settings.profiles.at(known->user.profile));
+  const auto models = allowed_models(settings, known->user.profile_in(settings));
   const bool picks_model = question.model.empty() && !models.empty();
   const auto treated = run_samples(settings, known->user, picks_model ? models[0] : question.model,
                                    *std::move(samples));
@@ -43,9 +43,8 @@ Printed try_command(const Settings& settings, const Question& question, Format f
   std::string text =
       rows.table({"line", "task", "by", "thinking", "web", "output", "missed", "text"});
   Report stopped = rows;
-  const auto reason =
-      std::ranges::find(rows.columns, "reason", &Report::Column::name) - rows.columns.begin();
-  std::erase_if(stopped.rows, [&](const Report::Row& row) { return row.begin()[reason].empty(); });
+  const std::size_t reason = rows.index_of("reason");
+  std::erase_if(stopped.rows, [&](const Report::Row& row) { return row[reason].empty(); });
   if (!stopped.rows.empty()) text += '\n' + stopped.table({"line", "reason"});
   if (!scores.rows.empty()) text += '\n' + scores.table({"measure", "count", "of", "percent"});
   return text;

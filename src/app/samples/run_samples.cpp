@@ -57,6 +57,14 @@ Treatment treatment_of(const Turn& turn) {
   return turn.tally().redactions > 0 ? Treatment::redacted : Treatment::passed;
 }
 
+// A guard that is only observed is tried like any other.
+void enforce(const OutputRules& observed, OutputRules& rules) {
+  if (!observed.filters.empty()) rules.filters = observed.filters;
+  if (!observed.denied_arguments.empty()) rules.denied_arguments = observed.denied_arguments;
+  if (observed.allowed_hosts) rules.allowed_hosts = observed.allowed_hosts;
+  if (observed.judge) rules.judge = observed.judge;
+}
+
 // The parts of a gateway that plan a turn and check its output.
 class Rehearsal {
  public:
@@ -64,8 +72,8 @@ class Rehearsal {
       : settings_(std::make_shared<const Settings>(settings)),
         user_(std::move(user)),
         fleet_(loop),
-        services_{loop.clock(), fleet_, state_, sync_, intent_model_, prompt_counter_, turns_, {}} {
-  }
+        services_{loop.clock(),  fleet_,          state_, sync_,
+                  intent_model_, prompt_counter_, turns_, recorder_} {}
 
   net::Task<> run(std::string model, std::vector<SampleMessage> samples,
                   Result<std::vector<Treated>>& all) {
@@ -104,6 +112,7 @@ class Rehearsal {
     Result<Planned> planned = plan_turn(*settings_, profile, user_.name, prompt, reading);
     if (!planned) co_return std::unexpected(planned.error());
     complete_plan(*planned, profile, reading.consent.intent, state_.learner);
+    enforce(profile.observed, planned->plan.guards.rules);
 
     Treated treated{std::move(sample), reading.consent.intent, planned->plan.thinks,
                     web_access_in(planned->plan)};
@@ -138,6 +147,7 @@ class Rehearsal {
   IntentModel intent_model_{fleet_};
   PromptCounter prompt_counter_{fleet_};
   RunningTurns turns_{fleet_};
+  TurnRecorder recorder_{fleet_, {}};
   Services services_;
 };
 
@@ -146,7 +156,7 @@ class Rehearsal {
 Result<std::vector<Treated>> run_samples(const Settings& settings, const User& user,
                                          const std::string& model,
                                          std::vector<SampleMessage> samples) {
-  if (auto error = check_model(settings, settings.profiles.at(user.profile), model)) {
+  if (auto error = check_model(settings, user.profile_in(settings), model)) {
     return std::unexpected(*error);
   }
   net::Loop loop;

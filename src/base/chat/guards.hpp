@@ -21,6 +21,7 @@ struct FilterRule {
   bool (*gives_away)(std::string_view start) = [](std::string_view start) {
     return start.size() >= 3;
   };
+  std::string name = {};  // where it stands in the profile
 };
 
 using FilterRules = std::vector<FilterRule>;
@@ -37,6 +38,10 @@ struct OutputRules {
   FilterRules denied_arguments = {};
   std::optional<Hosts> allowed_hosts = {};  // of network tools; any, if not given
   std::optional<Judge> judge = {};
+
+  bool empty() const {
+    return filters.empty() && denied_arguments.empty() && !allowed_hosts && !judge;
+  }
 };
 
 struct DeclaredTool {

@@ -7,6 +7,10 @@
 
 namespace tazuna {
 
+bool Tally::has_leg_that_ended(LegEnd end) const {
+  return std::ranges::find(legs, end, &LegRecord::end) != legs.end();
+}
+
 Tokens Tally::served_tokens() const {
   Tokens generated = 0;
   for (const LegRecord& leg : legs) {
@@ -128,6 +132,20 @@ std::string to_json(const Decisions& decisions) {
   for (const auto& [about, choice, reason] : decisions) {
     array.raw(
         JsonObject().text("about", about).text("choice", choice).text("reason", reason).close());
+  }
+  return array.close();
+}
+
+std::string to_json(const std::vector<Observed>& observed) {
+  JsonArray array;
+  for (const Observed& it : observed) {
+    array.raw(JsonObject()
+                  .text("guard", guard_names.of(it.guard))
+                  .text("action", observed_action_names.of(it.action))
+                  .text("rule", it.rule)
+                  .text("part", observed_part_names.of(it.part))
+                  .number("count", it.count)
+                  .close());
   }
   return array.close();
 }

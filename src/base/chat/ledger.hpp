@@ -9,8 +9,10 @@
 #include "base/chat/decision.hpp"
 #include "base/chat/early_exit.hpp"
 #include "base/chat/intent.hpp"
+#include "base/chat/observed.hpp"
 #include "base/chat/priority.hpp"
 #include "base/chat/units.hpp"
+#include "base/chat/waits.hpp"
 #include "base/util/enum_names.hpp"
 
 namespace tazuna {
@@ -101,8 +103,12 @@ struct Tally {
   std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
   std::optional<HistoryWarning> history_warning = {};  // for the client only
   std::optional<EarlyExitOutcome> early_exit = {};     // if the turn had a trial
-  Tokens already_charged_tokens =
-      0;  // of `resumed_tokens`, those that are in an earlier row of the ledger
+  // Of `resumed_tokens`, those that are in an earlier row of the ledger.
+  Tokens already_charged_tokens = 0;
+  std::optional<Tokens> context_size = {};  // on the engine of its last leg
+  bool is_estimated = false;                // an engine wrote for it, and sent no counts
+
+  bool has_leg_that_ended(LegEnd end) const;
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
   // for, and less trials and what a preemption or a failure threw away.
@@ -138,7 +144,19 @@ struct LedgerRow {
   std::vector<InternalRecord> internal = {};
   Decisions decisions = {};
   std::optional<TurnText> text = {};  // only if the operator asked for it
-  bool was_planned = false;  // else it was refused before it could wait. The store does not keep it
+  std::string end_user = {};
+  std::string team = {};
+  std::string error_message = {};  // as the client got it, so it may quote the request
+  std::vector<Wait> waits = {};
+  std::vector<Observed> observed = {};
+
+  // A stored row has none of these.
+  bool was_planned = false;  // else it was refused before it could wait
+  Tokens thinking_max = 0;   // its profile's
+  std::optional<Finish> finish = {};
+  std::string requested_model = {};
+  std::string span_id = {};
+  std::string parent_span_id = {};
 
   // With what the intent model and the judge generated for the turn.
   Tokens generated_tokens() const;
@@ -154,5 +172,6 @@ std::string to_json(const std::vector<InternalRecord>& internal);
 std::string to_json(const std::vector<std::string>& names);
 std::string to_json(const std::optional<Intent>& intent);
 std::string to_json(const Decisions& decisions);
+std::string to_json(const std::vector<Observed>& observed);
 
 }  // namespace tazuna

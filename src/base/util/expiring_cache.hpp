@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/util/account.hpp"
+
 namespace tazuna {
 
 // Nothing in a cache can be found without its user's name.
@@ -91,8 +93,12 @@ class ExpiringCache {
     return expired;
   }
 
+  // With the user's end users.
   void forget(const std::string& user) {
-    while (holds_any_of(user)) remove_oldest(user);
+    for (const auto& [account, holding] : holdings_) {
+      if (belongs_to(account, user)) bytes_ -= holding.bytes;
+    }
+    std::erase_if(holdings_, [&](const auto& it) { return belongs_to(it.first, user); });
   }
 
   std::map<CacheKey, Item> items() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,6 +34,9 @@ class JsonObject {
   }
   JsonObject& number(std::string_view key, std::int64_t value) {
     return raw(key, std::to_string(value));
+  }
+  JsonObject& number_or_null(std::string_view key, std::optional<std::int64_t> value) {
+    return value ? number(key, *value) : raw(key, "null");
   }
   JsonObject& boolean(std::string_view key, bool value) {
     return raw(key, value ? "true" : "false");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/wire/json_writer.hpp"
+#include "base/wire/pattern.hpp"
 
 namespace tazuna {
 namespace {
@@ -16,9 +17,10 @@ std::string spelled(Kind kind, const std::string& cell) {
 }
 
 std::string csv_text(std::string_view text) {
-  // A spreadsheet would run it as a formula, even between quotes.
-  const bool is_formula = trim_start(text).find_first_of("=+-@") == 0;
-  std::string cell = is_formula ? "\"'" : "\"";
+  // A spreadsheet would run it as a formula, even between quotes. Japanese Excel also does so for
+  // the full-width signs.
+  static const Pattern formula(R"(\A[\s\p{Z}]*[-=+@－＝＋＠−])");
+  std::string cell = formula.found_in(text) ? "\"'" : "\"";
   for (const char c : printable(text)) cell.append(c == '"' ? 2 : 1, c);
   return cell + '"';
 }
@@ -34,6 +36,11 @@ std::size_t width_on_terminal(std::string_view text) {
 }
 
 }  // namespace
+
+std::size_t Report::index_of(std::string_view column) const {
+  return static_cast<std::size_t>(std::ranges::find(columns, column, &Column::name) -
+                                  columns.begin());
+}
 
 std::string Report::json() const {
   JsonArray array;
@@ -78,8 +85,7 @@ std::string Report::csv() const {
 std::string Report::table(const std::vector<std::string_view>& names) const {
   std::vector<std::string> lines(rows.size() + 1);
   for (const std::string_view name : names) {
-    const auto index =
-        static_cast<std::size_t>(std::ranges::find(columns, name, &Column::name) - columns.begin());
+    const std::size_t index = index_of(name);
     const Kind kind = columns.at(index).kind;
     std::vector<std::string> cells = {std::string(name)};
     for (const Row& row : rows) {

@@ -17,6 +17,7 @@ struct Report {
   };
   using Row = std::vector<std::string>;
 
+  std::size_t index_of(std::string_view column) const;
   std::string json() const;
   std::string json(const Row& row) const;
   // Without the columns of JSON.

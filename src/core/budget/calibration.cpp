@@ -8,6 +8,8 @@
 
 #include "base/wire/json_writer.hpp"
 
+#include "base/util/account.hpp"
+
 namespace tazuna {
 namespace {
 
@@ -138,7 +140,7 @@ void Calibration::add(const TriedTurn& turn) {
 }
 
 void Calibration::forget(std::string_view user) {
-  std::erase_if(counts_, [&](const auto& it) { return it.first.user == user; });
+  std::erase_if(counts_, [&](const auto& it) { return belongs_to(it.first.user, user); });
 }
 
 const AuditCounts& Calibration::find(const AuditKey& key) const {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/util/account.hpp"
+
 namespace tazuna {
 namespace {
 
@@ -85,8 +87,8 @@ std::optional<Tokens> Learner::usual_grant(std::string_view user,
 }
 
 void Learner::forget(std::string_view user) {
-  std::erase_if(histograms_, [&](const auto& it) { return it.first.user == user; });
-  std::erase_if(changed_, [&](const HistogramKey& it) { return it.user == user; });
+  std::erase_if(histograms_, [&](const auto& it) { return belongs_to(it.first.user, user); });
+  std::erase_if(changed_, [&](const HistogramKey& it) { return belongs_to(it.user, user); });
 }
 
 std::vector<std::pair<HistogramKey, std::string>> Learner::take_changes() {

@@ -28,25 +28,6 @@ std::vector<std::string_view> urls_in(std::string_view text) {
   return urls;
 }
 
-bool stays_within(const Hosts& hosts, const Json& arguments) {
-  static const Pattern address_name(
-      "(?i)(?:url|uri|href|link|host|hostname|domain|site|endpoint)s?$");
-  static const Pattern exclusion_name("(?i)^(?:block|exclud|ignor)");
-  static const Pattern word(R"(\S+)");
-  for (const Json& value : arguments.values()) {
-    std::vector<std::string_view> urls = urls_in(value.text());
-    if (address_name.found_in(value.key()) && !exclusion_name.found_in(value.key())) {
-      for (const Json& item : value.values()) {
-        for (const Span span : word.find_all(item.text())) urls.push_back(span.of(item.text()));
-      }
-    }
-    if (!std::ranges::all_of(urls, [&](std::string_view it) { return allows_url(hosts, it); })) {
-      return false;
-    }
-  }
-  return true;
-}
-
 Objection malformed(std::string_view what, std::string_view how) {
   return {true, fmt::format("{} that does not parse, or that breaks its schema", what),
           fmt::format("My last try at {} was invalid: {}. I must write it again, correctly.", what,
@@ -74,6 +55,25 @@ std::string explain_hosts(const Hosts& allowed) {
 }
 
 }  // namespace
+
+bool stays_within(const Hosts& hosts, const Json& arguments) {
+  static const Pattern address_name(
+      "(?i)(?:url|uri|href|link|host|hostname|domain|site|endpoint)s?$");
+  static const Pattern exclusion_name("(?i)^(?:block|exclud|ignor)");
+  static const Pattern word(R"(\S+)");
+  for (const Json& value : arguments.values()) {
+    std::vector<std::string_view> urls = urls_in(value.text());
+    if (address_name.found_in(value.key()) && !exclusion_name.found_in(value.key())) {
+      for (const Json& item : value.values()) {
+        for (const Span span : word.find_all(item.text())) urls.push_back(span.of(item.text()));
+      }
+    }
+    if (!std::ranges::all_of(urls, [&](std::string_view it) { return allows_url(hosts, it); })) {
+      return false;
+    }
+  }
+  return true;
+}
 
 std::optional<Objection> check_call(const Guards& guards, const ToolCall& call) {
   if (call.name.empty()) return malformed("a tool call", "it named no tool");

@@ -18,6 +18,9 @@ struct Objection {
   bool is_advice = false;     // the client would take the output as it is
 };
 
+// Whether each address among a call's arguments is on one of the hosts.
+bool stays_within(const Hosts& hosts, const Json& arguments);
+
 // Objects to a forbidden call, and to a malformed one, which editors would run with no arguments.
 std::optional<Objection> check_call(const Guards& guards, const ToolCall& call);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/chat/error.hpp"
+#include "base/util/account.hpp"
 #include "formats/config/settings.hpp"
 
 namespace tazuna {
@@ -17,13 +18,24 @@ using KeyHash = std::string;
 
 KeyHash hash_key(std::string_view key);
 
+inline constexpr std::size_t max_user_name_bytes = 200;
+
 struct User {
   std::string name;
   std::string profile;
+  std::string account = name;  // An end user has one of their own.
+
+  std::string_view end_user() const { return end_user_in(account); }
+  // For a user whose key is active under these settings.
+  const Profile& profile_in(const Settings& settings) const;
 };
 
-enum class KeyState : std::uint8_t { active, expired, revoked };
-inline constexpr EnumNames<KeyState, 3> key_state_names = {{"active", "expired", "revoked"}};
+// Whether it can name a user or an end user.
+bool is_valid_name(std::string_view name);
+
+enum class KeyState : std::uint8_t { active, expired, revoked, no_profile };
+inline constexpr EnumNames<KeyState, 4> key_state_names = {
+    {"active", "expired", "revoked", "no_profile"}};
 
 struct Key {
   KeyHash hash;
@@ -34,15 +46,23 @@ struct Key {
 
   // The start of its hash, so that a key that has leaked can be found.
   std::string id() const;
+  // The first leaves its profile out of account.
   KeyState state(std::int64_t now_unix_ms) const;
+  KeyState state(const Settings& settings, std::int64_t now_unix_ms) const;
 };
 
 // What an operator asked for. An empty `expires` is never.
 struct KeyOrder {
-  User user;
+  std::string user;
+  std::string profile;
   std::string expires = {};
 };
 
+// Why a key of this user's cannot have this profile.
+std::optional<Error> check_profile(const Settings& settings, const User& user);
+// Those that the user's name has in the file or by an active key, other than `user.profile`.
+std::vector<std::string> other_profiles(const Settings& settings, const std::vector<Key>& stored,
+                                        const User& user, std::int64_t now_unix_ms);
 Result<Key> make_key(const Settings& settings, const KeyOrder& order, std::string_view secret,
                      std::int64_t now_unix_ms);
 

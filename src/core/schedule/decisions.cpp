@@ -52,6 +52,29 @@ std::optional<Scheduler::Assignment> Scheduler::fill_free_slot(Priority priority
   return std::nullopt;
 }
 
+// Users take turns, the least served first. How long each leg will run is not known.
+std::vector<TurnId> Scheduler::waiting_in_order() const {
+  std::map<std::pair<UserId, Priority>, std::set<FairQueue::Place>> places;
+  for (const auto& [id, turn] : turns_) {
+    if (is_waiting(id)) places[{turn.user, turn.priority}].insert(turn.place);
+  }
+  std::set<std::tuple<bool, Priority, int, int, Tokens, FairQueue::Place>> ordered;
+  for (const auto& [whose, own] : places) {
+    const auto [user, priority] = whose;
+    int round = 0;
+    for (const FairQueue::Place& place : own) {
+      const EngineState& engine = engines_[turns_.at(place.turn).slot_request.engines.front()];
+      const bool is_held_back = cause_of_wait(place.turn) != WaitCause::slot;
+      ordered.emplace(is_held_back, priority, place.rank, round++,
+                      engine.lanes[priority].queue.served(user), place);
+    }
+  }
+  std::vector<TurnId> ids;
+  ids.reserve(ordered.size());
+  for (const auto& it : ordered) ids.push_back(std::get<FairQueue::Place>(it).turn);
+  return ids;
+}
+
 bool Scheduler::is_starving(const Lane& lane, Time now) {
   return lane.running.empty() && now - lane.stuck_since.value_or(now) >= max_starvation;
 }

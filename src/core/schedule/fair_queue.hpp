@@ -39,6 +39,7 @@ class FairQueue {
   std::optional<TurnId> first() const;
   // Each user's next turn, in their order.
   std::vector<TurnId> firsts() const;
+  Tokens served(UserId user) const { return shares_.at(user).served; }  // of one who waits
   bool empty() const { return size_ == 0; }
 
  private:

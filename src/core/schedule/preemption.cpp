@@ -1,5 +1,5 @@
 // Which leg gives up its slot: for a more urgent class, for another user's share, or for its own
-// user's limit.
+// user's or team's limit.
 
 #include <algorithm>
 #include <tuple>
@@ -143,7 +143,8 @@ std::optional<TurnId> Scheduler::enforce_user_limits(Time now) {
       for (const TurnId id : engine.lanes[priority].running) {
         const Entry& leg = turns_.at(id);
         const bool loses_work = leg.preemption_cost != PreemptionCost::nothing;
-        if (leg.user != user || is_safe(leg, now) || (loses_work && !may_lose_work)) continue;
+        const bool is_theirs = leg.user == user || users_[leg.user].team == user;
+        if (!is_theirs || is_safe(leg, now) || (loses_work && !may_lose_work)) continue;
         const std::tuple cost(loses_work, leg.context_tokens, id);
         cheapest = std::min(cost, cheapest.value_or(cost));
       }

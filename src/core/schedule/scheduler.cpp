@@ -25,53 +25,14 @@ void Scheduler::set_slots(EngineId engine, int slots, bool is_up) {
   engines_[engine].is_up = is_up || slots > 0;
 }
 
-void Scheduler::use_user_leases(bool uses) {
-  if (uses_user_leases_ == uses) return;
-  uses_user_leases_ = uses;
-  for (const auto& [name, id] : user_ids_) apply_limit(id);
-}
-
-void Scheduler::set_user_lease(const std::string& user, int legs) {
-  users_[user_ids_.at(user)].lease = legs;
-  apply_limit(user_ids_.at(user));
-}
-
-std::vector<UserDemand> Scheduler::renew_user_demands() {
-  std::map<UserId, Demand> demands;
-  for (const auto& [id, turn] : turns_) {
-    if (!users_[turn.user].max_concurrent) continue;
-    Demand& demand = demands[turn.user];
-    ++demand.turns[turn.priority];
-    demand.first = std::min(id, demand.first.value_or(id));
-  }
-  std::vector<UserDemand> all;
-  for (const auto& [name, id] : user_ids_) {
-    const User& user = users_[id];
-    if (demands.contains(id)) {
-      all.push_back({name, *user.max_concurrent, std::max(user.lease, user.slots.all_running()),
-                     demands.at(id)});
-    } else if (user.lease > 0) {
-      set_user_lease(name, 0);
-    }
-  }
-  return all;
-}
-
 TurnId Scheduler::add(const Ticket& ticket, Time now) {
   now_ = now;
-  const auto [user, is_new] = user_ids_.emplace(ticket.user, users_.size());
-  if (is_new) users_.emplace_back();
-  if (std::exchange(users_[user->second].max_concurrent, ticket.max_concurrent) !=
-      ticket.max_concurrent) {
-    apply_limit(user->second);
-  }
-
   // All turns age alike, so a later arrival is the same as a larger size.
   const Tokens aged_size = ticket.expected_tokens +
                            (ticket.prompt_tokens / prompt_tokens_per_token) +
                            (now / wait_worth_one_token);
   const TurnId id = ++last_id_;
-  turns_[id] = {.user = user->second,
+  turns_[id] = {.user = enrol(ticket),
                 .priority = ticket.priority,
                 .context_tokens = ticket.prompt_tokens,
                 .place = {.aged_size = aged_size, .turn = id}};
@@ -89,7 +50,7 @@ void Scheduler::wait(TurnId id, SlotRequest slot_request) {
   }
   if (!is_waiting(id)) return;
   ++users_[turn.user].slots.waiting[turn.priority];
-  if (users_[turn.user].max_concurrent) apply_limit(turn.user);
+  if (users_[turn.user].is_limited()) apply_limit(turn.user);
 }
 
 void Scheduler::remove(TurnId id) {
@@ -159,7 +120,7 @@ Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starv
   turn.reading.on_start(now);
   User& user = users_[turn.user];
   ++user.slots.running[turn.priority];
-  if (user.max_concurrent) apply_limit(turn.user);
+  if (user.is_limited()) apply_limit(turn.user);
   return {id, engine_id};
 }
 
@@ -180,24 +141,7 @@ void Scheduler::leave(TurnId id) {
     turn.gained = false;
     turn.protected_until.reset();
   }
-  if (user.max_concurrent) apply_limit(turn.user);
-}
-
-void Scheduler::apply_limit(UserId id) {
-  User& user = users_[id];
-  user.slots.limit = user.max_concurrent;
-  if (user.max_concurrent && uses_user_leases_)
-    user.slots.limit = std::min(*user.max_concurrent, user.lease);
-  for (EngineState& engine : engines_) {
-    for (const Priority priority : priorities) {
-      engine.lanes[priority].queue.set_paused(id, !user.slots.may_start(priority));
-    }
-  }
-  if (user.slots.class_over_limit()) {
-    users_over_limit_.insert(id);
-  } else {
-    users_over_limit_.erase(id);
-  }
+  if (user.is_limited()) apply_limit(turn.user);
 }
 
 bool Scheduler::holds_up_others(TurnId id) const {
@@ -223,10 +167,11 @@ Demand Scheduler::demand(EngineId engine, Time now) const {
   std::unordered_map<UserId, int> starting;
   for (const auto& [priority, id] : wanting) {
     const Entry& turn = turns_.at(id);
-    const UserSlots& user = users_[turn.user].slots;
-    if (!turn.engine && user.limit && user.all_running() + ++starting[turn.user] > user.limit) {
-      continue;
-    }
+    const auto is_past_limit = [&](UserId user) {
+      const UserSlots& slots = users_[user].slots;
+      return slots.limit && slots.all_running() + ++starting[user] > slots.limit;
+    };
+    if (!turn.engine && std::ranges::any_of(with_team(turn.user), is_past_limit)) continue;
     ++demand.turns[priority];
     demand.first = demand.first.value_or(id);
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/chat/priority.hpp"
+#include "base/chat/waits.hpp"
 #include "core/schedule/fair_queue.hpp"
 #include "core/schedule/reading_times.hpp"
 #include "core/schedule/user_slots.hpp"
@@ -34,6 +35,8 @@ struct Ticket {
   std::optional<int> max_concurrent = {};
   Tokens prompt_tokens = 0;
   Tokens expected_tokens = 0;  // of output
+  std::string team = {};       // its account, if it has limits.concurrent
+  std::optional<int> team_max_concurrent = {};
 };
 
 // Where a turn's next leg could run.
@@ -58,7 +61,7 @@ struct Demand {
   std::optional<TurnId> first = {};  // the oldest of the most urgent class
 };
 
-// The turns of a user who has limits.concurrent.
+// The turns of a user or a team that has limits.concurrent.
 struct UserDemand {
   std::string user;
   int max_concurrent = 0;
@@ -84,7 +87,8 @@ class Scheduler {
   void set_engine_count(std::size_t count);
   int busy(EngineId engine) const { return engines_[engine].busy; }
   int legs_of(const std::string& user) const {
-    return users_[user_ids_.at(user)].slots.all_running();
+    const auto found = user_ids_.find(user);
+    return found == user_ids_.end() ? 0 : users_[found->second].slots.all_running();
   }
   // It takes time in the number of turns. A turn that starves counts as interactive.
   Demand demand(EngineId engine, Time now) const;
@@ -117,6 +121,10 @@ class Scheduler {
   bool is_waiting(TurnId id) const { return !turns_.at(id).slot_request.engines.empty(); }
   // Whether a turn of its class or a higher one waits for the engine that it is on.
   bool holds_up_others(TurnId id) const;
+  // Of a turn that waits: a slot, or a limit on its user or team.
+  WaitCause cause_of_wait(TurnId id) const;
+  // The turns that wait, in the order in which they would start if nothing else changed.
+  std::vector<TurnId> waiting_in_order() const;
   bool has_waiting() const;
   bool is_quiet() const;
 
@@ -160,10 +168,15 @@ class Scheduler {
     std::deque<Hold> holds;  // free slots that batch must leave alone
   };
 
+  // A team is one too. It has no turns of its own, and its slots are the sum of its members'.
   struct User {
     std::optional<int> max_concurrent;
     int lease = 0;
     UserSlots slots;
+    std::optional<UserId> team;
+    std::optional<std::set<UserId>> members;  // of a team: those that wait or run
+
+    bool is_limited() const { return max_concurrent || team; }
   };
 
   // The legs of one class on some engines.
@@ -176,7 +189,16 @@ class Scheduler {
   // scheduler.cpp: who is where.
   Assignment start(TurnId id, EngineId engine_id, bool starved, Time now);
   void leave(TurnId id);
+
+  // concurrency.cpp: the limits.concurrent of users and teams.
+  UserId enrol(const Ticket& ticket);
+  UserId id_of(const std::string& account);
   void apply_limit(UserId id);
+  void apply_team_limit(UserId id);
+  void update_limit(UserId id);
+  void pause_past_limits(UserId id);
+  // A user, and then their team if they have one.
+  std::vector<UserId> with_team(UserId id) const;
 
   // decisions.cpp: who goes next.
   void note_time(Time now);

@@ -7,7 +7,8 @@
 
 namespace tazuna {
 
-// One user's turns against their limits.concurrent. Within that, their more urgent turns go first.
+// One user's or one team's turns against their limits.concurrent. Within that, their more urgent
+// turns go first.
 struct UserSlots {
   std::optional<int> limit;
   ByPriority<int> running = {};
@@ -26,6 +27,13 @@ struct UserSlots {
 
   bool may_start(Priority priority) const {
     return !limit || all_running() + waiting_before(priority) < *limit;
+  }
+  // Of that class's waiting turns, how many the limit lets start, in place of less urgent legs if
+  // need be.
+  int startable(Priority priority) const {
+    if (!limit) return waiting[priority];
+    const int taken = sum_before(running, priority) + waiting_before(priority) + running[priority];
+    return std::clamp(*limit - taken, 0, waiting[priority]);
   }
   // The least urgent class that runs more legs than the more urgent ones leave it.
   std::optional<Priority> class_over_limit() const {

@@ -67,7 +67,7 @@ void Sessions::put_in_cache(const Change& change) {
 void Sessions::forget(const std::string& user) {
   const std::scoped_lock lock(*mutex_);
   cache_.forget(user);
-  std::erase_if(additions_, [&](const auto& it) { return it.first.user == user; });
+  std::erase_if(additions_, [&](const auto& it) { return belongs_to(it.first.user, user); });
 }
 
 void Sessions::expire(std::int64_t now_unix_ms) {

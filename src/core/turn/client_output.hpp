@@ -49,6 +49,7 @@ class ClientOutput {
   // About `max_bytes` of what is new: thought, then answer if it may go, then all calls together.
   Output take(std::size_t max_bytes, bool with_answer, const Answer& answer, bool is_whole);
 
+  const std::string& thought() const { return thought_.text(); }
   const std::string& answer() const { return answer_.text(); }
   const std::string& last_line() const { return last_line_; }
   bool blocked() const { return thought_.blocked() || answer_.blocked(); }

@@ -21,6 +21,7 @@ void EngineCost::Totals::add(const CallUsage& call) {
   // A call that failed before the engine said anything may not have been read at all.
   if (!call.prompt_tokens && call.generated_tokens == 0) return;
   generated += call.generated_tokens;
+  has_counts = has_counts || call.prompt_tokens;
   if (!has_first_prompt) {
     has_first_prompt = true;
     cached = call.cached_tokens;

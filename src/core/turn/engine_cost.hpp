@@ -21,6 +21,7 @@ class EngineCost {
     std::optional<Tokens> cached = {};  // of the first prompt
     std::optional<Tokens> reread = {};  // of the later prompts, what was not cached
     bool has_first_prompt = false;
+    bool has_counts = false;
 
     void add(const CallUsage& call);
   };

@@ -80,6 +80,8 @@ Decisions decisions_of(const Plan& plan, const Profile& profile, const Prompt& p
   }
   if (const auto& judge = plan.guards.rules.judge) {
     all.push_back({"judge", judge->model, "the profile's"});
+  } else if (profile.observed.judge) {
+    all.push_back({"judge", profile.observed.judge->model, "observed, and not enforced"});
   }
   return all;
 }

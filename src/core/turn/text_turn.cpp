@@ -264,6 +264,15 @@ Transcript TextTurn::transcript() const {
           .answer_lead = answer_.written().lead};
 }
 
+std::vector<ToolCall> TextTurn::shown_calls() const {
+  if (next() != NextAction::send_answer) return {};
+  std::vector<ToolCall> calls = answer_.calls();
+  for (TextCall& written : output_.text_calls(answer_.text(), plan().guards)) {
+    calls.push_back(std::move(written.call));
+  }
+  return calls;
+}
+
 Tally TextTurn::tally() const {
   Tally all = Turn::tally();
   all.thinking_tokens = thought_.tokens();
@@ -279,6 +288,7 @@ Tally TextTurn::tally() const {
   all.redactions = output_.redactions();
   all.stop_string = answer_.stop_string();
   all.early_exit = early_exit_outcome();
+  all.context_size = leg_.capabilities.context_size;
   if (plan().thinks) {
     const bool is_context_bound = grant().ceiling() < plan().ceiling || thought_.was_shortened();
     all.ceiling_reason = is_context_bound ? CeilingReason::context : plan().ceiling_reason;

@@ -60,7 +60,11 @@ class TextTurn final : public Turn {
   Transcript transcript() const;
   // The answer after the filters.
   const std::string& shown_answer() const { return output_.answer(); }
-  // What follows it once the turn is over: a blank line and the offer of the web, or nothing.
+  // The calls that a client is given: real ones, and those that it runs from the answer's text.
+  std::vector<ToolCall> shown_calls() const;
+  const std::string& shown_thought() const { return output_.thought(); }
+  // What follows the answer once the turn is over: a blank line and the offer of the web, or
+  // nothing.
   const std::string& web_offer() const { return output_.last_line(); }
   Tally tally() const override;
   // What another try could go on from. Nothing, before it has begun and once its answer has ended.

@@ -188,7 +188,8 @@ Tally Turn::tally() const {
           .generated_tokens = cost.generated,
           // The first prompt of a resumed turn also holds the transcript.
           .cached_tokens = std::min(cost.cached, std::optional(prompt)),
-          .reread_tokens = cost.reread};
+          .reread_tokens = cost.reread,
+          .is_estimated = was_read && !cost.has_counts};
 }
 
 }  // namespace tazuna

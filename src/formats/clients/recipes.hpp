@@ -85,7 +85,11 @@ export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 export ENABLE_TOOL_SEARCH=false
 )"},
     {"open-webui",
-     "Run this in the shell that starts Open WebUI, or give the same to its container.", true,
+     "Run this in the shell that starts Open WebUI, or give the same to its container.\n"
+     "So that each person has their own limits and sessions, add this to the key's user in "
+     "tazuna.yaml:\n"
+     "  end_user_header: X-OpenWebUI-User-Email",
+     true,
      R"(export OPENAI_API_BASE_URL={v1}
 export OPENAI_API_KEY={key}
 export ENABLE_OLLAMA_API=false

@@ -74,6 +74,12 @@ std::expected<EngineUrl, std::string> parse_engine_url(std::string_view text) {
                    .prefix = std::string(without_v1(text.substr(slash)))};
 }
 
+std::expected<std::string, std::string> parse_header_name(const std::string& text) {
+  static const Pattern name(R"(\A[\w.-]+\z)");
+  if (name.found_in(text)) return text;
+  return std::unexpected("must be a header's name, of letters, digits and hyphens, as in X-User");
+}
+
 std::string to_string(const HostPort& address) {
   if (address.host.contains(':')) return fmt::format("[{}]:{}", address.host, address.port);
   return fmt::format("{}:{}", address.host, address.port);

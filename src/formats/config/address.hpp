@@ -31,6 +31,7 @@ struct EngineUrl {
 std::expected<HostPort, std::string> parse_listen_address(std::string_view text);
 std::expected<EngineUrl, std::string> parse_engine_url(std::string_view text);
 std::expected<std::string, std::string> parse_store(const std::string& text);
+std::expected<std::string, std::string> parse_header_name(const std::string& text);
 
 // PostgreSQL's, which several gateways can use at once.
 bool is_shared_store(std::string_view place);

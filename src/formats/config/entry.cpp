@@ -1,8 +1,9 @@
 #include "formats/config/entry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/util/nearest.hpp"
@@ -13,6 +14,8 @@
 
 namespace tazuna {
 namespace {
+
+constexpr int max_value_depth = 3;  // as in output.judge.model
 
 std::expected<std::string, std::string> expand(std::string_view text,
                                                const Environment& environment) {
@@ -30,6 +33,14 @@ std::expected<std::string, std::string> expand(std::string_view text,
     text.remove_prefix(close + 1);
   }
   return expanded.append(text);
+}
+
+// With its variables unexpanded, since they may hold secrets.
+std::string as_written(const YAML::Node& value) {
+  if (value.IsScalar()) return value.Scalar();
+  Names items;
+  for (const YAML::Node& item : value) items.push_back(item.Scalar());
+  return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
 }  // namespace
@@ -62,7 +73,55 @@ Entry Entry::child(const YAML::Node& node, const std::string& name, int line) co
   entry.name_ = name;
   entry.path_ = path_.empty() || name.empty() ? path_ + name : path_ + "." + name;
   entry.line_ = line;
+  entry.layer_ = layer_;
   return entry;
+}
+
+Entry Entry::reported_to(File& file) const {
+  Entry copy = *this;
+  copy.file_ = &file;
+  for (Entry& base : copy.bases_) base.file_ = &file;
+  return copy;
+}
+
+Entry Entry::over(const Entry& base) const {
+  Entry layered = *this;
+  Entry& added = layered.bases_.emplace_back(base);
+  added.bases_.clear();
+  for (const Entry& deeper : base.bases_) layered.bases_.push_back(deeper);
+  std::size_t layer = 0;
+  for (Entry& it : layered.bases_) it.layer_ = ++layer;
+  return layered;
+}
+
+std::vector<GivenValue> Entry::given_values() const {
+  std::vector<GivenValue> values;
+  add_given_values("", values);
+  return values;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): to max_value_depth
+void Entry::add_given_values(const std::string& prefix, std::vector<GivenValue>& values) const {
+  Names keys;
+  const auto add_keys = [&](const Entry& layer) {
+    if (!layer.is_mapping()) return;
+    for (const auto& pair : layer.node_) {
+      if (!contains(keys, pair.first.Scalar())) keys.push_back(pair.first.Scalar());
+    }
+  };
+  add_keys(*this);
+  std::ranges::for_each(bases_, add_keys);
+  for (const std::string& name : keys) {
+    const Entry member = (*this)[name];
+    const std::string key = prefix + name;
+    if (member.node_.IsScalar() || member.node_.IsSequence()) {
+      const std::string_view place = without_suffix(member.path_, "." + key);
+      values.push_back(
+          {key, as_written(member.node_), fmt::format("{}, line {}", place, member.line_)});
+    } else if (std::ranges::count(key, '.') + 1 < max_value_depth) {
+      member.add_given_values(key + '.', values);
+    }
+  }
 }
 
 void Entry::expect_keys(const Names& keys, const Names& other_spellings) const {
@@ -74,6 +133,24 @@ void Entry::expect_keys(const Names& keys, const Names& other_spellings) const {
 }
 
 Entry Entry::operator[](std::string_view key) const {
+  std::vector<Entry> found;
+  const auto look_in = [&](const Entry& layer) {
+    if (Entry member = layer.own_member(key); member.present_) found.push_back(std::move(member));
+  };
+  look_in(*this);
+  std::ranges::for_each(bases_, look_in);
+  if (found.empty()) return own_member(key);
+
+  // A single value hides the mappings below it, as `judge: off` does.
+  Entry nearest = found.front();
+  for (const Entry& base : found | std::views::drop(1)) {
+    if (base.node_.IsScalar()) break;
+    nearest.bases_.push_back(base);
+  }
+  return nearest;
+}
+
+Entry Entry::own_member(std::string_view key) const {
   if (node_.IsMap()) {
     for (const auto& pair : node_) {
       if (pair.first.Scalar() == key) {
@@ -167,15 +244,14 @@ std::optional<std::int64_t> Entry::count(std::int64_t max, std::int64_t min) con
 
 std::optional<std::string> Entry::key() const {
   if (file_->keys == Keys::read) return parsed(parse_key);
+  refuse_if_blank();
   return given() ? std::optional(path_) : std::nullopt;
 }
 
 std::optional<std::string> Entry::key_if_readable() const {
   if (file_->keys == Keys::read) return key();
   File unreported{file_->environment, Keys::read};
-  Entry copy = *this;
-  copy.file_ = &unreported;
-  return copy.key();
+  return reported_to(unreported).key();
 }
 
 std::optional<bool> Entry::flag() const {

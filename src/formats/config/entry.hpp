@@ -19,7 +19,7 @@ using Names = std::vector<std::string>;
 
 // One place in a YAML file. A value that is absent reads as nothing. A wrong one does too, and
 // leaves a mistake behind, so that one pass finds them all.
-class Entry {
+class Entry {  // NOLINT(misc-no-recursion): copying one copies its bases
  public:
   struct File {
     const Environment& environment;
@@ -34,7 +34,21 @@ class Entry {
   // Its key is there, though perhaps with nothing after it.
   bool present() const { return present_; }
   bool is_empty_list() const { return node_.IsSequence() && node_.size() == 0; }
+  bool is_word(std::string_view word) const { return node_.IsScalar() && node_.Scalar() == word; }
+  bool is_mapping() const { return node_.IsMap(); }
+  const std::string& path() const { return path_; }
   void refuse(std::string problem) const;
+  // The same entry, leaving its mistakes in another file's list.
+  Entry reported_to(File& file) const;
+  File file_without_mistakes() const { return {file_->environment, file_->keys}; }
+
+  // This mapping with the keys that it lacks taken from `base`, at every depth. A list or a single
+  // value replaces the base's whole.
+  Entry over(const Entry& base) const;
+  // Whether it comes from a mapping that was laid over the one that `other` comes from.
+  bool overrides(const Entry& other) const { return layer_ < other.layer_; }
+  // Each single value and list within it, from whichever mapping gives it.
+  std::vector<GivenValue> given_values() const;
   // Refuses the entry if it is absent.
   Entry required(std::string_view what) const;
 
@@ -59,6 +73,8 @@ class Entry {
   std::optional<std::string> key() const;
   // Also read where keys are skipped, but then it is no mistake if its variable is not set.
   std::optional<std::string> key_if_readable() const;
+  // As text(), but empty where keys are skipped.
+  std::optional<std::string> secret() const { return file_->keys == Keys::read ? text() : ""; }
   std::optional<bool> flag() const;
   // A single value as JSON: a boolean, a number or, always if it is quoted, a string.
   std::optional<std::string> json() const;
@@ -79,6 +95,8 @@ class Entry {
  private:
   void refuse_if_blank() const;
   Entry child(const YAML::Node& node, const std::string& name, int line) const;
+  Entry own_member(std::string_view key) const;
+  void add_given_values(const std::string& prefix, std::vector<GivenValue>& values) const;
 
   File* file_;
   YAML::Node node_;
@@ -86,6 +104,8 @@ class Entry {
   std::string path_;
   int line_ = 1;
   bool present_ = true;
+  std::vector<Entry> bases_;  // what it lies over, the nearest first. They have no bases
+  std::size_t layer_ = 0;     // how many mappings lie over the one that it comes from
 };
 
 // Reads the spellings of yes and no that YAML has had.

@@ -10,7 +10,7 @@
 #include "base/util/text.hpp"
 #include "formats/config/entry.hpp"
 #include "formats/config/model_options.hpp"
-#include "formats/config/profile.hpp"
+#include "formats/config/users.hpp"
 #include "formats/config/yaml.hpp"
 
 namespace tazuna {
@@ -136,21 +136,35 @@ std::map<ToolClass, Pattern> read_tool_classes(const Entry& entry) {
   return classes;
 }
 
-void read_users(const Entry& section, Settings& settings) {
-  const Names profiles = names_in(settings.profiles);
-  ByName<std::string> holders;
-  if (settings.admin) {
-    holders = {{settings.admin->key, "admin.key"}, {settings.admin->read_key, "admin.read_key"}};
+std::expected<TimeZone, std::string> parse_timezone(const std::string& name) {
+  if (auto zone = TimeZone::named(name)) return *std::move(zone);
+  return std::unexpected(fmt::format(
+      "unknown time zone {}; give an IANA name with its capitals, as in Asia/Tokyo, or UTC",
+      in_quotes(name)));
+}
+
+// A collector's address is written both with and without its path.
+std::expected<EngineUrl, std::string> parse_collector_url(const std::string& text) {
+  if (auto url = parse_engine_url(without_suffix(trim_end(text, "/"), "/v1/traces"))) return url;
+  return std::unexpected(
+      "must be an OTLP/HTTP collector's address, as in http://127.0.0.1:4318, with no password or "
+      "query; a key goes in tracing.headers");
+}
+
+std::optional<TracingSettings> read_tracing(const Entry& entry) {
+  if (!entry.given()) return std::nullopt;
+  entry.expect_keys({"url", "headers"});
+  TracingSettings tracing{entry["url"]
+                              .required("the collector's address, as in http://127.0.0.1:4318")
+                              .parsed(parse_collector_url)
+                              .value_or(EngineUrl())};
+  for (const Entry& header : entry["headers"].members()) {
+    const std::string value = header.secret().value_or("");
+    if (const auto name = parse_header_name(header.name()); !name) header.refuse(name.error());
+    if (printable(value) != value) header.refuse("must be one line, with no control character");
+    tracing.headers += fmt::format("{}: {}\r\n", header.name(), value);
   }
-  for (const Entry& entry : section.members()) {
-    entry.expect_keys({"profile", "key"});
-    const auto profile = entry["profile"].required("a profile's name").one_of(profiles, "profile");
-    const auto key = entry["key"].required("the key that this user sends").key();
-    if (!key) continue;
-    const auto [holder, is_new] = holders.emplace(*key, "users." + entry.name() + ".key");
-    if (!is_new) entry["key"].refuse("is the same as " + holder->second + "; give each its own");
-    settings.users[entry.name()] = {profile.value_or(""), *key};
-  }
+  return tracing;
 }
 
 std::optional<TlsSettings> read_tls(const Entry& entry, const std::string& folder) {
@@ -221,7 +235,7 @@ QueueSettings read_queue(const Entry& entry) {
 Settings read_settings(const Entry& root, const std::string& folder) {
   root.expect_keys({"listen", "admin", "cors", "store", "queue", "retry", "engines", "models",
                     "intent", "tool_classes", "profiles", "users", "tls", "log", "ledger",
-                    "drain_time"});
+                    "drain_time", "timezone", "tracing", "teams"});
   Settings settings;
   settings.listen = root["listen"].parsed(parse_listen_address).value_or(settings.listen);
   settings.tls = read_tls(root["tls"], folder);
@@ -229,6 +243,8 @@ Settings read_settings(const Entry& root, const std::string& folder) {
   root["log"].expect_keys({"format"});
   settings.log_format =
       root["log"]["format"].choice(log_format_names, "format").value_or(settings.log_format);
+  settings.tracing = read_tracing(root["tracing"]);
+  settings.timezone = root["timezone"].parsed(parse_timezone).value_or(settings.timezone);
   settings.ledger = read_ledger(root["ledger"]);
   settings.drain_time = root["drain_time"].duration().value_or(settings.drain_time);
   settings.store = root["store"].parsed(parse_store).value_or(settings.store);
@@ -243,10 +259,7 @@ Settings read_settings(const Entry& root, const std::string& folder) {
   const Names served = read_models(root["models"], settings);
   settings.intent = read_intent(root["intent"], served);
   settings.tool_classes = read_tool_classes(root["tool_classes"]);
-  for (const Entry& entry : root["profiles"].members()) {
-    settings.profiles[entry.name()] = read_profile(entry, settings.models, served);
-  }
-  read_users(root["users"], settings);
+  read_policy(root, served, settings);
   return settings;
 }
 
@@ -269,6 +282,8 @@ std::expected<Settings, std::vector<Mistake>> load_settings(const std::string& y
   Settings settings = read_settings(Entry(file, *root), folder);
   if (file.mistakes.empty()) return settings;
   std::ranges::sort(file.mistakes);
+  // A mistake in a profile is found again in each that inherits it.
+  file.mistakes.erase(std::ranges::unique(file.mistakes).begin(), file.mistakes.end());
   return std::unexpected(std::move(file.mistakes));
 }
 

@@ -1,6 +1,6 @@
 #include "formats/config/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace tazuna {
 namespace {
 
 constexpr std::int64_t max_request_count = 1'000'000;
-constexpr Tokens max_tokens_per_day = 1000 * max_token_count;
+constexpr Tokens max_token_quota = 1000 * max_token_count;
 
 std::expected<ThinkingMode, std::string> parse_mode(const std::string& text) {
   if (lowercase(text) == "auto") return ThinkingMode::automatic;
@@ -39,13 +39,19 @@ ThinkingSettings read_thinking(const Entry& entry) {
   const auto max = entry["max"].count(max_token_count);
   thinking.budget = budget.value_or(std::min(default_budget, max.value_or(default_budget)));
   thinking.max = max.value_or(default_ceiling_in_budgets * thinking.budget);
-  if (thinking.max < thinking.budget) {
+  if (thinking.max < thinking.budget && entry["budget"].overrides(entry["max"])) {
+    entry["budget"].refuse(fmt::format("{} is above {}, which is {}; give a higher max here too",
+                                       thinking.budget, entry["max"].path(), thinking.max));
+  } else if (thinking.max < thinking.budget) {
     entry["max"].refuse(fmt::format("{} is below the budget of {}; raise max or lower budget",
                                     thinking.max, thinking.budget));
   }
   const auto min = entry["min"].count(max_token_count);
   thinking.min = min.value_or(std::max<Tokens>(thinking.budget / default_ceiling_in_budgets, 1));
-  if (thinking.min > thinking.budget) {
+  if (thinking.min > thinking.budget && entry["budget"].overrides(entry["min"])) {
+    entry["budget"].refuse(fmt::format("{} is below {}, which is {}; give a lower min here too",
+                                       thinking.budget, entry["min"].path(), thinking.min));
+  } else if (thinking.min > thinking.budget) {
     entry["min"].refuse(fmt::format("{} is above the budget of {}; lower min or raise budget",
                                     thinking.min, thinking.budget));
   }
@@ -69,12 +75,19 @@ SessionSettings read_session(const Entry& entry) {
           .expire_after = entry["expire_after"].duration().value_or(usual.expire_after)};
 }
 
+// `unlimited` takes back a limit that would be inherited.
+std::optional<std::int64_t> read_limit(const Entry& entry, std::int64_t max) {
+  return entry.is_word("unlimited") ? std::nullopt : entry.count(max);
+}
+
 Limits read_limits(const Entry& entry) {
-  entry.expect_keys({"answer_tokens", "concurrent", "requests_per_minute", "tokens_per_day"});
-  return {.answer_tokens = entry["answer_tokens"].count(max_token_count),
-          .concurrent = entry["concurrent"].count(max_request_count),
-          .requests_per_minute = entry["requests_per_minute"].count(max_request_count),
-          .tokens_per_day = entry["tokens_per_day"].count(max_tokens_per_day)};
+  entry.expect_keys(
+      {"answer_tokens", "concurrent", "requests_per_minute", "tokens_per_day", "tokens_per_month"});
+  return {.answer_tokens = read_limit(entry["answer_tokens"], max_token_count),
+          .concurrent = read_limit(entry["concurrent"], max_request_count),
+          .requests_per_minute = read_limit(entry["requests_per_minute"], max_request_count),
+          .tokens_per_day = read_limit(entry["tokens_per_day"], max_token_quota),
+          .tokens_per_month = read_limit(entry["tokens_per_month"], max_token_quota)};
 }
 
 std::expected<std::string, std::string> parse_host(const std::string& text) {
@@ -94,9 +107,15 @@ Hosts read_hosts(const Entry& list) {
   return hosts;
 }
 
-void read_patterns(const Entry& list, bool blocks, FilterRules& rules) {
+// A rule is named by its number, since its pattern may spell a secret.
+void read_patterns(const Entry& list, std::string_view section, bool blocks, FilterRules& rules) {
+  int number = 0;
   for (const Entry& item : list.items()) {
-    if (auto pattern = item.parsed(parse_filter)) rules.push_back({*std::move(pattern), blocks});
+    if (auto pattern = item.parsed(parse_filter)) {
+      rules.push_back({.pattern = *std::move(pattern),
+                       .blocks = blocks,
+                       .name = fmt::format("{}.{} #{}", section, list.name(), ++number)});
+    }
   }
 }
 
@@ -120,11 +139,11 @@ void read_tools(const Entry& entry, Profile& profile) {
   if (entry["allowed_hosts"].present()) {
     profile.output.allowed_hosts = read_hosts(entry["allowed_hosts"]);
   }
-  read_patterns(entry["denied_patterns"], true, profile.output.denied_arguments);
+  read_patterns(entry["denied_patterns"], "tools", true, profile.output.denied_arguments);
 }
 
 std::optional<Judge> read_judge(const Entry& entry, const Names& served) {
-  if (!entry.present()) return std::nullopt;
+  if (!entry.present() || entry.is_word("off") || entry.is_word("false")) return std::nullopt;
   entry.expect_keys({"model", "rule", "timeout"});
   const Entry model = entry["model"].required("the model that judges");
   const Entry rule = entry["rule"].required("what an answer must keep to, in a sentence or two");
@@ -137,11 +156,27 @@ void read_output(const Entry& entry, const Names& served, OutputRules& output) {
   for (const Entry& item : entry["redact"].items()) {
     if (const auto set = item.choice(redact_set_names, "set")) {
       output.filters.push_back(rule_for(*set));
+      output.filters.back().name = fmt::format("output.redact: {}", redact_set_names.of(*set));
     }
   }
-  read_patterns(entry["redact_patterns"], false, output.filters);
-  read_patterns(entry["block_patterns"], true, output.filters);
+  read_patterns(entry["redact_patterns"], "output", false, output.filters);
+  read_patterns(entry["block_patterns"], "output", true, output.filters);
   output.judge = read_judge(entry["judge"], served);
+}
+
+void move_to_observed(const Entry& list, Profile& profile) {
+  std::set<Guard> guards;
+  for (const Entry& item : list.items()) {
+    if (const auto guard = item.choice(guard_names, "guard")) guards.insert(*guard);
+  }
+  OutputRules& enforced = profile.output;
+  OutputRules& observed = profile.observed;
+  if (guards.contains(Guard::filters)) std::swap(enforced.filters, observed.filters);
+  if (guards.contains(Guard::judge)) std::swap(enforced.judge, observed.judge);
+  if (guards.contains(Guard::tool_rules)) {
+    std::swap(enforced.allowed_hosts, observed.allowed_hosts);
+    std::swap(enforced.denied_arguments, observed.denied_arguments);
+  }
 }
 
 // A router opens no model that the profile does not list.
@@ -160,8 +195,8 @@ Names read_allowed_models(const Entry& list, const ByName<ModelSettings>& models
 }  // namespace
 
 Profile read_profile(const Entry& entry, const ByName<ModelSettings>& models, const Names& served) {
-  entry.expect_keys({"models", "routes", "priority", "share_cache", "limits", "thinking", "session",
-                     "tools", "images", "output"});
+  entry.expect_keys({"extends", "models", "routes", "priority", "share_cache", "limits", "thinking",
+                     "session", "tools", "images", "output", "observe"});
   Profile profile;
   if (entry["models"].present()) profile.models = read_allowed_models(entry["models"], models);
   if (entry["routes"].present()) profile.routes.clear();
@@ -178,7 +213,44 @@ Profile read_profile(const Entry& entry, const ByName<ModelSettings>& models, co
   entry["images"].expect_keys({"allowed_hosts"});
   profile.image_hosts = read_hosts(entry["images"]["allowed_hosts"]);
   read_output(entry["output"], served, profile.output);
+  move_to_observed(entry["observe"], profile);
+  profile.given_values = entry.given_values();
+  std::erase_if(profile.given_values, [](const GivenValue& it) { return it.key == "extends"; });
   return profile;
+}
+
+ByName<Entry> lay_over_bases(const Entry& section) {
+  ByName<Entry> own;
+  for (const Entry& entry : section.members()) own.emplace(entry.name(), entry);
+  const Names names = names_in(own);
+
+  ByName<Entry> layered;
+  for (const auto& [name, entry] : own) {
+    Names chain = {name};
+    while (const auto base = own.at(chain.back())["extends"].one_of(names, "profile")) {
+      const bool is_cycle = contains(chain, *base);
+      if (*base == name) {
+        entry["extends"].refuse(fmt::format("makes a cycle ({} -> {}); remove one `extends`",
+                                            fmt::join(chain, " -> "), name));
+      }
+      if (is_cycle) break;
+      chain.push_back(*base);
+    }
+    std::optional<Entry> all;
+    for (const std::string& it : chain) all.emplace(all ? all->over(own.at(it)) : own.at(it));
+    layered.emplace(name, *all);
+  }
+  return layered;
+}
+
+TeamLimits read_team(const Entry& entry) {
+  entry.expect_keys({"limits"});
+  const Entry limits = entry["limits"];
+  limits.expect_keys({"concurrent", "tokens_per_day", "tokens_per_month"});
+  return {.name = entry.name(),
+          .concurrent = read_limit(limits["concurrent"], max_request_count),
+          .tokens_per_day = read_limit(limits["tokens_per_day"], max_token_quota),
+          .tokens_per_month = read_limit(limits["tokens_per_month"], max_token_quota)};
 }
 
 }  // namespace tazuna

@@ -13,10 +13,12 @@
 #include "base/chat/early_exit.hpp"
 #include "base/chat/guards.hpp"
 #include "base/chat/intent.hpp"
+#include "base/chat/observed.hpp"
 #include "base/chat/priority.hpp"
 #include "base/chat/request.hpp"
 #include "base/chat/units.hpp"
 #include "base/util/by_name.hpp"
+#include "base/util/time_zone.hpp"
 #include "formats/config/address.hpp"
 
 namespace tazuna {
@@ -95,12 +97,25 @@ struct SessionSettings {
   Duration expire_after = std::chrono::hours(24);
 };
 
-// Per user.
+// For all of a team's users together.
+struct TeamLimits {
+  std::string name;
+  std::optional<int> concurrent = {};
+  std::optional<Tokens> tokens_per_day = {};
+  std::optional<Tokens> tokens_per_month = {};
+};
+
+// For each account.
 struct Limits {
   std::optional<Tokens> answer_tokens = {};
   std::optional<int> concurrent = {};
   std::optional<std::int64_t> requests_per_minute = {};
   std::optional<Tokens> tokens_per_day = {};
+  std::optional<Tokens> tokens_per_month = {};
+  std::optional<TeamLimits> team = {};
+
+  bool has_concurrent() const { return concurrent || (team && team->concurrent); }
+  std::string team_name() const { return team ? team->name : ""; }
 };
 
 enum class Access : std::uint8_t { deny, on_switch, on_request, allow };
@@ -116,6 +131,13 @@ struct ToolSettings {
   }
 };
 
+// A value that the file gives a profile, as it is written there.
+struct GivenValue {
+  std::string key;  // within the profile, as in thinking.max
+  std::string text;
+  std::string place;  // as in profiles.editor, line 12
+};
+
 struct Profile {
   std::optional<std::vector<std::string>> models;  // all, if not given
   std::set<Route> routes = {Route::chat};
@@ -126,12 +148,25 @@ struct Profile {
   SessionSettings session;
   ToolSettings tools;
   Hosts image_hosts;
-  OutputRules output;
+  OutputRules output;    // those that are enforced
+  OutputRules observed;  // those that only record what they would do
+  std::vector<GivenValue> given_values;
 };
 
 struct UserSettings {
-  std::string profile;
+  std::string profile;  // These two may be empty, for a user whose keys are in the store.
   std::string key;
+  std::string end_user_header = {};
+  // For a user with overrides or a team: each profile as it is for them, since a stored key may
+  // have any. One that their overrides contradict is left out.
+  std::optional<ByName<Profile>> profiles = {};
+};
+
+struct TracingSettings {
+  EngineUrl url;
+  std::string headers = {};  // whole lines
+
+  bool operator==(const TracingSettings&) const = default;
 };
 
 // The paths of two PEM files.
@@ -174,7 +209,9 @@ struct Settings {
   std::optional<TlsSettings> tls;
   std::optional<AdminSettings> admin;
   std::string store = "tazuna.db";
+  TimeZone timezone;
   LogFormat log_format = LogFormat::text;
+  std::optional<TracingSettings> tracing;
   LedgerSettings ledger;
   Duration drain_time = std::chrono::seconds(30);
   Duration retry_wait = std::chrono::minutes(5);
@@ -185,8 +222,18 @@ struct Settings {
   ByName<EngineSettings> engines;
   ByName<ModelSettings> models;
   ByName<Profile> profiles;
+  ByName<TeamLimits> teams;
   ByName<UserSettings> users;
   bool models_from_engine = false;  // `serve --engine`: offer whatever the engine lists
+
+  // With the user's overrides and team. Nothing, if there is no such profile for them.
+  const Profile* find_profile(std::string_view user, std::string_view profile) const {
+    const auto own = users.find(user);
+    const ByName<Profile>& all =
+        own != users.end() && own->second.profiles ? *own->second.profiles : profiles;
+    const auto found = all.find(profile);
+    return found == all.end() ? nullptr : &found->second;
+  }
 };
 
 // A turn keeps the settings that it began with.

@@ -77,7 +77,7 @@ void Survey::on_reply(const HttpReply& reply) {
     facts_ = std::unexpected(key_refused(engine_));
   } else if (reply.status >= 500) {
     facts_ = std::unexpected(
-        engine_unavailable(engine_, fmt::format("status {}; it may be loading", reply.status)));
+        engine_failing(engine_, fmt::format("status {}; it may be loading", reply.status)));
   } else if (stage == Stage::models) {
     read_models(body["data"]);
   } else {
@@ -148,6 +148,12 @@ Error engine_unavailable(const EngineSettings& engine, std::string_view cause) {
           fmt::format(
               "Engine {0} is unreachable ({1}). The operator must start it, or correct its URL.",
               engine.name, cause)};
+}
+
+Error engine_failing(const EngineSettings& engine, std::string_view cause) {
+  return {ErrorCode::engine_unavailable,
+          fmt::format("Engine {} answers with errors ({}). The operator must read its log.",
+                      engine.name, cause)};
 }
 
 }  // namespace tazuna

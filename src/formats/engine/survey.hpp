@@ -56,5 +56,7 @@ class Survey final : public Script {
 };
 
 Error engine_unavailable(const EngineSettings& engine, std::string_view cause);
+// It can be reached, unlike that one.
+Error engine_failing(const EngineSettings& engine, std::string_view cause);
 
 }  // namespace tazuna

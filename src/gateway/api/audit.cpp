@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/util/account.hpp"
 #include "base/util/text.hpp"
 #include "io/net/clock.hpp"
 #include "io/telemetry/log.hpp"
@@ -19,6 +20,8 @@ void log_turn(const LedgerRow& row) {
   LogLine("turn")
       .with("id", row.id)
       .with("user", row.user)
+      .with("end_user", row.end_user)
+      .with("team", row.team)
       .with("model", row.model)
       .with("status", name_of(row.status))
       .with("error", row.error)
@@ -38,11 +41,13 @@ void log_turn(const LedgerRow& row) {
 }
 
 void log_notice(const Notice& notice) {
-  constexpr EnumNames<Notice::Kind, 3> messages = {
-      {"a key was created", "a key was revoked", "a user was forgotten"}};
+  constexpr EnumNames<Notice::Kind, 5> messages = {
+      {"a key was created", "a key was revoked", "a user was forgotten",
+       "a key's profile was changed", "a turn was cancelled"}};
   LogLine(messages.of(notice.kind))
-      .with("user", notice.user)
-      .with("key_id", notice.key_id)
+      .with("user", user_in(notice.user))
+      .with("end_user", end_user_in(notice.user))
+      .with(notice.kind == Notice::Kind::turn_cancelled ? "id" : "key_id", notice.key_id)
       .with("source", notice.source)
       .info();
 }

@@ -52,7 +52,7 @@ void Authenticator::configure(SharedSettings settings) {
   hooks_.keys_may_have_changed();
 }
 
-Result<Key> Authenticator::identify(const net::Exchange& exchange) const {
+Result<Key> Authenticator::identify(const net::Exchange& exchange) {
   const auto refuse = [&](std::string message, std::string_view reason, std::string_view user) {
     auth_failures_.record(exchange, "client", reason, user);
     return std::unexpected(Error{ErrorCode::invalid_api_key, std::move(message)});
@@ -63,14 +63,13 @@ Result<Key> Authenticator::identify(const net::Exchange& exchange) const {
     reason = "unknown";
     const Key* key = keyring_->find(secret);
     if (!key) continue;
-    if (const KeyState state = key->state(unix_ms_now()); state != KeyState::active) {
-      return refuse(
-          fmt::format("This key is {}. Ask the operator for a new one.", key_state_names.of(state)),
-          key_state_names.of(state), key->user.name);
-    }
-    if (settings_->profiles.contains(key->user.profile)) return *key;
-    return refuse("This key's profile is gone. Ask the operator for a new one.", "no_profile",
-                  key->user.name);
+    const KeyState state = key->state(*settings_, unix_ms_now());
+    if (state == KeyState::active) return with_end_user(*key, exchange);
+    const std::string_view name = key_state_names.of(state);
+    return refuse(state == KeyState::no_profile
+                      ? "This key's profile is gone. Ask the operator to give it another."
+                      : fmt::format("This key is {}. Ask the operator for a new one.", name),
+                  name, key->user.name);
   }
   return refuse(
       "The key is missing or wrong. Send the one that the operator gave you, as `Authorization: "
@@ -78,11 +77,36 @@ Result<Key> Authenticator::identify(const net::Exchange& exchange) const {
       reason, "");
 }
 
+// The name is taken as it is. Decoding it, or folding its case, could make two people one.
+Result<Key> Authenticator::with_end_user(Key key, const net::Exchange& exchange) {
+  const auto user = settings_->users.find(key.user.name);
+  if (user == settings_->users.end() || user->second.end_user_header.empty()) return key;
+  const std::string& header = user->second.end_user_header;
+  const std::string_view name = exchange.header(header);
+  if (name.empty()) return key;
+  if (!is_valid_name(name)) {
+    return std::unexpected(invalid_field(
+        header,
+        fmt::format("must name a person in at most {} bytes of UTF-8, with no control character",
+                    max_user_name_bytes)));
+  }
+  auto& known = end_users_[key.user.name];
+  if (known.size() >= max_end_users && !known.contains(name)) {
+    return std::unexpected(invalid_field(
+        header, fmt::format("has named {} people since the gateway started, which is the limit; "
+                            "send the same value each time for one person",
+                            max_end_users)));
+  }
+  known.emplace(name);
+  key.user.account = account_of(key.user.name, name);
+  return key;
+}
+
 std::optional<Error> Authenticator::check_again(const KeyHash& hash,
                                                 const std::string& user) const {
   const Key* key = keyring_->find_by_hash(hash);
-  if (key && key->user.name == user && key->state(unix_ms_now()) == KeyState::active &&
-      settings_->profiles.contains(key->user.profile)) {
+  if (key && key->user.name == user_in(user) &&
+      key->state(*settings_, unix_ms_now()) == KeyState::active) {
     return std::nullopt;
   }
   return Error{
@@ -98,6 +122,7 @@ net::Task<> Authenticator::catch_up() {
   for (const Notice& notice : news.notices) {
     if (notice.id <= stored_.last_notice) continue;  // Another look came back first.
     if (notice.kind == Notice::Kind::user_forgotten) hooks_.forget(notice.user);
+    if (notice.kind == Notice::Kind::turn_cancelled) hooks_.cancel_turn(notice.key_id);
     log_notice(notice);
   }
   stored_ = {std::move(news.keys), news.notices.back().id};

@@ -98,7 +98,8 @@ UserResult post_batch(UserCall& call) {
   if (batch && batch->is_open()) {
     LogLine("a batch was made")
         .with("id", id)
-        .with("user", call.user())
+        .with("user", call.key.user.name)
+        .with("end_user", call.key.user.end_user())
         .with("lines", batch->lines)
         .info();
     call.batches.wake();

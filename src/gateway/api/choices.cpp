@@ -40,7 +40,7 @@ class ChoiceSink final : public ReplySink {
              const std::string& reply_id, bool counts_prompt)
       : arrival(std::move(its_arrival)),
         reply_(reply),
-        off_loop_(loop, arrival.user.name, arrival.request->turns_in_reply),
+        off_loop_(loop, arrival.user.account, arrival.request->turns_in_reply),
         head_{*arrival.request, arrival.id, arrival.unix_ms / 1000, arrival.request->model,
               reply_id},
         writer_(dialect.choice_writer(head_)),
@@ -181,7 +181,7 @@ net::Task<> end_reply(const OffLoop& off_loop, SharedReply& reply, const Dialect
 net::Task<> serve_choices(const Services& services, MemoryBudget& memory, net::Exchange& exchange,
                           const Dialect& dialect, Arrival arrival) {
   net::Loop& loop = services.fleet.loop();
-  const OffLoop off_loop(loop, arrival.user.name, arrival.request->choices());
+  const OffLoop off_loop(loop, arrival.user.account, arrival.request->choices());
   const Request request = *std::exchange(arrival.request, std::nullopt);
   SharedReply reply{exchange, net::Signal(loop)};
   std::deque<ChoiceSink> sinks;
@@ -190,7 +190,7 @@ net::Task<> serve_choices(const Services& services, MemoryBudget& memory, net::E
     own.request =
         co_await off_loop.run_if_large(request.body_bytes(), [&] { return request.for_choice(i); });
     own.cancel = {};
-    own.memory = std::make_shared<MemoryBudget::Share>(memory, arrival.user.name);
+    own.memory = std::make_shared<MemoryBudget::Share>(memory, arrival.user.account);
     own.memory->hold(request.body_bytes() - own.request->other_prompts_bytes);
     if (i > 0) own.id = new_request_id();
     sinks.emplace_back(loop, reply, dialect, std::move(own), arrival.id,

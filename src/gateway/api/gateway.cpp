@@ -24,20 +24,25 @@ Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& st
       auth_failures_(metrics_),
       authenticator_(loop, store, auth_failures_, std::move(keys),
                      {[this](const std::string& user) { state_writer_->forget(user); },
+                      [this](const std::string& id) { cancel_for_operator(turns_, id); },
                       [this] { end_turns_with_no_key(); }}),
       fleet_(loop),
       intent_model_(fleet_),
       prompt_counter_(fleet_),
       turns_(fleet_),
-      services_{loop.clock(), fleet_, state_, *sync_, intent_model_, prompt_counter_, turns_, {}},
+      spans_(loop),
+      recorder_(fleet_,
+                [this](const LedgerRow& row, const Settings& settings) {
+                  log_turn(row);
+                  metrics_.count_turn(row, settings);
+                  spans_.add(row);
+                  store_.record(row);
+                }),
+      services_{loop.clock(),  fleet_,          state_, *sync_,
+                intent_model_, prompt_counter_, turns_, recorder_},
       batches_(services_, memory_, store,
                [this](const KeyHash& hash) { return authenticator_.find(hash); }),
       changed_(loop) {
-  services_.observers = {[](const LedgerRow& row, const Settings&) { log_turn(row); },
-                         [this](const LedgerRow& row, const Settings& settings) {
-                           metrics_.count_turn(row, settings);
-                         },
-                         [&store](const LedgerRow& row, const Settings&) { store.record(row); }};
   if (lookups) lease_renewer_.emplace(fleet_, store, state_.gateway);
 }
 
@@ -45,7 +50,11 @@ void Gateway::start(Settings settings) {
   configure(std::move(settings));
   authenticator_.start();
   batches_.start();
-  if (lease_renewer_) lease_renewer_->start();
+  spans_.start();
+  if (lease_renewer_) {
+    lease_renewer_->start();
+    open_turns_writer_.emplace(services_, store_);
+  }
   net::spawn(loop_, follow_engines());
 }
 
@@ -54,6 +63,8 @@ void Gateway::configure(Settings settings) {
   if (settings_ && intent_model(*settings_) != intent_model(settings)) engines_up_.clear();
   settings_ = std::make_shared<const Settings>(std::move(settings));
   state_writer_->keep_ledger_for(settings_->ledger.keep);
+  state_.quotas.set_timezone(settings_->timezone);
+  spans_.configure(settings_->tracing);
   authenticator_.configure(settings_);
   fleet_.configure(settings_);
 }
@@ -91,7 +102,7 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
                   .path = std::string(dialect.path),
                   .at = loop_.clock().now(),
                   .unix_ms = loop_.clock().unix_ms(),
-                  .memory = std::make_shared<MemoryBudget::Share>(memory_, key.user.name),
+                  .memory = std::make_shared<MemoryBudget::Share>(memory_, key.user.account),
                   .key = key.hash};
   co_await take_in(services_, exchange, dialect, arrival);
   // An upload can take minutes.
@@ -153,12 +164,12 @@ void Gateway::end_turns_with_no_key() {
   });
 }
 
-net::Task<Result<std::string>> Gateway::answer_query(net::Exchange& exchange) const {
+net::Task<Result<std::string>> Gateway::answer_query(net::Exchange& exchange) {
   if (!is_model_query(exchange.path())) co_return answer_health_check(exchange);
   const auto key = authenticator_.identify(exchange);
   if (!key) co_return std::unexpected(key.error());
   co_return co_await answer_model_query(
-      exchange, {fleet_, settings_, settings_->profiles.at(key->user.profile), started_unix_s_});
+      exchange, {fleet_, settings_, key->user.profile_in(*settings_), started_unix_s_});
 }
 
 Result<std::string> Gateway::answer_health_check(net::Exchange& exchange) const {
@@ -167,9 +178,8 @@ Result<std::string> Gateway::answer_health_check(net::Exchange& exchange) const 
     return std::unexpected(
         Error{ErrorCode::not_found,
               "Unknown path. Under /v1 the gateway serves chat/completions, messages, responses, "
-              "completions, embeddings, rerank, files, batches and models. A base URL ends in /v1 "
-              "for OpenAI's "
-              "clients, and before it for Anthropic's and Ollama's."});
+              "completions, embeddings, rerank, files, batches, usage and models. A base URL ends "
+              "in /v1 for OpenAI's clients, and before it for Anthropic's and Ollama's."});
   }
   if (auto wrong_method = check_method(exchange, "GET")) return std::unexpected(*wrong_method);
   if (path != "/healthz" && fleet_.outage(*settings_)) {
@@ -233,6 +243,7 @@ void Gateway::stop() {
   sync_->stop();
   if (lease_renewer_) lease_renewer_->stop();
   fleet_.stop();
+  open_turns_writer_.reset();
   state_writer_.reset();
 }
 
@@ -243,6 +254,8 @@ net::Task<> Gateway::until_an_engine_was_checked() {
 net::Task<> Gateway::until_quiet() {
   co_await batches_.stop();
   while (open_requests_ > 0) co_await changed_.wait();
+  co_await recorder_.stop();
+  co_await spans_.stop();
 }
 
 }  // namespace tazuna

@@ -10,6 +10,8 @@
 #include "formats/config/settings.hpp"
 #include "formats/dialect/dialect.hpp"
 #include "gateway/api/authenticator.hpp"
+#include "gateway/api/open_turns.hpp"
+#include "gateway/api/span_exporter.hpp"
 #include "gateway/api/user_call.hpp"
 #include "gateway/batch/batch_runner.hpp"
 #include "gateway/fleet/fleet.hpp"
@@ -38,6 +40,7 @@ class Gateway {
   const Services& services() const { return services_; }
   Authenticator& authenticator() { return authenticator_; }
   Metrics& metrics() { return metrics_; }
+  const SpanExporter& spans() const { return spans_; }
   BatchRunner& batches() { return batches_; }
   AuthFailures& auth_failures() { return auth_failures_; }
   // Lets go of its batches, and waits until no request is being read or served.
@@ -49,7 +52,7 @@ class Gateway {
 
  private:
   // For any path that starts no turn. One that is unknown gets a 404.
-  net::Task<Result<std::string>> answer_query(net::Exchange& exchange) const;
+  net::Task<Result<std::string>> answer_query(net::Exchange& exchange);
   Result<std::string> answer_health_check(net::Exchange& exchange) const;
   net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, Key key);
   // Returns whether it has replied. If not, the arrival has a refusal.
@@ -78,7 +81,10 @@ class Gateway {
   IntentModel intent_model_;
   PromptCounter prompt_counter_;
   RunningTurns turns_;
+  SpanExporter spans_;
+  TurnRecorder recorder_;
   Services services_;
+  std::optional<OpenTurnsWriter> open_turns_writer_;
   BatchRunner batches_;
 
   std::set<std::string> engines_up_;

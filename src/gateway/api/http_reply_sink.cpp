@@ -40,7 +40,7 @@ void report_plan(net::Exchange& exchange, const Plan& plan) {
 HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dialect& dialect,
                              const Arrival& arrival, bool end_may_be_late)
     : loop_(loop),
-      off_loop_(loop, arrival.user.name),
+      off_loop_(loop, arrival.user.account),
       exchange_(exchange),
       stream_type_(dialect.stream_type),
       cancel_(arrival.cancel),

@@ -38,7 +38,7 @@ Result<Request> parse_packed(const Dialect& dialect, std::string_view packed) {
 template <typename Parse>
 net::Task<Result<Request>> parse_beside_loop(const Services& services, net::Exchange& exchange,
                                              const Arrival& arrival, Parse parse) {
-  const std::string& user = arrival.user.name;
+  const std::string& user = arrival.user.account;
   const Limits& limits = arrival.profile().limits;
   const std::int64_t now = services.clock.unix_ms();
   Quotas& quotas = services.state.quotas;
@@ -55,8 +55,7 @@ net::Task<Result<Request>> parse_beside_loop(const Services& services, net::Exch
 // Nothing, if the client left before it had sent all of it.
 net::Task<std::optional<Result<Request>>> read_request(const Services& services,
                                                        net::Exchange& exchange,
-                                                       const Dialect& dialect,
-                                                       const Arrival& arrival) {
+                                                       const Dialect& dialect, Arrival& arrival) {
   const std::string coding = lowercase(exchange.header("Content-Encoding"));
   const bool is_packed = coding == "gzip" || coding == "x-gzip" || coding == "deflate";
   if (!is_packed && !coding.empty() && coding != "identity") {
@@ -66,6 +65,7 @@ net::Task<std::optional<Result<Request>>> read_request(const Services& services,
   MemoryBudget::Share& memory = *arrival.memory;
   auto body =
       co_await exchange.read_body([&](std::size_t bytes) { return memory.try_to_hold(bytes); });
+  arrival.upload_time = services.clock.now() - arrival.at;
   if (!body && body.error() == net::BodyFault::client_left) co_return std::nullopt;
   if (!body) co_return std::unexpected(describe(body.error()));
 
@@ -87,7 +87,7 @@ net::Task<std::optional<Result<Request>>> read_request(const Services& services,
 std::optional<Error> check_rate_for_choices(const Services& services, const Arrival& arrival,
                                             const Request& request) {
   if (request.choices() == 1) return std::nullopt;
-  const auto left = services.state.quotas.requests(arrival.user.name, arrival.profile().limits,
+  const auto left = services.state.quotas.requests(arrival.user.account, arrival.profile().limits,
                                                    services.clock.unix_ms());
   if (!left || request.choices() <= left->remaining) return std::nullopt;
   const std::string cause =
@@ -98,25 +98,12 @@ std::optional<Error> check_rate_for_choices(const Services& services, const Arri
       .code = ErrorCode::rate_limit, .message = cause + ". Slow down.", .retry_after = left->reset};
 }
 
-// W3C Trace Context. Headers that break its rules are left out.
-void read_trace(const net::Exchange& exchange, Arrival& arrival) {
-  static const Pattern valid_parent(R"(\A[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}\z)");
-  static const Pattern invalid_parent(R"(\Aff|-0{32}-|-0{16}-)");
-  static const Pattern valid_state(R"(\A[ -~]{1,512}\z)");
-  const std::string_view parent = exchange.header("traceparent");
-  if (parent.empty() || !valid_parent.found_in(parent) || invalid_parent.found_in(parent)) return;
-  arrival.trace_id = parent.substr(3, 32);
-  arrival.trace_headers = fmt::format("traceparent: {}\r\n", parent);
-  if (const auto state = exchange.header("tracestate"); valid_state.found_in(state)) {
-    arrival.trace_headers += fmt::format("tracestate: {}\r\n", state);
-  }
-}
-
 }  // namespace
 
 net::Task<> take_in(const Services& services, net::Exchange& exchange, const Dialect& dialect,
                     Arrival& arrival) {
-  read_trace(exchange, arrival);
+  arrival.clients_trace =
+      TraceContext::parse(exchange.header("traceparent"), exchange.header("tracestate"));
   arrival.refusal = check_route(arrival.profile(), dialect.route);
   if (arrival.refusal) co_return;
   try {

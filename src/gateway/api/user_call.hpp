@@ -8,7 +8,7 @@
 #include "io/net/exchange.hpp"
 #include "io/net/off_loop.hpp"
 
-// The paths for what a user keeps in the store: files, batches and responses.
+// The paths for what is a user's own: files, batches, responses and usage.
 
 namespace tazuna {
 
@@ -25,8 +25,8 @@ struct UserCall {
   std::string subject = {};  // what stands for the * in its route
   ByName<std::string> query = {};
 
-  const std::string& user() const { return key.user.name; }
-  const Profile& profile() const { return settings->profiles.at(key.user.profile); }
+  const std::string& user() const { return key.user.account; }
+  const Profile& profile() const { return key.user.profile_in(*settings); }
   net::Loop& loop() const { return services.fleet.loop(); }
 
   // `work` runs on the store's thread, as in transact().
@@ -45,6 +45,9 @@ using UserResult = net::Task<Result<std::string>>;
 bool is_user_route(std::string_view path);
 net::Task<> answer_user_call(UserCall call);
 Result<Page> page_of(const UserCall& call, std::int64_t usual_limit, std::int64_t max_limit);
+
+// usage.cpp
+UserResult get_usage(UserCall& call);
 
 // upload.cpp
 UserResult post_file(UserCall& call);

@@ -25,6 +25,7 @@ const std::vector<Operation<UserResult(UserCall&)>>& user_operations() {
       {"GET", "/v1/responses/*", get_response},
       {"DELETE", "/v1/responses/*", delete_response},
       {"POST", "/v1/responses/*/cancel", post_response_cancel},
+      {"GET", "/v1/usage", get_usage},
   };
   return all;
 }
@@ -32,9 +33,9 @@ const std::vector<Operation<UserResult(UserCall&)>>& user_operations() {
 UserResult run_operation(UserCall& call) {
   const auto found = find_operation(user_operations(), call.exchange, call.subject, call.query);
   if (!found) co_return std::unexpected(found.error());
-  const bool is_about_response = (*found)->path.starts_with("/v1/responses");
+  const Route route = (*found)->path.starts_with("/v1/responses") ? Route::chat : Route::batches;
   if (auto refusal =
-          check_route(call.profile(), is_about_response ? Route::chat : Route::batches)) {
+          (*found)->run == get_usage ? std::nullopt : check_route(call.profile(), route)) {
     co_return std::unexpected(*std::move(refusal));
   }
   try {

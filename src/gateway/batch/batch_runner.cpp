@@ -134,9 +134,9 @@ void BatchRunner::drop_lost_lines(const OpenWork& work) {
 
 const Key* BatchRunner::active_key(const OpenBatch& batch) const {
   const Key* key = find_key_(batch.key);
-  const bool is_active = key != nullptr && key->user.name == batch.user &&
-                         key->state(services_.clock.unix_ms()) == KeyState::active &&
-                         services_.fleet.settings()->profiles.contains(key->user.profile);
+  const bool is_active =
+      key != nullptr && key->user.name == user_in(batch.user) &&
+      key->state(*services_.fleet.settings(), services_.clock.unix_ms()) == KeyState::active;
   return is_active ? key : nullptr;
 }
 
@@ -168,7 +168,8 @@ void BatchRunner::note_early_ends(const OpenWork& work) {
                             "Its key is no longer valid. Send the rest again with another."}});
     LogLine("a batch was stopped with its key")
         .with("id", batch.id)
-        .with("user", batch.user)
+        .with("user", user_in(batch.user))
+        .with("end_user", end_user_in(batch.user))
         .info();
   }
 }

@@ -1,5 +1,7 @@
 #include "gateway/batch/line_limits.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -66,19 +68,23 @@ net::Task<> LineLimits::check_storage(const OpenWork& work) {
 // How many more of its user's lines may start now. If a limit leaves none, the batch is paused.
 std::int64_t LineLimits::room_for(const OpenBatch& batch, const Key& key, std::int64_t all_slots,
                                   std::int64_t running) {
-  const Limits& limits = services_.fleet.settings()->profiles.at(key.user.profile).limits;
+  const Limits& limits = key.user.profile_in(*services_.fleet.settings()).limits;
   const std::int64_t now = services_.clock.unix_ms();
   Quotas& quotas = services_.state.quotas;
   const auto rate = quotas.requests(batch.user, limits, now);
   const std::int64_t requests =
       rate ? rate->remaining - (rate->limit * percent_of_rate_left / 100) : INT64_MAX;
-  if (quotas.check_tokens(batch.user, limits, now)) {
-    pauses_[batch.id] = {services_.clock.now(), "limits.tokens_per_day is used up"};
+  if (const auto quota = quotas.tightest_quota(batch.user, limits, now);
+      quota && quota->is_used_up()) {
+    pauses_[batch.id] = {services_.clock.now(),
+                         fmt::format("{}limits.{} is used up",
+                                     quota->is_of_team ? "the team's " : "", quota->key())};
   } else if (requests <= 0) {
     pauses_[batch.id] = {services_.clock.now(), "limits.requests_per_minute is used up"};
   }
   const std::int64_t usable =
-      std::min<std::int64_t>(all_slots, limits.concurrent.value_or(INT32_MAX));
+      std::min<std::int64_t>({all_slots, limits.concurrent.value_or(INT32_MAX),
+                              limits.team.value_or(TeamLimits()).concurrent.value_or(INT32_MAX)});
   return std::min(usable + spare_lines + room_for_idle_batches - running, requests);
 }
 

@@ -26,7 +26,7 @@ class LineTurn final : public ReplySink {
   void put_back(LineNews news);
 
   bool is_over() const { return is_over_; }
-  const std::string& user() const { return arrival_.user.name; }
+  const std::string& user() const { return arrival_.user.account; }
   const std::string& batch() const { return line_.id.batch; }
   std::int64_t bytes() const { return bytes_; }
   // Why it was put off, if it was.

@@ -90,6 +90,7 @@ net::Task<> Engine::check() {
   const bool is_working = facts_ && silence() < max_check_silence;
   if (stopped_ || was_reconfigured_ || (was_late && is_working)) co_return;
   is_frozen_ = was_late;
+  answered_check_ = !fault;
 
   Result<EngineFacts> found = survey.facts();
   if (fault) found = std::unexpected(engine_unavailable(*settings_, fault->cause));
@@ -168,8 +169,16 @@ std::optional<Error> Engine::outage() const {
 
 std::optional<Error> Engine::trouble() const {
   if (!facts_) return facts_.error();
-  if (breaker_.keeps_failing()) return engine_unavailable(*settings_, "its replies keep failing");
+  if (breaker_.keeps_failing()) return engine_failing(*settings_, "its replies keep failing");
   return std::nullopt;
+}
+
+EngineHealth Engine::health() const {
+  const std::optional<Error> problem = trouble();
+  if (!problem) return EngineHealth::up;
+  if (!was_checked_) return EngineHealth::unchecked;
+  if (problem->code == ErrorCode::engine_refused_key) return EngineHealth::refused_key;
+  return answered_check_ ? EngineHealth::failing : EngineHealth::unreachable;
 }
 
 bool Engine::is_silent() const {

@@ -19,6 +19,10 @@
 
 namespace tazuna {
 
+enum class EngineHealth : std::uint8_t { up, unreachable, failing, refused_key, unchecked };
+inline constexpr EnumNames<EngineHealth, 5> engine_health_names = {
+    {"up", "unreachable", "failing", "refused_key", "unchecked"}};
+
 // One engine as the gateway knows it now. It checks on itself from start() to stop().
 class Engine {
  public:
@@ -64,6 +68,7 @@ class Engine {
   std::optional<Error> outage() const;
   // Why the engine is failing. Unlike outage(), it ignores draining.
   std::optional<Error> trouble() const;
+  EngineHealth health() const;
   // It answers no check, and its legs get nothing.
   bool is_frozen() const { return is_frozen_; }
   // It has legs, and none has got anything lately. It may be stuck, or reading a long prompt.
@@ -119,6 +124,7 @@ class Engine {
   Breaker breaker_;
   bool was_checked_ = false;
   bool is_frozen_ = false;
+  bool answered_check_ = false;
   bool was_reconfigured_ = false;  // since its check began
   bool drained_ = false;
   bool stopped_ = false;

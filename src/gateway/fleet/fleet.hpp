@@ -45,6 +45,7 @@ class Fleet {
   const SharedSettings& settings() const { return settings_; }
   std::size_t size() const { return engines_.size(); }
   Engine& operator[](EngineId id) { return engines_[id]; }
+  const Engine& operator[](EngineId id) const { return engines_[id]; }
   EngineId id_of(const std::string& name) const { return ids_.at(name); }
 
   // With the names that an engine had before a reload.

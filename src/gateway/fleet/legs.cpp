@@ -50,6 +50,7 @@ class LegRun {
     ensure(!live.client, "a turn runs one leg at a time");
     live.client = engine.pool().client(settings_->stall_timeout, live.owner.trace_headers);
     live.running_on = &engine;
+    live.heard_at = live.age();
   }
   LegRun(const LegRun&) = delete;
   LegRun& operator=(const LegRun&) = delete;
@@ -179,7 +180,10 @@ class LegRun {
     const Tokens generated = script.usage().empty() ? 0 : script.usage().back().generated_tokens;
     const bool has_output = has_deltas || generated != generated_;
     generated_ = generated;
-    if (has_output) engine_.on_leg_output();
+    if (has_output) {
+      engine_.on_leg_output();
+      live_.heard_at = live_.age();
+    }
     if (has_output || !is_mid_stream) stall_alarm_.set(settings_->stall_timeout);
   }
 

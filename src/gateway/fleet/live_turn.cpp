@@ -25,8 +25,8 @@ LiveTurn::LiveTurn(net::Loop& loop, TurnOwner its_owner, TurnKind its_kind, Prom
                      [this, &loop] { return loop.clock().now() - owner.arrived; })),
       legs_wake(loop),
       reply_wake(loop),
-      waiting(loop.clock()),
       outage(loop.clock()),
+      clock_(loop.clock()),
       cancel_callback_(owner.cancel.on_cancel([this] { on_cancel(); })) {}
 
 void LiveTurn::preempt() {

@@ -24,14 +24,15 @@ enum class TurnKind : std::uint8_t {
 
 // Whose turn it is. An internal turn has the owner of the turn that it works for.
 struct TurnOwner {
-  std::string id = {};  // of the client's request
-  std::string user = {};
+  std::string id = {};    // of the client's request
+  std::string user = {};  // their account
   KeyHash key = {};
   Limits limits = {};
   std::string cache_salt = {};
   std::string trace_headers = {};
   Duration arrived = {};
   CancelToken cancel = {};
+  std::string path = {};
 };
 
 // What a turn's two sides share. Its legs write the transcript, its reply reads it, and neither
@@ -43,6 +44,10 @@ class LiveTurn {
   bool is_waiting() const { return running_on == nullptr && turn->next() == NextAction::run_leg; }
   // Nothing, for embeddings and rerank.
   TextTurn* text() const { return dynamic_cast<TextTurn*>(turn.get()); }
+
+  Duration age() const { return clock_.now() - owner.arrived; }
+  void wait_for(std::optional<WaitCause> cause) { waits.set_cause(cause, age()); }
+  Duration waited() const { return waits.total(age()); }
 
   // For the queue and for deadlines. Each also hangs up on the engine, and wakes both sides.
   void preempt();
@@ -61,13 +66,16 @@ class LiveTurn {
   const Engine* failed_on = nullptr;
   int times_turned_away = 0;          // by an overloaded engine, since it last got further
   const Engine* cached_on = nullptr;  // the likeliest to have this prompt in its cache
-  net::Stopwatch waiting;             // for a slot
+  WaitLog waits;                      // before and between its legs
+  Duration heard_at = {};             // its age at its leg's start or latest token
+  std::optional<Duration> over_at;    // its age when the engine's side ended
   net::Stopwatch outage;              // with no engine up, since it last got further
 
  private:
   void on_cancel();
   void interrupt();
 
+  const net::Clock& clock_;
   CancelToken::Callback cancel_callback_;  // It may run at once, so it comes last.
 };
 

@@ -53,6 +53,18 @@ SlotRequest slot_request_for(const LiveTurn& live, const Fleet::Destination& rou
   return slot_request;
 }
 
+WaitCause cause_of_wait(const Fleet& fleet, const Fleet::Destination& route,
+                        const Queue::Entry& entry) {
+  if (!route.outage) return entry.cause_of_wait();
+  return fleet[route.engines.front()].is_drained() ? WaitCause::engine_drained
+                                                   : WaitCause::engine_down;
+}
+
+std::string_view limit_behind(std::optional<WaitCause> cause) {
+  if (cause == WaitCause::user_limit) return "your limits.concurrent";
+  return cause == WaitCause::team_limit ? "your team's limits.concurrent" : "the slots";
+}
+
 Error waited_too_long(const LiveTurn& live, Duration max_wait) {
   if (live.turn->plan().is_autocomplete) {
     return {.code = ErrorCode::queue_timeout,
@@ -65,8 +77,7 @@ Error waited_too_long(const LiveTurn& live, Duration max_wait) {
       ErrorCode::queue_timeout,
       fmt::format("The request got no slot within {:g} s. Send it again later; the operator "
                   "can raise {}, or queue.max_wait.{}.",
-                  std::chrono::duration<double>(max_wait).count(),
-                  live.owner.limits.concurrent ? "your limits.concurrent, the slots" : "the slots",
+                  std::chrono::duration<double>(max_wait).count(), limit_behind(live.waits.cause()),
                   priority_names.of(live.turn->plan().priority))};
 }
 
@@ -82,7 +93,6 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
   Placement placement;
   std::optional<SlotRequest> made;
 
-  live.waiting.run(true);
   while (!live.turn->is_over() && (!made || !entry.engine())) {
     placement.as_of = fleet.settings();
     const Fleet::Models models = models_of(*live.turn, settings, *placement.as_of);
@@ -101,8 +111,14 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
     }
 
     live.outage.run(route.outage.has_value());
+    live.wait_for(cause_of_wait(fleet, route, entry));
     Duration left = Duration::max();
-    if (!live.turn->has_had_leg() || plan.is_autocomplete) left = max_wait - live.waiting.elapsed();
+    if (plan.is_autocomplete) {
+      left = max_wait - live.waited();
+    } else if (!live.turn->has_had_leg() && !route.outage) {
+      // An outage has its own limit, since a large model takes minutes to load.
+      left = max_wait - (live.waited() - live.waits.total_of_outages(live.age()));
+    }
     if (route.outage) {
       left =
           std::min(left, fleet.max_wait_for_recovery(models, max_outage) - live.outage.elapsed());
@@ -115,14 +131,14 @@ net::Task<Placement> wait_for_slot(LiveTurn& live, Queue::Entry& entry, const Se
     co_await live.legs_wake.wait();
   }
   live.outage.run(false);
-  live.waiting.run(false);
+  live.wait_for(std::nullopt);
   co_return placement;
 }
 
 net::Task<> back_off(net::Loop& loop, LiveTurn& live, const Settings& settings) {
   const bool cannot_wait =
       live.kind == TurnKind::internal_no_wait ||
-      (live.turn->plan().is_autocomplete && live.waiting.elapsed() >= max_wait_for_autocomplete);
+      (live.turn->plan().is_autocomplete && live.waited() >= max_wait_for_autocomplete);
   const bool was_turned_away = live.times_turned_away > 0;
   if (cannot_wait || (was_turned_away && live.outage.elapsed() >= max_outage_for(live, settings))) {
     live.turn->fail(live.turn->error());
@@ -134,11 +150,11 @@ net::Task<> back_off(net::Loop& loop, LiveTurn& live, const Settings& settings) 
     live.legs_wake.notify();
   });
   alarm.set(back_off_after(setbacks_of(live)));
-  live.waiting.run(true);
+  live.wait_for(WaitCause::retry);
   live.outage.run(was_turned_away);
   while (!is_over && !live.turn->is_over()) co_await live.legs_wake.wait();
   live.outage.run(false);
-  live.waiting.run(false);
+  live.wait_for(std::nullopt);
 }
 
 }  // namespace tazuna

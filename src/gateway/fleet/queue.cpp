@@ -14,11 +14,14 @@ Ticket ticket_for(const LiveTurn& live) {
   const Plan& plan = live.turn->plan();
   // A user's internal turns count as another user's, whom nothing limits.
   const bool is_internal = live.kind != TurnKind::client;
+  const std::optional<TeamLimits>& team = live.owner.limits.team;
   return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
           .priority = plan.priority,
           .max_concurrent = is_internal ? std::nullopt : live.owner.limits.concurrent,
           .prompt_tokens = live.prompt.estimated_tokens(),
-          .expected_tokens = plan.expected_tokens};
+          .expected_tokens = plan.expected_tokens,
+          .team = team ? account_of_team(team->name) : "",
+          .team_max_concurrent = team && !is_internal ? team->concurrent : std::nullopt};
 }
 
 Error queue_full() {
@@ -92,7 +95,7 @@ void Queue::fill_in(const Demand& demand, Lease& lease) const {
 }
 
 void Queue::note_demand(const LiveTurn& live) const {
-  if (on_user_demand_ && live.kind == TurnKind::client && live.owner.limits.concurrent)
+  if (on_user_demand_ && live.kind == TurnKind::client && live.owner.limits.has_concurrent())
     on_user_demand_();
 }
 
@@ -146,6 +149,24 @@ void Queue::move_off(EngineId engine, const std::function<bool(EngineId)>& is_up
   }
 }
 
+std::vector<const LiveTurn*> Queue::waiting_in_order() const {
+  std::vector<const LiveTurn*> waiting;
+  for (const TurnId id : scheduler_.waiting_in_order()) waiting.push_back(turns_.at(id));
+  return waiting;
+}
+
+// A turn is not woken when, say, its user's other turn ends and it goes on waiting for a slot.
+void Queue::note_causes_of_waits() {
+  if (clock_.now() - causes_noted_at_ < tick_period) return;
+  causes_noted_at_ = clock_.now();
+  for (const auto& [id, live] : turns_) {
+    const std::optional<WaitCause> cause = live->waits.cause();
+    if (cause && !is_outage(*cause) && scheduler_.is_waiting(id)) {
+      live->wait_for(scheduler_.cause_of_wait(id));
+    }
+  }
+}
+
 void Queue::wake_all() {
   for (const auto& [id, live] : turns_) live->legs_wake.notify();
 }
@@ -162,7 +183,9 @@ void Queue::dispatch() {
     scheduler_.wait(*id, {});
     turns_.at(*id)->fail(queue_full());
   }
-  if (tick_ && scheduler_.has_waiting()) tick_->set(tick_period);
+  if (!tick_ || !scheduler_.has_waiting()) return;
+  tick_->set(tick_period);
+  note_causes_of_waits();
 }
 
 }  // namespace tazuna

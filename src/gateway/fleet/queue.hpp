@@ -32,6 +32,7 @@ class Queue {
     void hand_over() { queue_.scheduler_.wait(id_, {}); }
     std::optional<EngineId> engine() const { return queue_.scheduler_.engine_of(id_); }
     bool is_waiting() const { return queue_.scheduler_.is_waiting(id_); }
+    WaitCause cause_of_wait() const { return queue_.scheduler_.cause_of_wait(id_); }
     bool holds_up_others() const { return queue_.scheduler_.holds_up_others(id_); }
     void report(const LegProgress& progress);
     void expect_next_round();
@@ -47,11 +48,13 @@ class Queue {
   int busy(EngineId engine) const { return scheduler_.busy(engine); }
   int legs_of(const std::string& user) const { return scheduler_.legs_of(user); }
   bool has_waiting() const { return scheduler_.has_waiting(); }
+  // The next to start comes first.
+  std::vector<const LiveTurn*> waiting_in_order() const;
   bool is_quiet() const { return turns_.empty() && scheduler_.is_quiet(); }
   // Fills in what this gateway wants of the engine.
   void claim(EngineId engine, Lease& lease) const;
-  // Where gateways share a store, a user's limits.concurrent is leased as an engine's slots are.
-  // `on_demand` runs when such a user's turn begins to wait, or ends.
+  // Where gateways share a store, a user's or a team's limits.concurrent is leased as an engine's
+  // slots are. `on_demand` runs when such a user's turn begins to wait, or ends.
   void watch_user_demand(std::function<void()> on_demand) {
     on_user_demand_ = std::move(on_demand);
   }
@@ -72,6 +75,7 @@ class Queue {
 
  private:
   void dispatch();
+  void note_causes_of_waits();
   void wake_all();
   void note_demand(const LiveTurn& live) const;
   void fill_in(const Demand& demand, Lease& lease) const;
@@ -81,6 +85,7 @@ class Queue {
   WaitingRoom room_;
   std::unordered_map<TurnId, LiveTurn*> turns_;
   std::optional<net::Alarm> tick_;
+  Duration causes_noted_at_ = {};
   std::function<void()> on_user_demand_;
 };
 

@@ -13,6 +13,7 @@
 #include "core/turn/saved_transcript.hpp"
 #include "formats/config/settings.hpp"
 #include "gateway/fleet/cancel_token.hpp"
+#include "gateway/pipeline/trace_context.hpp"
 
 namespace tazuna {
 
@@ -32,8 +33,8 @@ struct Arrival {
   Duration at;
   std::int64_t unix_ms;
   std::shared_ptr<MemoryBudget::Share> memory;
-  std::string trace_id = {};
-  std::string trace_headers = {};  // whole lines, for an engine
+  TraceContext clients_trace = {};
+  Duration upload_time = {};
 
   // At most one of these two. There is neither if the client left before it had sent its request.
   std::optional<Request> request = {};
@@ -43,7 +44,10 @@ struct Arrival {
   KeyHash key = {};
   std::optional<Job> job = {};
 
-  const Profile& profile() const { return settings->profiles.at(user.profile); }
+  const Profile& profile() const { return user.profile_in(*settings); }
+  TraceContext trace() const {
+    return settings->tracing ? clients_trace.with_span_for(id) : clients_trace;
+  }
 };
 
 }  // namespace tazuna

@@ -20,29 +20,28 @@ Error judge_failed(const Judge& judge, std::string_view cause) {
 
 }  // namespace
 
-net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
-  TextTurn& turn = *live.text();
-  const Judge& judge = *turn.plan().guards.rules.judge;
-  const OffLoop off_loop(fleet.loop(), live.owner.user);
-  const Request question =
-      co_await off_loop.run_if_large(live.prompt.bytes() + turn.shown_answer().size(), [&] {
-        return openai::parse_request(
-                   judges_question(judge, live.prompt, live.prompt.prefill + turn.shown_answer()))
-            .value();
-      });
-  if (turn.is_over()) co_return;
-  InternalTurn asking(fleet, live.owner, TurnKind::internal, turn.plan().priority, question);
-  InternalRecord& record = live.judgements.emplace_back(asking.new_record("judge"));
+net::Task<Result<Judgement>> get_judgement(Fleet& fleet, const Settings& settings,
+                                           const JudgeOrder& order,
+                                           std::vector<InternalRecord>& records) {
+  const Judge& judge = order.judge;
+  const CancelToken& cancel = order.owner.cancel;
+  const Prompt& prompt = order.judged.prompt;
+  const std::string& answer = order.judged.text()->shown_answer();
+  const OffLoop off_loop(fleet.loop(), order.owner.user);
+  const Request question = co_await off_loop.run_if_large(prompt.bytes() + answer.size(), [&] {
+    return openai::parse_request(judges_question(judge, prompt, prompt.prefill + answer)).value();
+  });
+  if (cancel.is_cancelled()) co_return std::unexpected(judge_failed(judge, "cancelled"));
+  InternalTurn asking(fleet, order.owner, TurnKind::internal, order.priority, question);
+  InternalRecord& record = records.emplace_back(asking.new_record("judge"));
   // At once, since the turn's ledger row can be made before this coroutine goes on.
-  const auto record_cancel =
-      live.owner.cancel.on_cancel([&] { asking.complete(record, "cancelled"); });
+  const auto record_cancel = cancel.on_cancel([&] { asking.complete(record, "cancelled"); });
   const Result<std::string> reply = co_await asking.run(settings, judge.timeout);
-  if (turn.is_over()) co_return;
+  if (cancel.is_cancelled()) co_return std::unexpected(judge_failed(judge, "cancelled"));
 
   if (const auto judgement = reply ? read_judgement(*reply) : std::nullopt) {
     asking.complete(record, judgement->accepts ? "accepted" : "rejected");
-    turn.on_judgement(*judgement);
-    co_return;
+    co_return *judgement;
   }
   std::string_view cause = reply ? "unparsable" : name_of(reply.error().code);
   if (asking.was_late()) cause = "late";
@@ -51,7 +50,20 @@ net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
   // The judge is away, and not unable to judge this answer.
   if (!reply && !asking.was_late() && is_worth_waiting_out(reply.error()))
     error.retry_after = Duration();
-  turn.fail(std::move(error));
+  co_return std::unexpected(std::move(error));
+}
+
+net::Task<> ask_judge(Fleet& fleet, const Settings& settings, LiveTurn& live) {
+  TextTurn& turn = *live.text();
+  const JudgeOrder order{*turn.plan().guards.rules.judge, live, live.owner, turn.plan().priority};
+  const Result<Judgement> judgement =
+      co_await get_judgement(fleet, settings, order, live.judgements);
+  if (turn.is_over()) co_return;
+  if (judgement) {
+    turn.on_judgement(*judgement);
+  } else {
+    turn.fail(judgement.error());
+  }
 }
 
 }  // namespace tazuna

@@ -27,8 +27,7 @@ net::Task<Result<std::string>> InternalTurn::run(const Settings& settings, Durat
   watch_.run(true);
   std::optional<net::Alarm> deadline;
   deadline.emplace(fleet_.loop(), [&] {
-    if (const Duration left = timeout - (watch_.elapsed() - live_.waiting.elapsed());
-        left > Duration()) {
+    if (const Duration left = timeout - (watch_.elapsed() - live_.waited()); left > Duration()) {
       deadline->set(std::max(left, timeout / 10));
       return;
     }

@@ -16,6 +16,7 @@ struct Outcome {
   std::optional<Decisions> decisions = {};
   std::shared_ptr<const LiveTurn> live = {};
   bool was_delivered = false;
+  WaitLog delivery = {};            // what the reply waited for, after the engine's side had ended
   std::optional<Error> error = {};  // from outside the live turn: a refusal, or an exception
 };
 

@@ -16,15 +16,16 @@ namespace {
 
 TurnOwner owner_of(const Services& services, const Arrival& arrival) {
   const Profile& profile = arrival.profile();
-  const std::string& user = arrival.user.name;
+  const std::string& user = arrival.user.account;
   return {.id = arrival.id,
           .user = user,
           .key = arrival.key,
           .limits = profile.limits,
           .cache_salt = profile.shares_cache ? "" : hex(sha256(services.state.salt_secret + user)),
-          .trace_headers = arrival.trace_headers,
+          .trace_headers = arrival.trace().headers(),
           .arrived = arrival.at,
-          .cancel = arrival.cancel};
+          .cancel = arrival.cancel,
+          .path = arrival.path};
 }
 
 void log_opened_network(const Arrival& arrival, const Guards& guards) {
@@ -34,12 +35,13 @@ void log_opened_network(const Arrival& arrival, const Guards& guards) {
   LogLine("network tools were granted")
       .with("id", arrival.id)
       .with("user", arrival.user.name)
+      .with("end_user", arrival.user.end_user())
       .with("reason", network->reason)
       .info();
 }
 
 OffLoop off_loop_for(const Services& services, const Arrival& arrival) {
-  return {services.fleet.loop(), arrival.user.name, arrival.request->turns_in_reply};
+  return {services.fleet.loop(), arrival.user.account, arrival.request->turns_in_reply};
 }
 
 bool accepts_offer(const Services& services, const Arrival& arrival, const IntentReading& reading,
@@ -47,7 +49,7 @@ bool accepts_offer(const Services& services, const Arrival& arrival, const Inten
   const OwnWords& words = reading.words;
   return arrival.profile().tools.offers_web && words.answer_before != nullptr &&
          is_short_yes(words.prose) &&
-         was_offer(services.state.sessions, arrival.user.name, words.answer_before->text(),
+         was_offer(services.state.sessions, arrival.user.account, words.answer_before->text(),
                    now_unix_ms);
 }
 
@@ -61,7 +63,7 @@ net::Task<CacheKey> transcript_key(const Services& services, const Arrival& arri
                                    const Session& session) {
   const OffLoop off_loop = off_loop_for(services, arrival);
   co_return co_await off_loop.run_if_large(arrival.request->body_bytes(), [&] {
-    return SavedTranscripts::key_of({arrival.user.name, session.state()}, *arrival.request);
+    return SavedTranscripts::key_of({arrival.user.account, session.state()}, *arrival.request);
   });
 }
 
@@ -76,7 +78,7 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
     Transcript as_echoed = live.text()->transcript();
     as_echoed.answer = live.prompt.prefill + live.text()->shown_answer() + live.text()->web_offer();
     if (!live.text()->web_offer().empty()) {
-      keep_offer(services.state.sessions, arrival.user.name, as_echoed.answer, now);
+      keep_offer(services.state.sessions, arrival.user.account, as_echoed.answer, now);
     }
     session.remember(live.prompt, arrival.id, as_echoed, now);
     if (live.prompt.store == true) {
@@ -85,12 +87,12 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
       std::string reply =
           responses::writer(head)->whole({.answer = as_echoed.answer, .calls = as_echoed.calls},
                                          live.turn->finish(), live.turn->tally());
-      StoredResponses(services.state.sessions, arrival.user.name, now)
+      StoredResponses(services.state.sessions, arrival.user.account, now)
           .keep(live.prompt, arrival.id, as_echoed, std::move(reply),
                 arrival.profile().session.expire_after);
     }
     if (as_echoed.calls.empty()) return;
-    keep_for_loop(services.state.sessions, {arrival.user.name, reading.words.prose}, arrival.id,
+    keep_for_loop(services.state.sessions, {arrival.user.account, reading.words.prose}, arrival.id,
                   reading.consent, now);
   });
 }
@@ -119,7 +121,7 @@ net::Task<Admission> admit(const Services& services, const Arrival& arrival,
     if (settings.models.empty()) refusal = services.fleet.outage(settings).value_or(*refusal);
     co_return Admission{std::move(refusal)};
   }
-  const std::string& user = arrival.user.name;
+  const std::string& user = arrival.user.account;
   const Limits& limits = arrival.profile().limits;
   const auto caught_up = co_await services.sync.catch_up(
       user, arrival.id, limits,
@@ -141,7 +143,7 @@ net::Task<Result<Prompt>> make_prompt(const Services& services, const Arrival& a
   co_return co_await off_loop.run_if_large(
       arrival.request->body_bytes() + added_bytes, [&]() -> Result<Prompt> {
         Prompt prompt(*arrival.request);
-        const StoredResponses stored(services.state.sessions, arrival.user.name, now);
+        const StoredResponses stored(services.state.sessions, arrival.user.account, now);
         if (auto error = names_responses ? stored.add_to(prompt) : std::nullopt) {
           return std::unexpected(*std::move(error));
         }
@@ -158,7 +160,7 @@ net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arri
   IntentReading reading;
   const bool needs_model = co_await off_loop.run_if_large(prompt.bytes(), [&] {
     reading = IntentReading::of(*arrival.settings, prompt);
-    const UsersWords words{arrival.user.name, reading.words.prose};
+    const UsersWords words{arrival.user.account, reading.words.prose};
     const auto earlier = reading.words.is_later_round
                              ? consent_of_loop(services.state.sessions, words, prompt, now)
                              : std::nullopt;
@@ -175,7 +177,7 @@ net::Task<FoundIntent> read_intent(const Services& services, const Arrival& arri
 
   // Having no verdict lasts for a tool loop, but not for the same words typed again.
   Verdicts& verdicts = services.state.verdicts;
-  const UsersWords words{arrival.user.name, reading.words.prose};
+  const UsersWords words{arrival.user.account, reading.words.prose};
   const auto known = verdicts.find(words, now);
   if (known && (known->source == IntentSource::model || reading.words.is_later_round)) {
     reading.take_verdict(*arrival.settings, *known);
@@ -193,7 +195,7 @@ net::Task<Result<Planned>> plan(const Services& services, const Arrival& arrival
                                 const IntentReading& reading) {
   const OffLoop off_loop = off_loop_for(services, arrival);
   auto planned = co_await off_loop.run_if_large(prompt.bytes(), [&] {
-    return plan_turn(*arrival.settings, arrival.profile(), arrival.user.name, std::move(prompt),
+    return plan_turn(*arrival.settings, arrival.profile(), arrival.user.account, std::move(prompt),
                      reading);
   });
   if (!planned) co_return planned;
@@ -232,7 +234,7 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
   if (arrival.job) {
     saved = arrival.job->saved;
   } else if (admission.caught_up.may_have_transcript ||
-             state.transcripts.holds_any_of(arrival.user.name)) {
+             state.transcripts.holds_any_of(arrival.user.account)) {
     const CacheKey key = co_await transcript_key(services, arrival, session);
     if (admission.caught_up.may_have_transcript) co_await services.sync.fetch_transcript(key);
     if (!arrival.cancel.is_cancelled()) saved = state.transcripts.claim(key, now);
@@ -246,7 +248,7 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
   if (saved && live.text()) live.text()->resume(*saved, !arrival.job);
   if (fleet.size() == 1) co_return recalled;
 
-  recalled.prefix = Prefixes::key_of(arrival.user.name, arrival.session.id, live.prompt);
+  recalled.prefix = Prefixes::key_of(arrival.user.account, arrival.session.id, live.prompt);
   if (const auto name = state.prefixes.holder(*recalled.prefix, live.prompt, now)) {
     live.cached_on = &fleet[fleet.id_of(*name)];
   }

@@ -16,6 +16,9 @@ class ReplySink {
   ReplySink& operator=(const ReplySink&) = delete;
   virtual ~ReplySink() = default;
 
+  // Whether the time that relay() and finish() take beyond the turn's is a client's reading.
+  virtual bool has_own_reader() const { return false; }
+
   // What a client may like to know, before any of the reply.
   virtual void on_admission(const Admission& /*admission*/) {}
   virtual void on_plan(const Plan& /*plan*/) {}

@@ -41,6 +41,7 @@ net::Task<> RunningTurns::run(std::shared_ptr<LiveTurn> live, SharedSettings set
     live->turn->fail(report_internal_error(cause));
   }
   all_.erase(live->owner.id);
+  live->over_at = live->age();
   on_over();
   live->reply_wake.notify();
 }

@@ -28,7 +28,8 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
                                            ReplySink& sink, Outcome& outcome) {
   if (!arrival.request) co_return arrival.refusal;
 
-  Session session(services.state.sessions, arrival.user.name, arrival.profile(), arrival.session);
+  Session session(services.state.sessions, arrival.user.account, arrival.profile(),
+                  arrival.session);
   const Admission admission = co_await admit(services, arrival, session);
   sink.on_admission(admission);
   if (admission.refusal) co_return admission.refusal;
@@ -80,6 +81,9 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
                        [account, &live] { account->settle(live); });
   const bool has_client = co_await sink.relay(live);
   if (!has_client) arrival.cancel.cancel();
+  const auto reader = sink.has_own_reader() ? std::optional(WaitCause::slow_reader) : std::nullopt;
+  outcome.delivery.set_cause(reader, live.over_at.value_or(live.age()));
+  outcome.delivery.set_cause(std::nullopt, live.age());
   account->settle(live);
 
   // Before the reply's end, so that the client's next request finds what this one left.
@@ -90,6 +94,7 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
   }
   // The store may have told of tokens that other gateways served.
   if (live.turn->has_had_leg()) account->end_backlog_past_limits();
+  outcome.delivery.set_cause(reader, live.age());
   if (has_client) outcome.was_delivered = co_await sink.finish(live);
   co_return std::nullopt;
 }
@@ -107,8 +112,9 @@ net::Task<> serve_turn(const Services& services, const Arrival& arrival, ReplySi
   if (outcome.error) co_await sink.refuse(*outcome.error);
 
   if (arrival.job && is_put_off(outcome)) co_return;
-  const LedgerRow row = ledger_row(arrival, std::move(outcome), services.clock.now());
-  for (const TurnObserver& observe : services.observers) observe(row, *arrival.settings);
+  const std::shared_ptr<const LiveTurn> live = outcome.live;
+  services.recorder.record(ledger_row(arrival, std::move(outcome), services.clock.now()), arrival,
+                           live);
 }
 
 }  // namespace tazuna

@@ -7,7 +7,7 @@ namespace tazuna {
 TurnAccount::TurnAccount(const Services& services, const Arrival& arrival,
                          std::int64_t admitted_unix_ms)
     : services_(services),
-      user_(arrival.user.name),
+      user_(arrival.user.account),
       turn_id_(arrival.id),
       limits_(arrival.profile().limits),
       admitted_unix_ms_(admitted_unix_ms),
@@ -28,7 +28,8 @@ void TurnAccount::settle(const LiveTurn& live) {
       (is_job_ && turn.is_put_off())) {
     refund();
   } else if (turn.has_had_leg()) {
-    services_.state.quotas.charge(user_, turn.tally().served_tokens(), services_.clock.unix_ms());
+    services_.state.quotas.charge(user_, limits_, turn.tally().served_tokens(),
+                                  services_.clock.unix_ms());
     end_backlog_past_limits();
   }
 }
@@ -41,9 +42,11 @@ void TurnAccount::end_backlog_past_limits() const {
   if (!is_out_of_room && !quotas.check_tokens(user_, limits_, now)) return;
 
   services_.turns.end_waiting([&](const LiveTurn& other) -> std::optional<Error> {
-    if (other.owner.user != user_ || other.turn->has_had_leg()) return std::nullopt;
-    if (is_out_of_room) return out_of_memory_budget();
-    return quotas.check_tokens(user_, other.owner.limits, now);
+    if (other.turn->has_had_leg()) return std::nullopt;
+    const bool is_own = other.owner.user == user_;
+    if (is_own && is_out_of_room) return out_of_memory_budget();
+    if (!is_own && !limits_.team) return std::nullopt;
+    return quotas.check_tokens(other.owner.user, other.owner.limits, now);
   });
 }
 

@@ -19,7 +19,7 @@ class TurnAccount {
   void refund() const;
   // Once the turn is over. Only the first call counts.
   void settle(const LiveTurn& live);
-  // Refuses the user's turns that have yet to begin, if they are out of tokens or memory.
+  // Refuses the turns that have yet to begin, of a user or team that is out of tokens or memory.
   void end_backlog_past_limits() const;
 
  private:

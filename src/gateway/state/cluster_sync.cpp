@@ -15,18 +15,21 @@ constexpr Duration refresh_period = std::chrono::seconds(1);
 struct UserNews {
   std::vector<Sessions::Change> memories;
   bool has_transcript = false;
-  std::optional<PeerUsage> peer_usage = {};
+  std::vector<DayUsage> peer_tokens = {};
+  std::optional<PeerRequests> peer_requests = {};
 };
 
 Stored<UserNews> news_for(Database& database, const CountedRequest& admission,
-                          std::int64_t revision, bool has_limits) {
+                          std::int64_t revision, std::span<const std::string> accounts) {
   auto memories = memories_after(database, admission.user, revision);
   if (!memories) return std::unexpected(memories.error());
   const auto has = has_transcript(database, admission.user);
   if (!has) return std::unexpected(has.error());
   UserNews news{*std::move(memories), *has};
-  if (!has_limits) return news;
-  if (const auto peer_usage = count_admission(database, admission)) news.peer_usage = *peer_usage;
+  news.peer_tokens =
+      tokens_of_peers(database, admission.gateway, accounts).value_or(news.peer_tokens);
+  if (!admission.requests_per_minute) return news;
+  if (const auto requests = count_admission(database, admission)) news.peer_requests = *requests;
   return news;
 }
 
@@ -83,7 +86,8 @@ net::Task<bool> ClusterSync::look_up(Duration max_wait, Work work, Apply apply) 
 
 net::Task<StateSync::CaughtUp> ClusterSync::catch_up(std::string user, std::string turn_id,
                                                      Limits limits, bool has_history) {
-  if (limits.tokens_per_day) users_with_quota_.insert(user);
+  const std::vector<std::string> accounts = accounts_with_quota(user, limits);
+  accounts_with_quota_.insert(accounts.begin(), accounts.end());
   // A history with unsaved exchanges can be read only once the store has merged them.
   bool is_saved = true;
   if (has_history && state_.sessions.has_unsaved_history()) is_saved = co_await publish({}, true);
@@ -93,17 +97,17 @@ net::Task<StateSync::CaughtUp> ClusterSync::catch_up(std::string user, std::stri
   const CountedRequest admission{state_.gateway, user, std::move(turn_id),
                                  limits.requests_per_minute, loop_.clock().unix_ms()};
   const std::int64_t revision = state_.sessions.revision(user);
-  const bool has_limits = limits.requests_per_minute || limits.tokens_per_day;
   const auto has_transcript = std::make_shared<bool>(false);
   const bool is_read = co_await look_up(
       max_wait,
-      [=](Database& database) { return news_for(database, admission, revision, has_limits); },
+      [=](Database& database) { return news_for(database, admission, revision, accounts); },
       [this, user, has_transcript](const Stored<UserNews>& news) {
         if (!news) return;
         for (const Sessions::Change& memory : news->memories) {
           if (!being_saved_.contains(memory.key)) state_.sessions.restore(memory);
         }
-        if (news->peer_usage) state_.quotas.set_peer_usage(user, *news->peer_usage);
+        for (const DayUsage& day : news->peer_tokens) state_.quotas.raise_peer_tokens(day);
+        if (news->peer_requests) state_.quotas.set_peer_requests(user, *news->peer_requests);
         *has_transcript = news->has_transcript;
       });
   co_return CaughtUp{*has_transcript, is_saved && is_read};
@@ -142,20 +146,18 @@ net::Task<bool> ClusterSync::publish(std::optional<Saved> saved, bool has_histor
     co_return true;
 
   for (const Sessions::Change& memory : changes->memories) being_saved_.insert(memory.key);
-  PeerDays peer_days = changes->usage;
-  std::erase_if(peer_days, [&](const auto& it) { return !users_with_quota_.contains(it.first); });
+  std::vector<std::string> accounts;
+  for (const DayUsage& day : changes->usage) {
+    if (accounts_with_quota_.contains(day.account)) accounts.push_back(day.account);
+  }
   const std::optional<CacheKey> key = saved ? std::optional(saved->key) : std::nullopt;
   const std::int64_t failures_before = failed_saves_;
   const bool is_saved = co_await look_up(
       max_wait,
-      [changes, now, saved = std::move(saved),
-       peer_days](Database& database) mutable -> Stored<PeerDays> {
+      [changes, now, saved = std::move(saved), accounts](Database& database) -> Stored<PeerDays> {
         const Stored<> done = save_together(database, *changes, saved, now);
         if (!done) return std::unexpected(done.error());
-        for (auto& [user, day] : peer_days) {
-          day.tokens = tokens_of_peers(database, changes->gateway, user, day.unix_day).value_or(0);
-        }
-        return peer_days;
+        return tokens_of_peers(database, changes->gateway, accounts).value_or(PeerDays());
       },
       [this, changes, key](const Stored<PeerDays>& result) {
         if (result && key) state_.transcripts.drop(*key);
@@ -170,11 +172,11 @@ void ClusterSync::on_saved(const Changes& changes, const Stored<PeerDays>& resul
     if (!result) state_.sessions.put_back(memory);
   }
   if (result) {
-    for (const auto& [user, day] : *result) state_.quotas.raise_peer_tokens(user, day);
+    for (const DayUsage& day : *result) state_.quotas.raise_peer_tokens(day);
     return;
   }
   ++failed_saves_;
-  for (const auto& [user, day] : changes.usage) state_.quotas.mark_changed(user);
+  for (const DayUsage& day : changes.usage) state_.quotas.mark_changed(day);
 }
 
 net::Task<> ClusterSync::publish_what_is_left() {

@@ -29,7 +29,7 @@ class ClusterSync final : public StateSync {
   void stop() override { refresh_alarm_.reset(); }
 
  private:
-  using PeerDays = std::vector<std::pair<std::string, DayUsage>>;
+  using PeerDays = std::vector<DayUsage>;
 
   // `work` runs on the store's thread, and `apply` gets its result on the loop, however late.
   // Returns whether the result was in time, and no error.
@@ -49,7 +49,7 @@ class ClusterSync final : public StateSync {
   Duration silent_since_ = {};  // while a look-up is open
   std::multiset<CacheKey> being_saved_;
   std::int64_t failed_saves_ = 0;
-  std::set<std::string> users_with_quota_;
+  std::set<std::string> accounts_with_quota_;
   std::optional<net::Alarm> refresh_alarm_;
 };
 

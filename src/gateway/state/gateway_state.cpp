@@ -1,5 +1,6 @@
 #include "gateway/state/gateway_state.hpp"
 
+#include "base/util/account.hpp"
 #include "base/util/random.hpp"
 #include "io/store/files.hpp"
 #include "io/store/ledger.hpp"
@@ -48,18 +49,18 @@ Changes::Changes(GatewayState& state, std::int64_t now_unix_ms)
 
 Stored<> Changes::save(Database& database) const {
   Stored<> done = save_memories(database, memories);
-  for (const auto& [user, day] : usage) {
-    if (done) done = save_usage(database, gateway, user, day);
+  for (const DayUsage& day : usage) {
+    if (done) done = save_usage(database, gateway, day);
   }
   return done;
 }
 
-Stored<GatewayState> load_state(Database& database, bool is_shared, std::int64_t now_unix_ms) {
+Stored<GatewayState> load_state(Database& database, bool is_shared) {
   GatewayState state;
   state.gateway = random_hex(gateway_name_bytes);
   state.is_shared = is_shared;
   Stored<> loaded = load_memories(database, state.sessions);
-  if (loaded) loaded = load_usage(database, state.quotas, now_unix_ms);
+  if (loaded) loaded = load_usage(database, state.quotas);
   if (loaded && !is_shared) loaded = take_transcripts(database, state.transcripts);
   if (!loaded) return std::unexpected(loaded.error());
 
@@ -99,9 +100,11 @@ StateWriter::~StateWriter() {
 void StateWriter::forget(const std::string& user) {
   state_.sessions.forget(user);
   state_.learner.forget(user);
-  std::erase_if(state_.unsaved, [&](const Observation& it) { return it.key.user == user; });
+  std::erase_if(state_.unsaved,
+                [&](const Observation& it) { return belongs_to(it.key.user, user); });
   state_.calibration.forget(user);
-  std::erase_if(state_.unsaved_trials, [&](const TriedTurn& it) { return it.key.user == user; });
+  std::erase_if(state_.unsaved_trials,
+                [&](const TriedTurn& it) { return belongs_to(it.key.user, user); });
   state_.transcripts.forget(user);
   state_.verdicts.forget(user);
   // Again, since a save may have come after the operator's command.

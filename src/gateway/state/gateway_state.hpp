@@ -44,10 +44,10 @@ struct Changes {
 
   std::string gateway;
   std::vector<Sessions::Change> memories;
-  std::vector<std::pair<std::string, DayUsage>> usage;
+  std::vector<DayUsage> usage;
 };
 
-Stored<GatewayState> load_state(Database& database, bool is_shared, std::int64_t now_unix_ms);
+Stored<GatewayState> load_state(Database& database, bool is_shared);
 
 // Lets things expire and writes changes to the store, twice a second and once more at its end.
 class StateWriter {
@@ -58,6 +58,7 @@ class StateWriter {
   ~StateWriter();
 
   void keep_ledger_for(Duration time) { ledger_keep_ = time; }
+  // With their end users.
   void forget(const std::string& user);
 
  private:

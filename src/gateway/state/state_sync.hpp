@@ -29,7 +29,7 @@ class StateSync {
   };
 
   // Before a turn is admitted: the user's sessions and counts. A turn with a kept history waits
-  // longer for the store than others, here and in publish().
+  // longer for the store than others, here and in publish(). With no `turn_id` it only looks.
   virtual net::Task<CaughtUp> catch_up(std::string user, std::string turn_id, Limits limits,
                                        bool has_history);
   virtual void refund(const std::string& /*user*/, const std::string& /*turn_id*/) {}

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/util/account.hpp"
+
 namespace tazuna {
 namespace {
 
@@ -125,23 +127,30 @@ void delete_batch(Statements& sql, Batch batch, std::int64_t now_unix_ms) {
 
 Report report_batches(Statements& sql) {
   using enum Report::Kind;
-  return {{{"id", text},
-           {"user", text},
-           {"endpoint", text},
-           {"status", text},
-           {"total"},
-           {"completed"},
-           {"failed"},
-           {"running"},
-           {"created", time},
-           {"ended", time}},
-          sql.run(fmt::format(R"sql(
+  Report report{{{"id", text},
+                 {"user", text},
+                 {"endpoint", text},
+                 {"status", text},
+                 {"total"},
+                 {"completed"},
+                 {"failed"},
+                 {"running"},
+                 {"created", time},
+                 {"ended", time},
+                 {"end_user", optional_text}},
+                sql.run(fmt::format(R"sql(
               SELECT id, username, endpoint, status, lines, completed, failed,
                      (SELECT count(*) FROM open_lines WHERE batch_id = id AND gateway != ''),
                      created_unix_ms, ended_unix_ms
               FROM batches WHERE {} ORDER BY status = 'in_progress' DESC, id DESC LIMIT ?)sql",
-                              id_is_of_batch),
-                  {max_reported_batches})};
+                                    id_is_of_batch),
+                        {max_reported_batches})};
+  for (Report::Row& row : report.rows) {
+    const std::string account = row[1];
+    row[1] = user_in(account);
+    row.emplace_back(end_user_in(account));
+  }
+  return report;
 }
 
 }  // namespace tazuna

@@ -91,6 +91,11 @@ class Database {
   std::unique_ptr<Driver> driver_;
 };
 
+// As belongs_to() in account.hpp, with the owner as ?1. A space is the character after the
+// separator.
+inline constexpr std::string_view belongs_to_account =
+    "(username = ?1 OR username > ?1 || '\x1f' AND username < ?1 || ' ')";
+
 inline std::int64_t number_in(std::string_view cell) {
   return parse_integer(cell).value_or(0);
 }

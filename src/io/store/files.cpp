@@ -141,8 +141,10 @@ std::vector<FileLine> lines_from(Statements& sql, std::string_view id, std::int6
 
 Stored<> purge_files(Database& database, std::string_view user, std::int64_t now_unix_ms) {
   while (true) {
-    const auto left = database.query(
-        "SELECT 1 FROM files WHERE username = ? AND expires_unix_ms = 0 LIMIT 1", {user});
+    const auto left =
+        database.query(fmt::format("SELECT 1 FROM files WHERE {} AND expires_unix_ms = 0 LIMIT 1",
+                                   belongs_to_account),
+                       {user});
     if (!left) return std::unexpected(left.error());
     if (left->empty()) return {};
     if (auto done = database.transaction([&] { return prune_files(database, now_unix_ms); }); !done)

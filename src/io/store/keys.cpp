@@ -1,5 +1,7 @@
 #include "io/store/keys.hpp"
 
+#include <algorithm>
+
 #include "io/store/notices.hpp"
 
 namespace tazuna {
@@ -38,6 +40,35 @@ Stored<bool> revoke_key(Database& database, const std::string& id, const std::st
   return exists;
 }
 
+Stored<Result<Key>> change_profile(Database& database, const Settings& settings,
+                                   const KeyChange& change, std::int64_t now_unix_ms) {
+  const auto keys = list_keys(database);
+  if (!keys) return std::unexpected(keys.error());
+  const auto found = std::ranges::find(*keys, change.id, &Key::id);
+  // The id is not repeated, since it may be the key itself.
+  if (found == keys->end() || found->state(now_unix_ms) != KeyState::active) {
+    return Result<Key>(std::unexpected(
+        Error{ErrorCode::not_found,
+              "No key with this id is in use. The list of keys gives their ids and states."}));
+  }
+  Key key = *found;
+  key.user.profile = change.profile;
+  if (auto mistake = check_profile(settings, key.user)) {
+    return Result<Key>(std::unexpected(*std::move(mistake)));
+  }
+  const auto update = [&] {
+    Stored<> kept =
+        database.change("UPDATE keys SET profile = ? WHERE id = ?", {change.profile, change.id});
+    if (!kept) return kept;
+    return post_notice(database,
+                       {Notice::Kind::key_changed, key.user.name, change.id, change.source},
+                       now_unix_ms);
+  };
+  const Stored<> done = database.transaction(update, Database::Transaction::durable);
+  if (!done) return std::unexpected(done.error());
+  return key;
+}
+
 Stored<std::vector<Key>> list_keys(Database& database) {
   const auto rows = database.query(
       "SELECT sha256, username, profile, created_unix_ms, expires_unix_ms, revoked_unix_ms "
@@ -54,7 +85,7 @@ Stored<std::vector<Key>> list_keys(Database& database) {
   return keys;
 }
 
-Stored<Report> report_keys(Database& database, std::int64_t now_unix_ms) {
+Stored<Report> report_keys(Database& database, const Settings* settings, std::int64_t now_unix_ms) {
   const auto keys = list_keys(database);
   if (!keys) return std::unexpected(keys.error());
   using enum Report::Kind;
@@ -67,10 +98,10 @@ Stored<Report> report_keys(Database& database, std::int64_t now_unix_ms) {
                  {"revoked", time}}};
   const auto cell = [](std::optional<std::int64_t> it) { return it ? std::to_string(*it) : ""; };
   for (const Key& key : *keys) {
+    const KeyState state = settings ? key.state(*settings, now_unix_ms) : key.state(now_unix_ms);
     report.rows.push_back({key.id(), key.user.name, key.user.profile,
-                           std::string(key_state_names.of(key.state(now_unix_ms))),
-                           cell(key.created_unix_ms), cell(key.expires_unix_ms),
-                           cell(key.revoked_unix_ms)});
+                           std::string(key_state_names.of(state)), cell(key.created_unix_ms),
+                           cell(key.expires_unix_ms), cell(key.revoked_unix_ms)});
   }
   return report;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/util/account.hpp"
 #include "io/store/totals.hpp"
 
 namespace tazuna {
@@ -22,8 +23,9 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
               error, prompt_tokens, thinking_tokens, answer_tokens, resumed_tokens, saved_tokens,
               first_grant, ceiling, extensions, thinking_reason, thought_end, redactions, waited_ms,
               first_token_ms, took_ms, legs, internal, intent, withheld_tools, decisions,
-              generated_tokens, cached_tokens, reread_tokens, ceiling_reason, early_exit)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+              generated_tokens, cached_tokens, reread_tokens, ceiling_reason, early_exit, end_user,
+              team, waits, observed, estimated)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING RETURNING 1)sql",
       {row.id,
@@ -60,7 +62,25 @@ Stored<std::vector<Database::Row>> insert_row(Database& database, const LedgerRo
        tally.cached_tokens,
        tally.reread_tokens,
        tally.ceiling_reason ? ceiling_reason_names.of(*tally.ceiling_reason) : "",
-       tally.early_exit ? to_json(*tally.early_exit) : "null"});
+       tally.early_exit ? to_json(*tally.early_exit) : "null",
+       row.end_user,
+       row.team,
+       to_json(row.waits),
+       to_json(row.observed),
+       tally.is_estimated ? "true" : "false"});
+}
+
+// These can hold a user's words, so they are kept by account, for `forget`.
+Stored<> insert_texts(Database& database, const LedgerRow& row) {
+  const std::string account = account_of(row.user, row.end_user);
+  Stored<> done;
+  if (!row.error_message.empty()) {
+    done = database.change("INSERT INTO error_messages VALUES (?, ?, ?)",
+                           {row.id, account, row.error_message});
+  }
+  if (!done || !row.text) return done;
+  return database.change("INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
+                         {row.id, account, row.text->request, row.text->thought, row.text->answer});
 }
 
 }  // namespace
@@ -77,18 +97,14 @@ Stored<> insert_rows(Database& database, std::span<const LedgerRow> rows) {
     if (!inserted) return std::unexpected(inserted.error());
     if (inserted->empty()) continue;
     fresh.push_back(&row);
-    if (!row.text) continue;
-    Stored<> done =
-        database.change("INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
-                        {row.id, row.user, row.text->request, row.text->thought, row.text->answer});
-    if (!done) return done;
+    if (auto done = insert_texts(database, row); !done) return done;
   }
   return add_to_totals(database, fresh);
 }
 
 Stored<> prune_ledger(Database& database, Duration keep, std::int64_t now_unix_ms) {
   const std::int64_t oldest = now_unix_ms - keep.count();
-  for (const char* table : {"ledger", "texts"}) {
+  for (const char* table : {"ledger", "texts", "error_messages"}) {
     Stored<> done = database.change(
         fmt::format("DELETE FROM {0} WHERE id IN (SELECT id FROM {0} WHERE id < ? LIMIT ?)", table),
         {id_prefix(oldest), max_pruned_at_once});

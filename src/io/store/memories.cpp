@@ -1,5 +1,7 @@
 #include "io/store/memories.hpp"
 
+#include <fmt/core.h>
+
 #include "core/session/history.hpp"
 
 namespace tazuna {
@@ -122,16 +124,16 @@ Stored<> take_transcripts(Database& database, SavedTranscripts& kept) {
 
 Stored<std::size_t> forget_user(Database& database, std::string_view user) {
   // Their lines go bit by bit, since they can be gigabytes.
-  const auto files = database.query(
-      "UPDATE files SET expires_unix_ms = 0, filename = '', findings = '' WHERE username = ? "
-      "RETURNING 1",
-      {user});
+  const auto files =
+      database.query("UPDATE files SET expires_unix_ms = 0, filename = '', findings = '' WHERE " +
+                         std::string(belongs_to_account) + " RETURNING 1",
+                     {user});
   if (!files) return std::unexpected(files.error());
   std::size_t count = files->size();
-  for (const std::string table :
-       {"memories", "lengths", "audits", "transcripts", "texts", "batches", "open_lines"}) {
-    const auto rows =
-        database.query("DELETE FROM " + table + " WHERE username = ? RETURNING 1", {user});
+  for (const std::string table : {"memories", "lengths", "audits", "transcripts", "texts",
+                                  "error_messages", "batches", "open_lines"}) {
+    const auto rows = database.query(
+        fmt::format("DELETE FROM {} WHERE {} RETURNING 1", table, belongs_to_account), {user});
     if (!rows) return std::unexpected(rows.error());
     count += rows->size();
   }

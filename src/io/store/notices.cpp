@@ -3,8 +3,8 @@
 namespace tazuna {
 namespace {
 
-constexpr EnumNames<Notice::Kind, 3> notice_names = {
-    {"key_created", "key_revoked", "user_forgotten"}};
+constexpr EnumNames<Notice::Kind, 5> notice_names = {
+    {"key_created", "key_revoked", "user_forgotten", "key_changed", "turn_cancelled"}};
 
 }  // namespace
 

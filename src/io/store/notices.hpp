@@ -11,10 +11,16 @@ namespace tazuna {
 
 // A change by an operator, which a running gateway must follow and log.
 struct Notice {
-  enum class Kind : std::uint8_t { key_created, key_revoked, user_forgotten };
+  enum class Kind : std::uint8_t {
+    key_created,
+    key_revoked,
+    user_forgotten,
+    key_changed,
+    turn_cancelled
+  };
   Kind kind;
   std::string user;
-  std::string key_id = {};
+  std::string key_id = {};  // or a turn's id
   std::string source = {};  // where the operator acted
   std::int64_t id = 0;
 };

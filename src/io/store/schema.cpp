@@ -10,7 +10,8 @@
 namespace tazuna {
 namespace {
 
-// Add to the end. A step that was released never changes.
+// Add to the end. A step that was released never changes. A step only adds, since gateways of the
+// release before go on writing while a cluster is upgraded.
 constexpr std::array all_steps = {
     R"sql(
       CREATE TABLE ledger (
@@ -266,6 +267,90 @@ constexpr std::array all_steps = {
       CREATE TABLE holders (
         gateway TEXT PRIMARY KEY,
         beat INTEGER NOT NULL
+      ) STRICT;
+    )sql",
+    // In older totals, it is unknown how many turns were preempted or stopped.
+    R"sql(
+      ALTER TABLE ledger ADD end_user TEXT NOT NULL DEFAULT '';
+      ALTER TABLE ledger ADD team TEXT NOT NULL DEFAULT '';
+      ALTER TABLE ledger ADD waits TEXT NOT NULL DEFAULT 'null';
+      ALTER TABLE ledger ADD observed TEXT NOT NULL DEFAULT '[]';
+      ALTER TABLE ledger ADD estimated TEXT NOT NULL DEFAULT 'null';
+
+      ALTER TABLE totals ADD observed INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD estimated INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE totals ADD preempted INTEGER;
+      ALTER TABLE totals ADD stops INTEGER;
+      ALTER TABLE totals ADD stopped_tokens INTEGER;
+
+      CREATE TABLE member_totals (
+        span_ms INTEGER NOT NULL,
+        start_unix_ms INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        model TEXT NOT NULL,
+        client TEXT NOT NULL,
+        status TEXT NOT NULL,
+        error TEXT NOT NULL,
+        thought_end TEXT NOT NULL,
+        requests INTEGER NOT NULL,
+        prompt_tokens INTEGER NOT NULL,
+        thinking_tokens INTEGER NOT NULL,
+        answer_tokens INTEGER NOT NULL,
+        resumes INTEGER NOT NULL,
+        saved_tokens INTEGER NOT NULL,
+        waited_ms INTEGER NOT NULL,
+        max_waited_ms INTEGER NOT NULL,
+        max_took_ms INTEGER NOT NULL,
+        first_id TEXT NOT NULL,
+        last_id TEXT NOT NULL,
+        generated_tokens INTEGER NOT NULL,
+        cached_tokens INTEGER,
+        reread_tokens INTEGER,
+        trial_tokens INTEGER NOT NULL,
+        early_exit_tokens INTEGER NOT NULL,
+        audited_stops INTEGER NOT NULL,
+        changed_answers INTEGER NOT NULL,
+        would_save_tokens INTEGER NOT NULL,
+        observed INTEGER NOT NULL,
+        estimated INTEGER NOT NULL,
+        preempted INTEGER,
+        stops INTEGER,
+        stopped_tokens INTEGER,
+        end_user TEXT NOT NULL,
+        team TEXT NOT NULL,
+        PRIMARY KEY (span_ms, start_unix_ms, username, profile, model, client, status, error,
+                     thought_end, end_user, team)
+      ) STRICT, WITHOUT ROWID;
+
+      CREATE TABLE ceiling_totals (
+        span_ms INTEGER NOT NULL,
+        start_unix_ms INTEGER NOT NULL,
+        username TEXT NOT NULL,
+        end_user TEXT NOT NULL,
+        profile TEXT NOT NULL,
+        model TEXT NOT NULL,
+        thinking_max INTEGER NOT NULL,
+        context_size INTEGER NOT NULL,
+        bin INTEGER NOT NULL,
+        ceiling_reason TEXT NOT NULL,
+        thoughts INTEGER NOT NULL,
+        tokens INTEGER NOT NULL,
+        last_id TEXT NOT NULL,
+        PRIMARY KEY (span_ms, start_unix_ms, username, end_user, profile, model, thinking_max,
+                     context_size, bin, ceiling_reason)
+      ) STRICT, WITHOUT ROWID;
+
+      CREATE TABLE error_messages (
+        id TEXT PRIMARY KEY,
+        username TEXT NOT NULL,
+        message TEXT NOT NULL
+      ) STRICT;
+
+      CREATE TABLE gateways (
+        gateway TEXT PRIMARY KEY,
+        written_unix_ms INTEGER NOT NULL,
+        open_turns TEXT NOT NULL
       ) STRICT;
     )sql",
 };

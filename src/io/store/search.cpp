@@ -55,16 +55,24 @@ const Report& ledger_report() {
                              {"cached_tokens"},
                              {"reread_tokens"},
                              {"ceiling_reason", optional_text},
-                             {"early_exit", json}}};
+                             {"early_exit", json},
+                             {"end_user", optional_text},
+                             {"team", optional_text},
+                             {"waits", json},
+                             {"observed", json},
+                             {"estimated", json},
+                             {"error_message", optional_text}}};
   return empty;
 }
 
 std::string select_rows(std::string_view condition) {
   std::string columns;
   for (const auto& [name, kind] : ledger_report().columns) {
-    columns +=
-        fmt::format("{}{}{}", columns.empty() ? "" : ", ", name == "user" ? "username" : name,
-                    kind == Report::Kind::time ? "_unix_ms" : "");
+    std::string_view source = name == "user" ? "username" : name;
+    if (name == "error_message")
+      source = "(SELECT message FROM error_messages WHERE id = ledger.id)";
+    columns += fmt::format("{}{}{}", columns.empty() ? "" : ", ", source,
+                           kind == Report::Kind::time ? "_unix_ms" : "");
   }
   return fmt::format("SELECT {} FROM ledger WHERE {}", columns, condition);
 }
@@ -77,10 +85,42 @@ Stored<Report> as_report(Report report, Stored<std::vector<Database::Row>> rows)
 
 // Both hold for a ledger row and for its totals.
 constexpr std::string_view has_fields =
-    "?1 IN ('', username) AND ?2 IN ('', model) AND ?3 IN ('', status) AND ?4 IN ('', thought_end)";
+    "?1 IN ('', username) AND ?2 IN ('', model) AND ?3 IN ('', status) AND ?4 IN ('', thought_end) "
+    "AND ?13 IN ('', end_user) AND ?14 IN ('', team)";
 constexpr std::string_view has_words =
-    "(?5 = '' OR lower(username || ' ' || model || ' ' || client || ' ' || error) LIKE ?5 ESCAPE "
+    "(?5 = '' OR lower(username || ' ' || end_user || ' ' || model || ' ' || client || ' ' || "
+    "error) LIKE ?5 ESCAPE "
     "'!')";
+
+// The totals' condition may hold for more than the rows' does, but never for less.
+struct EventCondition {
+  std::string_view of_row;
+  std::string_view of_totals;
+};
+
+EventCondition condition_of(std::optional<TurnEvent> event) {
+  constexpr std::string_view closed = "thought_end IN ('ceiling', 'busy', 'unfinished')";
+  if (!event) return {"TRUE", "TRUE"};
+  switch (*event) {
+    case TurnEvent::observed: return {"observed <> '[]'", "observed > 0"};
+    case TurnEvent::resumed: return {"saved_tokens > 0", "resumes > 0"};
+    case TurnEvent::preempted:
+      return {R"(legs LIKE '%"end":"preempted"%')", "coalesce(preempted, 1) > 0"};
+    case TurnEvent::closed: return {closed, closed};
+    case TurnEvent::stopped:
+      return {R"(status = 'cancelled' AND legs LIKE '%"end":"cancelled"%')",
+              "status = 'cancelled'"};
+  }
+  std::unreachable();
+}
+
+// Words can be part of an end user's name, which only one table has.
+std::string totals_to_search(const Search& search) {
+  const std::string_view one = totals_for({.end_user = search.end_user, .team = search.team});
+  if (search.words.empty()) return std::string(one);
+  return fmt::format("(SELECT * FROM {} UNION ALL SELECT * FROM member_totals) AS both_totals",
+                     one);
+}
 
 std::string as_like_pattern(std::string_view words) {
   std::string pattern;
@@ -103,14 +143,15 @@ Stored<std::vector<Database::Row>> rows_where(Database& database, std::string_vi
                                               const Search& search, const Stretch& stretch,
                                               std::int64_t limit) {
   return database.query(
-      select_rows(
-          fmt::format("{} AND {} AND took_ms > ?6 AND id || '' < ?7 AND arrived_unix_ms >= ?8 "
-                      "AND arrived_unix_ms < ?9 ORDER BY id DESC LIMIT ?12",
-                      condition, has_fields)),
+      select_rows(fmt::format(
+          "{} AND {} AND {} AND took_ms > ?6 AND id || '' < ?7 AND arrived_unix_ms >= ?8 "
+          "AND arrived_unix_ms < ?9 ORDER BY id DESC LIMIT ?12",
+          condition, has_fields, condition_of(search.event).of_row)),
       {search.user, search.model, search.status, search.thought_end, search.words,
        search.slower_than_ms, search.before_id,
        std::max(stretch.start_unix_ms, search.since_unix_ms), stretch.end_unix_ms, stretch.first_id,
-       std::min<std::string_view>(stretch.last_id, search.before_id), limit});
+       std::min<std::string_view>(stretch.last_id, search.before_id), limit, search.end_user,
+       search.team});
 }
 
 // Adds a stretch's matches to `rows`. The totals say which of its days hold one, and then which of
@@ -129,16 +170,17 @@ Stored<> collect(Database& database, const Search& search, const Stretch& stretc
   const std::int64_t span = finer_spans.front().count();
   for (std::int64_t end = stretch.end_unix_ms; wanted() > 0;) {
     const auto parts = database.query(
-        fmt::format(R"sql(SELECT start_unix_ms, min(first_id), max(last_id) FROM totals
+        fmt::format(R"sql(SELECT start_unix_ms, min(first_id), max(last_id) FROM {}
                           WHERE span_ms = ?8 AND start_unix_ms >= ?9 AND start_unix_ms < ?10
-                            AND last_id >= ?12 AND first_id <= ?13 AND first_id < ?7
-                            AND max_took_ms > ?6 AND {} AND {}
+                            AND last_id >= ?12 AND first_id <= ?15 AND first_id < ?7
+                            AND max_took_ms > ?6 AND {} AND {} AND {}
                           GROUP BY 1 ORDER BY 1 DESC LIMIT ?11)sql",
-                    has_fields, has_words),
+                    totals_to_search(search), has_fields, has_words,
+                    condition_of(search.event).of_totals),
         {search.user, search.model, search.status, search.thought_end, search.words,
          search.slower_than_ms, search.before_id, span,
          std::max(stretch.start_unix_ms, search.since_unix_ms - span + 1), end, parts_at_once,
-         stretch.first_id, stretch.last_id});
+         stretch.first_id, search.end_user, search.team, stretch.last_id});
     if (!parts) return std::unexpected(parts.error());
     for (const Database::Row& part : *parts) {
       end = number_in(part[0]);
@@ -152,15 +194,21 @@ Stored<> collect(Database& database, const Search& search, const Stretch& stretc
 }
 
 std::optional<std::string> set_parameter(Search& search, std::string_view name,
-                                         const std::string& value, std::int64_t now_unix_ms) {
-  if (name == "since" || name == "slower_than") {
+                                         const std::string& value, std::int64_t now_unix_ms,
+                                         const TimeZone& zone) {
+  if (name == "since" || name == "period" || name == "slower_than") {
     const auto duration = parse_duration(value);
     if (!duration) return duration.error();
     if (name == "since") search.since_unix_ms = now_unix_ms - duration->count();
+    if (name == "period") search.since_unix_ms = Period(*duration, now_unix_ms, zone).start_unix_ms;
     if (name == "slower_than") search.slower_than_ms = duration->count();
   }
   if (name == "search" && value.size() > max_search_bytes) {
     return fmt::format("must be at most {} bytes", max_search_bytes);
+  }
+  if (name == "event") {
+    search.event = turn_event_names.find(value);
+    if (!search.event) return suggest(value, names_of(turn_event_names));
   }
   if (name == "status" && !status_names.find(value)) return suggest(value, names_of(status_names));
   if (name == "thought_end" && !thought_end_names.find(value)) {
@@ -171,18 +219,33 @@ std::optional<std::string> set_parameter(Search& search, std::string_view name,
 
 }  // namespace
 
+std::string trim_typed(std::string_view text) {
+  static const Pattern blanks(R"(\A[\s\p{Z}]+|[\s\p{Z}]+\z)");
+  return blanks.replace_all(std::string(text), "");
+}
+
+std::string as_turn_id(std::string_view text) {
+  static const Pattern reply_id(R"(\A[a-z_]+[-_]([0-9a-f]{24})\z)");
+  return reply_id.replace_all(std::string(text), R"(\1)");
+}
+
 Result<Search> Search::parse(const ByName<std::string>& parameters, bool is_export,
-                             std::int64_t now_unix_ms) {
+                             std::int64_t now_unix_ms, const TimeZone& zone) {
   const auto get = [&](std::string_view name) {
     const auto found = parameters.find(name);
-    return found == parameters.end() ? std::string() : found->second;
+    return found == parameters.end() ? std::string() : trim_typed(found->second);
   };
-  Search search{
-      get("user"),  get("model"), get("status"), get("thought_end"), lowercase(trim(get("search"))),
-      get("before")};
+  Search search{.user = get("user"),
+                .model = get("model"),
+                .status = get("status"),
+                .thought_end = get("thought_end"),
+                .words = as_turn_id(lowercase(get("search"))),
+                .before_id = get("before"),
+                .end_user = get("end_user"),
+                .team = get("team")};
   for (const auto& [name, value] : parameters) {
     const auto problem =
-        value.empty() ? std::nullopt : set_parameter(search, name, value, now_unix_ms);
+        value.empty() ? std::nullopt : set_parameter(search, name, value, now_unix_ms, zone);
     if (problem) return std::unexpected(invalid_field(name, *problem));
   }
   const std::int64_t most = is_export ? max_export_rows : max_page_rows;
@@ -213,7 +276,7 @@ Stored<Report> search_ledger(Database& database, Search search) {
 }
 
 Stored<Report> find_row(Database& database, std::string_view id) {
-  return as_report(ledger_report(), database.query(select_rows("id = ?"), {id}));
+  return as_report(ledger_report(), database.query(select_rows("id = ?"), {as_turn_id(id)}));
 }
 
 Stored<Report> find_text(Database& database, std::string_view id) {

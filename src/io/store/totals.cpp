@@ -1,21 +1,15 @@
 #include "io/store/totals.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <tuple>
 
+#include "io/store/thoughts.hpp"
+
 namespace tazuna {
 namespace {
-
-constexpr Duration max_period_by_minute = std::chrono::hours(6);
-constexpr Duration max_period_by_hour = std::chrono::days(15);
-
-std::int64_t start_of(Duration span, std::int64_t unix_ms) {
-  return unix_ms - (unix_ms % span.count());
-}
 
 struct Sums {
   void add(const LedgerRow& row) {
@@ -29,6 +23,13 @@ struct Sums {
     add_if_known(cached_tokens, row.tally.cached_tokens);
     add_if_known(reread_tokens, row.tally.reread_tokens);
     if (row.tally.early_exit) add(*row.tally.early_exit);
+    observed += row.observed.empty() ? 0 : 1;
+    estimated += row.tally.is_estimated ? 1 : 0;
+    preempted += row.tally.has_leg_that_ended(LegEnd::preempted) ? 1 : 0;
+    if (row.status == Status::cancelled && row.tally.has_leg_that_ended(LegEnd::cancelled)) {
+      ++stops;
+      stopped_tokens += row.tally.new_thinking_tokens() + row.tally.new_answer_tokens();
+    }
     waited += row.waited;
     max_waited = std::max(max_waited, row.waited);
     max_took = std::max(max_took, row.took);
@@ -60,6 +61,11 @@ struct Sums {
   std::int64_t audited_stops = 0;
   std::int64_t changed_answers = 0;
   Tokens would_save_tokens = 0;
+  std::int64_t observed = 0;
+  std::int64_t estimated = 0;
+  std::int64_t preempted = 0;
+  std::int64_t stops = 0;  // cancels that stopped an engine
+  Tokens stopped_tokens = 0;
   Duration waited = {};
   Duration max_waited = {};
   Duration max_took = {};
@@ -68,132 +74,115 @@ struct Sums {
 };
 
 using Text = std::string_view;
-using Group = std::tuple<std::int64_t, Text, Text, Text, Text, Status, Text, ThoughtEnd>;
-using ThoughtGroup = std::tuple<std::int64_t, Text, std::int64_t, Tokens>;
+// The last two, the end user and the team, are empty in `totals`.
+using Group =
+    std::tuple<std::int64_t, Text, Text, Text, Text, Status, Text, ThoughtEnd, Text, Text>;
 
-const std::string& add_sums_sql() {
-  static const std::string sql = [] {
-    std::string text = R"sql(
-        INSERT INTO totals
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (span_ms, start_unix_ms, username, profile, model, client, status, error,
-                     thought_end) DO UPDATE SET requests = totals.requests + excluded.requests)sql";
-    for (const char* sum :
-         {"prompt_tokens", "thinking_tokens", "answer_tokens", "resumes", "saved_tokens",
-          "waited_ms", "generated_tokens", "trial_tokens", "early_exit_tokens", "audited_stops",
-          "changed_answers", "would_save_tokens"}) {
-      text += fmt::format(", {0} = totals.{0} + excluded.{0}", sum);
-    }
-    for (const char* maybe_null : {"cached_tokens", "reread_tokens"}) {
-      text += fmt::format(", {0} = coalesce(totals.{0} + excluded.{0}, totals.{0}, excluded.{0})",
-                          maybe_null);
-    }
-    for (const std::string_view bound : {"max_waited_ms", "max_took_ms", "first_id", "last_id"}) {
-      text += fmt::format(
-          ", {0} = CASE WHEN totals.{0} {1} excluded.{0} THEN totals.{0} ELSE excluded.{0} END",
-          bound, bound == "first_id" ? '<' : '>');
-    }
-    return text;
-  }();
+std::string add_sums_sql(Text table, Text more_keys, std::size_t value_count) {
+  std::string sql = fmt::format(R"sql(
+      INSERT INTO {} AS old VALUES ({})
+      ON CONFLICT (span_ms, start_unix_ms, username, profile, model, client, status, error,
+                   thought_end{}) DO UPDATE SET requests = old.requests + excluded.requests)sql",
+                                table, fmt::join(std::vector(value_count, '?'), ", "), more_keys);
+  for (const char* sum :
+       {"prompt_tokens", "thinking_tokens", "answer_tokens", "resumes", "saved_tokens", "waited_ms",
+        "generated_tokens", "trial_tokens", "early_exit_tokens", "audited_stops", "changed_answers",
+        "would_save_tokens", "observed", "estimated", "preempted", "stops", "stopped_tokens"}) {
+    sql += fmt::format(", {0} = old.{0} + excluded.{0}", sum);
+  }
+  for (const char* maybe_null : {"cached_tokens", "reread_tokens"}) {
+    sql +=
+        fmt::format(", {0} = coalesce(old.{0} + excluded.{0}, old.{0}, excluded.{0})", maybe_null);
+  }
+  for (const std::string_view bound : {"max_waited_ms", "max_took_ms", "first_id", "last_id"}) {
+    sql +=
+        fmt::format(", {0} = CASE WHEN old.{0} {1} excluded.{0} THEN old.{0} ELSE excluded.{0} END",
+                    bound, bound == "first_id" ? '<' : '>');
+  }
   return sql;
 }
 
 Stored<> add_sums(Database& database, Duration span, const Group& group, const Sums& sums) {
-  const auto& [minute, user, profile, model, client, status, error, thought_end] = group;
-  return database.change(add_sums_sql(), {span.count(),
-                                          start_of(span, minute),
-                                          user,
-                                          profile,
-                                          model,
-                                          client,
-                                          name_of(status),
-                                          error,
-                                          name_of(thought_end),
-                                          sums.requests,
-                                          sums.prompt_tokens,
-                                          sums.thinking_tokens,
-                                          sums.answer_tokens,
-                                          sums.resumes,
-                                          sums.saved_tokens,
-                                          sums.waited.count(),
-                                          sums.max_waited.count(),
-                                          sums.max_took.count(),
-                                          sums.first_id,
-                                          sums.last_id,
-                                          sums.generated_tokens,
-                                          sums.cached_tokens,
-                                          sums.reread_tokens,
-                                          sums.trial_tokens,
-                                          sums.early_exit_tokens,
-                                          sums.audited_stops,
-                                          sums.changed_answers,
-                                          sums.would_save_tokens});
-}
-
-Stored<> add_thoughts(Database& database, Duration span, const ThoughtGroup& group,
-                      std::int64_t count) {
-  const auto& [minute, user, bin, reached_ceiling] = group;
-  return database.change(
-      "INSERT INTO thought_totals VALUES (?, ?, ?, ?, ?, ?) "
-      "ON CONFLICT (span_ms, start_unix_ms, username, bin, reached_ceiling) "
-      "DO UPDATE SET thoughts = thought_totals.thoughts + excluded.thoughts",
-      {span.count(), start_of(span, minute), user, bin, reached_ceiling, count});
+  const auto& [minute, user, profile, model, client, status, error, thought_end, end_user, team] =
+      group;
+  std::vector<Database::Value> values = {span.count(),
+                                         start_of_span(span, minute),
+                                         user,
+                                         profile,
+                                         model,
+                                         client,
+                                         name_of(status),
+                                         error,
+                                         name_of(thought_end),
+                                         sums.requests,
+                                         sums.prompt_tokens,
+                                         sums.thinking_tokens,
+                                         sums.answer_tokens,
+                                         sums.resumes,
+                                         sums.saved_tokens,
+                                         sums.waited.count(),
+                                         sums.max_waited.count(),
+                                         sums.max_took.count(),
+                                         sums.first_id,
+                                         sums.last_id,
+                                         sums.generated_tokens,
+                                         sums.cached_tokens,
+                                         sums.reread_tokens,
+                                         sums.trial_tokens,
+                                         sums.early_exit_tokens,
+                                         sums.audited_stops,
+                                         sums.changed_answers,
+                                         sums.would_save_tokens,
+                                         sums.observed,
+                                         sums.estimated,
+                                         sums.preempted,
+                                         sums.stops,
+                                         sums.stopped_tokens};
+  if (end_user.empty() && team.empty()) {
+    static const std::string sql = add_sums_sql("totals", "", values.size());
+    return database.driver().scan(sql, values, {});
+  }
+  values.insert(values.end(), {end_user, team});
+  static const std::string sql = add_sums_sql("member_totals", ", end_user, team", values.size());
+  return database.driver().scan(sql, values, {});
 }
 
 }  // namespace
 
-Period::Period(Duration its_length, std::int64_t now_unix_ms)
-    : length(its_length),
-      span(length <= max_period_by_hour ? spans.hour : spans.day),
-      end_unix_ms(now_unix_ms) {
-  if (length <= max_period_by_minute) span = spans.minute;
-  start_unix_ms = start_of(span, now_unix_ms - length.count());
-}
-
-// The bins start at 1, 2, 3, 4, 6, 8, 12, 16 and so on.
-std::int64_t thought_bin(Tokens tokens) {
-  if (tokens < 2) return 0;
-  const auto doublings =
-      static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(tokens))) - 1;
-  return (2 * doublings) - 1 + ((tokens >> (doublings - 1)) & 1);
-}
-
-Tokens thought_bin_start(std::int64_t bin) {
-  return bin == 0 ? 1 : (2 + ((bin - 1) % 2)) << ((bin - 1) / 2);
+std::string_view totals_for(const Whose& whose) {
+  return whose.end_user.empty() && whose.team.empty()
+             ? "(SELECT *, '' AS end_user, '' AS team FROM totals) AS of_all"
+             : "member_totals";
 }
 
 // Summed here first, since a busy gateway's batch holds many rows of few groups.
 Stored<> add_to_totals(Database& database, std::span<const LedgerRow* const> rows) {
   std::map<Group, Sums> groups;
-  std::map<ThoughtGroup, std::int64_t> thoughts;
-  for (const LedgerRow* each : rows) {
-    const LedgerRow& row = *each;
-    const std::int64_t minute = start_of(spans.minute, row.arrived_unix_ms);
-    const Tally& tally = row.tally;
-    groups[{minute, row.user, row.profile, row.model, row.client, row.status, row.error,
-            tally.thought_end}]
-        .add(row);
-    if (tally.thought_end == ThoughtEnd::none) continue;
-    ++thoughts[{minute, row.user, thought_bin(tally.thinking_tokens),
-                tally.thought_end == ThoughtEnd::ceiling ? tally.ceiling : 0}];
+  for (const LedgerRow* row : rows) {
+    const auto add = [&](Text end_user, Text team) {
+      groups[{start_of_span(spans.minute, row->arrived_unix_ms), row->user, row->profile,
+              row->model, row->client, row->status, row->error, row->tally.thought_end, end_user,
+              team}]
+          .add(*row);
+    };
+    add("", "");
+    if (!row->end_user.empty() || !row->team.empty()) add(row->end_user, row->team);
   }
   for (const Duration span : {spans.minute, spans.hour, spans.day}) {
     for (const auto& [group, sums] : groups) {
       if (auto done = add_sums(database, span, group, sums); !done) return done;
     }
-    for (const auto& [group, count] : thoughts) {
-      if (auto done = add_thoughts(database, span, group, count); !done) return done;
-    }
   }
-  return {};
+  return add_to_thought_totals(database, rows);
 }
 
 Stored<> prune_totals(Database& database, std::int64_t oldest_unix_ms, std::int64_t now_unix_ms) {
   for (const Duration span : {spans.minute, spans.hour, spans.day}) {
     const std::int64_t needed =
         span == spans.minute ? now_unix_ms - max_period_by_minute.count() : 0;
-    const std::int64_t first_kept = start_of(span, std::max(oldest_unix_ms, needed));
-    for (const std::string table : {"totals", "thought_totals"}) {
+    const std::int64_t first_kept = start_of_span(span, std::max(oldest_unix_ms, needed));
+    for (const std::string table :
+         {"totals", "member_totals", "thought_totals", "ceiling_totals"}) {
       Stored<> done =
           database.change("DELETE FROM " + table + " WHERE span_ms = ? AND start_unix_ms < ?",
                           {span.count(), first_kept});

@@ -78,6 +78,9 @@ void add_gauges(Registry& registry, const Gauges& now) {
   counter(registry, "store_dropped_writes", "Writes that found no room to wait")
       .Add({})
       .Increment(static_cast<double>(now.dropped_writes));
+  counter(registry, "dropped_traces", "Turns whose spans the collector did not get")
+      .Add({})
+      .Increment(static_cast<double>(now.dropped_traces));
 }
 
 }  // namespace
@@ -151,6 +154,11 @@ struct Metrics::State {
       counter(registry, "early_exits", "Thoughts that settled: cut, or audited to their end");
   Family<Counter>& early_exit_tokens =
       counter(registry, "early_exit_tokens", "What early exits saved, and what their trials cost");
+  Family<Counter>& observed =
+      counter(registry, "observed", "What guards under `observe` would have done to replies");
+  // A user's series in `turns` appears at 1, so an alert on that would miss their first failure.
+  Family<Counter>& outcomes = counter(registry, "outcomes", "Turns of all users, by status");
+  std::map<Status, Counter*> outcome_of;
   Family<Counter>& auth_failures =
       counter(registry, "failed_authentications", "Requests with no valid key");
   Family<Counter>& reloads = counter(registry, "reloads", "Reloads of the configuration");
@@ -167,6 +175,9 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   // An alert sees no increase in a series that has only just appeared.
   for (const char* listener : {"client", "admin"})
     state_->auth_failures.Add({{"listener", listener}});
+  for (const std::string& status : names_of(status_names)) {
+    state_->outcome_of[*status_names.find(status)] = &state_->outcomes.Add({{"status", status}});
+  }
   for (const char* outcome : {"ok", "failed"}) state_->reloads.Add({{"outcome", outcome}});
   for (const std::string& reason : names_of(ceiling_reason_names)) {
     state_->ceilings.Add({{"ceiling_reason", reason}});
@@ -180,6 +191,7 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
   const auto& series = state_->series_of(
       row.user, settings.models.contains(row.model) ? row.model : unlisted, row.status);
   series.turns.Increment();
+  state_->outcome_of.at(row.status)->Increment();
   series.prompt.Increment(static_cast<double>(tally.prompt_tokens));
   series.thinking.Increment(static_cast<double>(tally.new_thinking_tokens()));
   series.answer.Increment(static_cast<double>(tally.new_answer_tokens()));
@@ -193,6 +205,12 @@ void Metrics::count_turn(const LedgerRow& row, const Settings& settings) {
   if (tally.early_exit) state_->count_early_exit(row.model, *tally.early_exit);
   for (const LegRecord& leg : tally.legs) {
     state_->legs.Add({{"engine", leg.engine}, {"end", std::string(name_of(leg.end))}}).Increment();
+  }
+  for (const Observed& it : row.observed) {
+    state_->observed
+        .Add({{"guard", std::string(guard_names.of(it.guard))},
+              {"action", std::string(observed_action_names.of(it.action))}})
+        .Increment();
   }
   if (!row.was_planned) return;
   observe(state_->waits[row.priority], row.waited);

@@ -33,6 +33,7 @@ struct Gauges {
   bool store_is_failing = false;
   std::int64_t store_failures = 0;
   std::int64_t dropped_writes = 0;
+  std::int64_t dropped_traces = 0;
 };
 
 // What Prometheus reads. No label takes its values from a request.

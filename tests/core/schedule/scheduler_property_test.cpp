@@ -13,8 +13,13 @@
 namespace tazuna {
 namespace {
 
+constexpr int team_limit = 2;
 constexpr int thought_letters = 6;
 constexpr std::string_view alphabet = "abcdefWXYZ";  // the thought, then the answer
+
+bool is_in_team(int user) {
+  return user < 3 && user != 1;
+}
 
 class Crowd {
  public:
@@ -66,9 +71,13 @@ class Crowd {
 
   void arrive() {
     const int user = pick(0, 3);
-    const Ticket ticket{std::to_string(user), static_cast<Priority>(pick(0, 2)),
-                        user < 2 ? std::optional(user + 1) : std::nullopt, pick(0, 900),
-                        pick(0, 90)};
+    const Ticket ticket{std::to_string(user),
+                        static_cast<Priority>(pick(0, 2)),
+                        user < 2 ? std::optional(user + 1) : std::nullopt,
+                        pick(0, 900),
+                        pick(0, 90),
+                        "team",
+                        is_in_team(user) ? std::optional(team_limit) : std::nullopt};
     const SlotRequest slot_request =
         one_in(2) ? SlotRequest{{0, 1}, 1} : SlotRequest{{static_cast<EngineId>(pick(0, 1))}};
     const Plan plan{{{"m", ""}}, true, true, 100, 100};
@@ -125,7 +134,8 @@ class Crowd {
 
   void dispatch() {
     while (const auto id = scheduler_.enforce_user_limits(now_)) {
-      RC_ASSERT(clients_.at(*id).ticket.max_concurrent.has_value());
+      const Ticket& ticket = clients_.at(*id).ticket;
+      RC_ASSERT(ticket.max_concurrent || ticket.team_max_concurrent);
       clients_.at(*id).turn.preempt();
       wait_again(*id);
     }
@@ -163,11 +173,14 @@ class Crowd {
   bool can_start(const Client& client, EngineId engine) const {
     int on_engine = 0;
     int of_user = 0;
+    int of_team = 0;
     for (const auto& [id, other] : clients_) {
       on_engine += other.engine == engine ? 1 : 0;
       of_user += other.engine && other.ticket.user == client.ticket.user ? 1 : 0;
+      of_team += other.engine && other.ticket.team_max_concurrent ? 1 : 0;
     }
-    return on_engine < slots_.at(engine) && of_user < client.ticket.max_concurrent.value_or(100);
+    return of_team < client.ticket.team_max_concurrent.value_or(100) &&
+           on_engine < slots_.at(engine) && of_user < client.ticket.max_concurrent.value_or(100);
   }
 
   Prompt prompt_ = prompt_with();

@@ -67,10 +67,7 @@ class SimulatedTurn final : public ReplySink {
 
 // The real pipeline and fleet, with a simulated engine for each host that the settings name.
 struct SimulatedGateway {
-  explicit SimulatedGateway(std::uint32_t seed) : dice(seed) {
-    services.observers = {
-        [this](const LedgerRow& row, const Settings&) { turns.at(row.id).rows.push_back(row); }};
-  }
+  explicit SimulatedGateway(std::uint32_t seed) : dice(seed) {}
 
   void configure(SharedSettings next) {
     settings = std::move(next);
@@ -124,7 +121,10 @@ struct SimulatedGateway {
   IntentModel intent_model{fleet};
   PromptCounter prompt_counter{fleet};
   RunningTurns running{fleet};
-  Services services{clock, fleet, state, sync, intent_model, prompt_counter, running, {}};
+  TurnRecorder recorder{fleet, [this](const LedgerRow& row, const Settings&) {
+                          turns.at(row.id).rows.push_back(row);
+                        }};
+  Services services{clock, fleet, state, sync, intent_model, prompt_counter, running, recorder};
   SharedSettings settings;
   ByName<SimulatedTurn> turns;
   int ended = 0;

@@ -157,15 +157,18 @@ TEST_P(Contract, WhatTwoGatewaysLearnAddsUp) {
 
 TEST_P(Contract, AGatewayReadsWhatTheOthersCounted) {
   Database database = open_store(place()).value();
-  for (const Tokens total : {30, 70, 30}) ASSERT_TRUE(save_usage(database, "a", "ann", {0, total}));
+  for (const Tokens total : {30, 70, 30})
+    ASSERT_TRUE(save_usage(database, "a", {"ann", {}, total}));
   for (const char* id : {"1", "2", "3"}) {
     ASSERT_TRUE(count_admission(database, {"a", "ann", id, 2, 5}));
   }
   ASSERT_TRUE(refund_admission(database, "ann", "1"));
-  const PeerUsage counts = count_admission(database, {"b", "ann", "4", 2, 6}).value();
-  EXPECT_EQ(std::tuple(counts.day.tokens, counts.requests, counts.oldest_unix_ms),
-            std::tuple(70, 1, 5));
-  EXPECT_EQ(count_admission(database, {"a", "ann", "5", 2, 60'006})->requests, 0);
+  const PeerRequests counts = count_admission(database, {"b", "ann", "4", 2, 6}).value();
+  EXPECT_EQ(std::tuple(counts.count, counts.oldest_unix_ms), std::tuple(1, 5));
+  const std::vector<std::string> ann = {"ann"};
+  EXPECT_EQ(tokens_of_peers(database, "b", ann)->at(0).tokens, 70);
+  EXPECT_TRUE(tokens_of_peers(database, "a", ann)->empty());
+  EXPECT_EQ(count_admission(database, {"a", "ann", "5", 2, 60'006})->count, 0);
 }
 
 TEST_P(Contract, ALeaseHoldsUntilItIsEndedOrHasBeenSeenStillForItsTime) {

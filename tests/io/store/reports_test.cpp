@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <random>
 
+#include "formats/config/quantity.hpp"
 #include "io/store/ledger.hpp"
 #include "io/store/search.hpp"
 #include "io/store/statistics.hpp"
+#include "io/store/thoughts.hpp"
 #include "support/stores.hpp"
 
 namespace tazuna {
@@ -40,6 +42,10 @@ class Reports : public EitherStore {
       row.took = Duration(below(1000));
       row.tally.thinking_tokens = below(500);
       row.tally.thought_end = static_cast<ThoughtEnd>(below(6));
+      row.tally.saved_tokens = below(2);
+      if (i % 3 > 0) row.tally.legs = {{"gpu", i % 3 == 1 ? LegEnd::cancelled : LegEnd::preempted}};
+      if (i % 7 < 2) row.end_user = i % 7 == 0 ? "Hanako" : "Taro";
+      if (i % 5 == 0) row.team = "lab";
     }
     EXPECT_TRUE(insert_rows(*opened, std::span(rows).first(200)));
     EXPECT_TRUE(insert_rows(*opened, std::span(rows).subspan(200)));
@@ -68,6 +74,10 @@ class Reports : public EitherStore {
 TEST_P(Reports, ASearchByWayOfTheTotalsFindsWhatAScanWould) {
   expect_pages({}, [](const LedgerRow&) { return true; });
   expect_pages({.words = "e%"}, [](const LedgerRow& it) { return it.user == "Rare%"; });
+  expect_pages({.words = "hana"}, [](const LedgerRow& it) { return it.end_user == "Hanako"; });
+  expect_pages({.team = "lab", .event = TurnEvent::preempted}, [](const LedgerRow& it) {
+    return it.team == "lab" && it.tally.has_leg_that_ended(LegEnd::preempted);
+  });
   expect_pages({.words = rows[9].id}, [&](const LedgerRow& it) { return it.id == rows[9].id; });
   expect_pages({.user = "usual", .status = "failed", .slower_than_ms = 700},
                [](const LedgerRow& it) {
@@ -100,8 +110,8 @@ TEST_P(Reports, TheTotalsOfEachSpanAddUpToTheRows) {
       return total;
     };
     EXPECT_EQ(sum(report_users(*opened, period, {}), 5), expected);
-    EXPECT_EQ(sum(report_history(*opened, period, ""), 4), expected);
-    EXPECT_LE(report_history(*opened, period, "")->rows.size(), 61);
+    EXPECT_EQ(sum(report_history(*opened, period, {}), 4), expected);
+    EXPECT_LE(report_history(*opened, period, {})->rows.size(), 61);
   }
 }
 
@@ -112,37 +122,76 @@ TEST_P(Reports, PruningTakesOnlyWhatIsOlder) {
   EXPECT_TRUE(opened->query("SELECT 1 FROM totals UNION SELECT 1 FROM thought_totals")->empty());
 }
 
-TEST_P(Reports, AHigherMaxIsSuggestedWhenOverATenthReachTheOneInForce) {
+TEST_P(Reports, AHigherMaxIsSuggestedOnlyForTheOneInForce) {
+  for (int i = 0; i < 2; ++i) {
+    LedgerRow row = turn_at(1s, "ann", i);
+    row.tally = {.thinking_tokens = 100, .ceiling = 100, .thought_end = ThoughtEnd::ceiling};
+    row.thinking_max = 100;
+    EXPECT_TRUE(insert_rows(*opened, {&row, 1}));
+  }
   Settings settings;
   const auto suggestion = [&](Tokens max) {
     settings.profiles["p"].thinking.max = max;
     const Report report = report_users(*opened, Period(1h, now), settings).value();
-    const auto column = std::ranges::find(report.columns, "suggested_max", &Report::Column::name);
     return std::ranges::find(report.rows, "ann", [](const auto& it) { return it[0]; })
-        ->at(static_cast<std::size_t>(column - report.columns.begin()));
+        ->at(report.index_of("suggested_max"));
   };
-  const auto think = [&](int serial, ThoughtEnd end) {
-    LedgerRow row = turn_at(1s, "ann", serial);
-    row.tally = {.thinking_tokens = 100, .ceiling = 100, .thought_end = end};
-    EXPECT_TRUE(insert_rows(*opened, {&row, 1}));
-  };
-  for (int i = 0; i < 10; ++i) think(i, i == 0 ? ThoughtEnd::ceiling : ThoughtEnd::natural);
-  EXPECT_EQ(suggestion(100), "");
-  think(10, ThoughtEnd::ceiling);
   EXPECT_EQ(suggestion(100), "200");
   EXPECT_EQ(suggestion(200), "");
+  EXPECT_EQ(suggestion(50), "");
+}
+
+TEST_P(Reports, EachCountEqualsTheListForItsPeriodInAnyZone) {
+  for (const char* name : {"UTC", "Asia/Tokyo", "Asia/Kolkata", "America/New_York"}) {
+    const TimeZone zone = TimeZone::named(name).value();
+    for (const auto& [length, days_later] : {std::pair{"1h", 0}, {"24h", 0}, {"30d", 28}}) {
+      const std::int64_t then = now + (days_later * spans.day.count());
+      const Period period(parse_duration(length).value(), then, zone);
+      const auto listed = [&](ByName<std::string> filters) {
+        filters["period"] = length;
+        return std::ssize(
+            search_ledger(*opened, Search::parse(filters, true, then, zone).value()).value().rows);
+      };
+      const Report people = report_users(*opened, period, {}, UserRows::by_end_user).value();
+      for (const Report::Row& row : people.rows) {
+        EXPECT_EQ(number_in(row[2]),
+                  listed({{"user", row[0]}, {"end_user", row[people.index_of("end_user")]}}));
+      }
+      const Report teams = report_teams(*opened, period, {}).value();
+      for (const Report::Row& row : teams.rows) {
+        EXPECT_EQ(number_in(row[2]), listed({{"team", row[0]}}));
+      }
+      const Json savings = Json::parse_or_absent(report_savings(*opened, period, {}).value());
+      EXPECT_EQ(savings["cancel"]["turns"].integer(), listed({{"event", "stopped"}}));
+      EXPECT_EQ(savings["resume"]["turns"].integer(),
+                listed({{"event", "resumed"}, {"status", "ok"}}));
+      EXPECT_EQ(savings["closing"]["turns"].integer(),
+                listed({{"event", "closed"}, {"status", "ok"}}));
+    }
+  }
 }
 
 TEST_P(Reports, ABatchThatIsSentAgainIsCountedOnce) {
-  const auto savings = [&] { return report_savings(*opened, Period(96h, now), "").value().json(); };
+  const auto savings = [&] { return report_savings(*opened, Period(96h, now), {}).value(); };
   const std::string before = savings();
   ASSERT_TRUE(insert_rows(*opened, rows));
   EXPECT_EQ(savings(), before);
-  EXPECT_FALSE(report_thoughts(*opened, Period(96h, now), "usual").value().rows.empty());
+  EXPECT_FALSE(report_thoughts(*opened, Period(96h, now), {"usual"}).value().rows.empty());
   EXPECT_EQ(latest_profile(*opened, Period(96h, now), "usual"), "p");
 }
 
 INSTANTIATE_TEST_SUITE_P(Store, Reports, both_stores(), store_kind);
+
+TEST(Period, ALongOnesStepsAreTheZonesDaysAcrossDaylightSaving) {
+  const TimeZone zone = TimeZone::named("America/New_York").value();
+  const std::int64_t end = zone.start_of(2026y / 11 / 10) + 5;
+  Date expected = 2026y / 10 / 11;
+  for (const std::int64_t start : Period(24h * 30, end, zone).steps()) {
+    EXPECT_EQ(start, zone.start_of(expected));
+    expected += std::chrono::days(1);
+  }
+  EXPECT_EQ(expected, Date(2026y / 11 / 11));
+}
 
 TEST(ThoughtBins, HoldEachLengthBetweenTheirBounds) {
   for (Tokens tokens = 1; tokens < 5000; ++tokens) {

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "core/schedule/quotas.hpp"
 #include "core/schedule/waiting_room.hpp"
 
 namespace tazuna {
@@ -40,31 +39,6 @@ TEST(WaitingRoom, ATurnThatCanNeverFitCostsNoOtherItsPlace) {
   room.enter(2, "large", Priority::normal, 101);
   EXPECT_EQ(room.shed(), 2U);
   EXPECT_FALSE(room.shed());
-}
-
-TEST(Quotas, RequestsAreCountedOverASlidingMinuteAndRefusalsAreFree) {
-  const Limits limits{.requests_per_minute = 2};
-  Quotas quotas;
-  EXPECT_FALSE(quotas.admit("a", limits, 0));
-  EXPECT_FALSE(quotas.admit("a", limits, 30'000));
-  EXPECT_EQ(quotas.admit("a", limits, 59'000)->retry_after, Duration(1000));
-  EXPECT_FALSE(quotas.admit("b", limits, 59'000));
-  EXPECT_FALSE(quotas.admit("a", limits, 60'000));
-  EXPECT_EQ(quotas.requests("a", limits, 60'000)->remaining, 0);
-  quotas.refund("a", 60'000);
-  EXPECT_EQ(quotas.requests("a", limits, 60'000)->remaining, 1);
-}
-
-TEST(Quotas, TokensComeBackAtMidnightUtc) {
-  constexpr std::int64_t midnight = std::int64_t{20'000} * 86'400'000;
-  const Limits limits{.requests_per_minute = 5, .tokens_per_day = 100};
-  Quotas quotas;
-  quotas.charge("a", 99, midnight - 9000);
-  EXPECT_FALSE(quotas.admit("a", limits, midnight - 8000));
-  quotas.charge("a", 500, midnight - 7000);
-  EXPECT_EQ(quotas.admit("a", limits, midnight - 6000)->retry_after, Duration(6000));
-  EXPECT_EQ(quotas.requests("a", limits, midnight - 6000)->remaining, 4);
-  EXPECT_EQ(quotas.tokens("a", limits, midnight)->remaining, 100);
 }
 
 TEST(WaitingRoom, ALowerLimitRefusesOnlyMoreTurns) {
