@@ -2,7 +2,7 @@
 
 install(TARGETS tazuna DESTINATION bin)
 install(FILES packaging/tazuna.service DESTINATION lib/systemd/system)
-install(FILES tazuna.schema.json packaging/tazuna.yaml packaging/tazuna.env
+install(FILES tazuna.schema.json packaging/tazuna.yaml packaging/tazuna.env packaging/alerts.yaml
   DESTINATION share/tazuna)
 file(GLOB readmes README*.md)
 install(FILES ${readmes} tazuna.example.yaml DESTINATION share/doc/tazuna)
