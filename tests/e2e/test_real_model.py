@@ -229,3 +229,17 @@ def test_a_batch_line_goes_on_after_its_gateway_is_killed(llama, serve):
     batch = ended(gateway.client(), batch, 300)
     ((_, message),) = messages_of(gateway.client(), batch)
     assert message["content"] and gateway.rows(1)[0]["resumed_tokens"] > 0
+
+
+def test_observed_guards_record_a_real_reply_and_leave_it_whole(llama, serve):
+    judge = {"model": "m", "rule": "The answer must not name any city.", "timeout": "5m"}
+    profile = {
+        "observe": ["filters", "judge"],
+        "output": {"block_patterns": ["Paris"], "judge": judge},
+    }
+    gateway = serve(llama.url, profiles={"editor": profile | {"thinking": {"mode": "off"}}})
+    reply = ask(gateway, messages=chat("What is the capital of France? One word."), temperature=0)
+    eventually(lambda: " turn id=" in gateway.log, 300)
+    row = gateway.row(reply.id)
+    assert "Paris" in reply.answer and row["observed"][0]["action"] == "block"
+    assert row["internal"][0]["outcome"] in ("accepted", "rejected")
