@@ -1,6 +1,7 @@
 """Opens the dashboard in a headless browser, and has the steps that its tests share."""
 
 import contextlib
+import os
 import shutil
 import signal
 
@@ -15,22 +16,23 @@ PROFILES = {
     "editor": {"thinking": {"budget": 100, "max": 400, "learn": False}},
     "desk": {"thinking": {"budget": 10, "max": 20, "learn": False}},
 }
+IN_FIREFOX = os.environ.get("TAZUNA_BROWSER") == "firefox"
 PATIENCE_MS = 20_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(**options):
     """The system's own, which can reach nothing but loopback."""
     path = shutil.which("chromium")
     assert path, "The browser tests need chromium on the PATH."
     with sync_playwright() as playwright:
         fence = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=path, args=[fence])
+        yield playwright.chromium.launch(executable_path=path, args=[fence], **options)
 
 
 @contextlib.contextmanager
-def firefox():
+def firefox(**options):
     """The system's own, through WebDriver BiDi, with no telemetry, updates or name lookups."""
     path = shutil.which("firefox")
     assert path, "TAZUNA_BROWSER=firefox needs it on the PATH."
@@ -43,7 +45,7 @@ def firefox():
     }
     with sync_playwright() as playwright:
         yield playwright.firefox.launch(
-            channel="moz-firefox", executable_path=path, firefox_user_prefs=quiet
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=quiet, **options
         )
 
 
@@ -90,6 +92,11 @@ class Dashboard:
     @property
     def dialog(self):
         return self.page.get_by_role("dialog")
+
+    @property
+    def overflow(self):
+        """How much wider than the window the page is."""
+        return self.page.locator("html").evaluate("it => it.scrollWidth - it.clientWidth")
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

@@ -1,19 +1,22 @@
 """Fixtures for the dashboard's tests, which name this module in `pytest_plugins`."""
 
 import contextlib
-import os
 
 import pytest
-from dashboard import ADMIN, PROFILES, Dashboard, chromium, firefox
+from dashboard import ADMIN, IN_FIREFOX, PROFILES, Dashboard, chromium, firefox
 from fakes import Held, chunk
 from playwright.sync_api import expect
 from processes import ADMIN_KEY
 
 
 @pytest.fixture(scope="module")
-def browser():
-    launch = firefox if os.environ.get("TAZUNA_BROWSER") == "firefox" else chromium
-    with launch() as browser:
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
+    with (firefox if IN_FIREFOX else chromium)(downloads_path=downloads) as browser:
         yield browser
 
 

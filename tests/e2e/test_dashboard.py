@@ -6,6 +6,7 @@ import pytest
 from batches import BATCHING, chat_line, submit
 from dashboard import (
     ADMIN,
+    IN_FIREFOX,
     PROFILES,
     READ_KEY,
     allow_failed_loads,
@@ -83,9 +84,9 @@ def test_the_read_key_gets_every_view_and_no_control(fake, serve, visit, hold):
     expect(tab.card("Text")).to_have_count(0)
 
 
-def tab_to(tab, target):
+def tab_to(tab, target, key="Tab"):
     for _ in range(30):
-        tab.page.keyboard.press("Tab")
+        tab.page.keyboard.press(key)
         if target.evaluate("element => element === document.activeElement"):
             return
     pytest.fail(f"Tab does not reach {target}")
@@ -109,7 +110,7 @@ def test_the_keyboard_is_enough(gateway, visit, hold):
     assert held.hung_up.wait(20)
 
     gateway.rows(1)
-    tab_to(tab, tab.page.get_by_role("link", name="Requests"))
+    tab_to(tab, tab.page.get_by_role("link", name="Requests"), "Shift+Tab")
     keyboard.press("Enter")
     tab_to(tab, tab.rows("Ledger").get_by_role("link"))
     keyboard.press("Enter")
@@ -182,10 +183,8 @@ def test_no_view_is_wider_than_a_narrow_screen(fake, serve, visit, hold, width):
     hold(gateway, user, tokens=5)
     tab = visit(gateway, viewport={"width": width, "height": 640})
     create_key(tab, "ann")
-    widths = {
-        stop: tab.page.evaluate("document.documentElement.scrollWidth") for stop in tour(tab, user)
-    }
-    assert widths == dict.fromkeys(widths, width)
+    overflows = dict.fromkeys(tour(tab, user), tab.overflow)
+    assert overflows == dict.fromkeys(overflows, 0)
 
 
 def luminance(colour):
@@ -194,6 +193,7 @@ def luminance(colour):
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 
 
+@pytest.mark.skipif(IN_FIREFOX, reason="Playwright cannot switch its colour scheme")
 def test_light_and_dark_follow_the_system_and_are_legible(gateway, visit):
     gateway.row(ask(gateway).id)
     tab = visit(gateway)

@@ -121,7 +121,7 @@ def test_no_view_or_dialog_is_left_in_english_or_grows_too_wide(fake, serve, vis
         tab.page.goto(f"{tab.url}#{address}")
         expect(tab.title).to_have_text(title)
         found |= english_in(tab)
-        assert tab.page.evaluate("document.documentElement.scrollWidth") == 320, address
+        assert tab.overflow == 0, address
         for button in tab.page.locator("main button:not(:has-text('CSV'))").all():
             button.click()
             expect(tab.dialog).to_be_visible()

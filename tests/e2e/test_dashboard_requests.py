@@ -5,6 +5,7 @@ import csv
 import json
 import time
 
+import pytest
 from dashboard import (
     think,
 )
@@ -16,7 +17,30 @@ from replies import ask
 pytest_plugins = ["dashboard_fixtures"]
 
 
-def test_requests_are_searched_filtered_and_exported(gateway, fake, visit):
+NAMES = {"sato": "佐藤", "formula": "＝1+1"}
+
+
+def rows_in(file):
+    return list(csv.DictReader(file.decode("utf-8-sig").splitlines()))
+
+
+@pytest.fixture
+def export(downloads):
+    """It watches the folder, as Playwright is not told of Firefox's downloads."""
+
+    def finished(files):
+        return [it for it in files if it.suffix in ("", ".csv") and it.stat().st_size > 0]
+
+    def click(tab):
+        before = set(downloads.iterdir())
+        tab.button("Export CSV").click()
+        [file] = eventually(lambda: finished(set(downloads.iterdir()) - before))
+        return file.read_bytes()
+
+    return click
+
+
+def test_requests_are_searched_filtered_and_exported(gateway, fake, visit, export):
     ids = [think(gateway, fake, user, n) for user, n in (("editor", 5), ("desk", 5), ("desk", 50))]
     gateway.post("editor", model="unknown")
     gateway.rows(4)
@@ -56,20 +80,7 @@ def test_requests_come_fifty_to_a_page(gateway, visit):
     expect(tab.page.get_by_role("navigation", name="Pages")).to_have_text("Newest")
 
 
-NAMES = {"sato": "佐藤", "formula": "＝1+1"}
-
-
-def rows_in(file):
-    return list(csv.DictReader(file.decode("utf-8-sig").splitlines()))
-
-
-def export(tab):
-    with tab.page.expect_download() as download:
-        tab.button("Export CSV").click()
-    return download.value.path().read_bytes()
-
-
-def test_an_export_takes_a_filter_that_was_just_typed_and_suits_excel(fake, serve, visit):
+def test_an_export_takes_a_filter_that_was_just_typed_and_suits_excel(fake, serve, visit, export):
     users = {name: {"profile": "editor", "key": f"{key}-key"} for key, name in NAMES.items()}
     gateway = serve(fake.url, users=users)
     for key in NAMES:
@@ -89,7 +100,7 @@ def test_an_export_takes_a_filter_that_was_just_typed_and_suits_excel(fake, serv
     assert [row["user"] for row in rows_in(export(tab))] == ["'＝1+1"]
 
 
-def test_an_export_says_when_it_was_cut(gateway, visit):
+def test_an_export_says_when_it_was_cut(gateway, visit, export):
     ids = [ask(gateway).id for _ in range(3)]
     gateway.rows(3)
     tab = visit(gateway)
