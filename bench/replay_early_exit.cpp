@@ -1,4 +1,4 @@
-// Runs the gateway's early exit over recorded thoughts. docs/early-exit.md has the file's format.
+// Runs the gateway's early exit over recorded thoughts. docs/measurements.md has the input format.
 //
 //   replay_early_exit FILE [--json]
 

@@ -158,7 +158,7 @@ def recite(engines, stopping):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Prints the table of docs/models.md, after scripts/test --families."""
+    """Prints the table of docs/measurements.md, after scripts/test --families."""
     reports = [report for group in terminalreporter.stats.values() for report in group]
     if "TAZUNA_ALL_FAMILIES" in os.environ:
         terminalreporter.write_line(family_table(reports))

@@ -1,7 +1,7 @@
 """Each family's real chat template, on real engines, with a reciter that writes its markers.
 
 The eight most used always run. scripts/test --families runs all, and prints the table that
-docs/models.md has.
+docs/measurements.md has.
 """
 
 import dataclasses
