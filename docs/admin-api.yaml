@@ -323,7 +323,7 @@ components:
               health:
                 enum: [up, unreachable, failing, refused_key, unchecked]
                 description: Also while it is drained. One that is failing answers, with errors
-              busy_elsewhere: {type: integer, description: Slots that other gateways hold}
+              busy_elsewhere: {type: integer, description: "Slots that other gateways have leased, in use or not"}
         turns:
           type: array
           description: At most 200. Those that run come first, and leave 100 places to those that wait, in the order that they would start

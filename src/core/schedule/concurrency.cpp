@@ -97,10 +97,11 @@ void Scheduler::pause_past_limits(UserId id) {
 
 WaitCause Scheduler::cause_of_wait(TurnId id) const {
   const Entry& turn = turns_.at(id);
-  // More urgent turns of their own that wait for a slot do not make it a matter of the limit.
-  const auto is_at_limit = [&](UserId user) {
-    const UserSlots& slots = users_[user].slots;
-    return slots.limit && slots.all_running() >= *slots.limit;
+  // A lease that has yet to come does not make it a matter of the limit.
+  const auto is_at_limit = [&](UserId whose) {
+    const User& user = users_[whose];
+    const int elsewhere = uses_user_leases_ ? user.held_by_others : 0;
+    return user.max_concurrent && user.slots.all_running() + elsewhere >= *user.max_concurrent;
   };
   if (is_at_limit(turn.user)) return WaitCause::user_limit;
   const std::optional<UserId> team = users_[turn.user].team;
@@ -113,9 +114,11 @@ void Scheduler::use_user_leases(bool uses) {
   for (const auto& [name, id] : user_ids_) apply_limit(id);
 }
 
-void Scheduler::set_user_lease(const std::string& user, int legs) {
-  users_[user_ids_.at(user)].lease = legs;
-  apply_limit(user_ids_.at(user));
+void Scheduler::set_user_lease(const std::string& user, int legs, int held_by_others) {
+  const UserId id = user_ids_.at(user);
+  users_[id].lease = legs;
+  users_[id].held_by_others = held_by_others;
+  apply_limit(id);
 }
 
 std::vector<UserDemand> Scheduler::renew_user_demands() {
@@ -139,7 +142,7 @@ std::vector<UserDemand> Scheduler::renew_user_demands() {
     if (demands.contains(id)) {
       all.push_back({name, *user.max_concurrent, std::max(user.lease, user.slots.all_running()),
                      demands.at(id)});
-    } else if (user.lease > 0) {
+    } else if (user.lease > 0 || user.held_by_others > 0) {
       set_user_lease(name, 0);
     }
   }

@@ -97,7 +97,7 @@ class Scheduler {
 
   // Where gateways share limits.concurrent, a user runs only as many legs as this one has leased.
   void use_user_leases(bool uses);
-  void set_user_lease(const std::string& user, int legs);
+  void set_user_lease(const std::string& user, int legs, int held_by_others = 0);
   // For a renewal. It ends the leases of the users who have no turn, and leaves them out.
   std::vector<UserDemand> renew_user_demands();
 
@@ -172,6 +172,7 @@ class Scheduler {
   struct User {
     std::optional<int> max_concurrent;
     int lease = 0;
+    int held_by_others = 0;  // by other gateways
     UserSlots slots;
     std::optional<UserId> team;
     std::optional<std::set<UserId>> members;  // of a team: those that wait or run

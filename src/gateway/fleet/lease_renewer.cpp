@@ -101,8 +101,8 @@ net::Task<bool> LeaseRenewer::renew() {
   bool gave_up = take_engines(ids, own, *renewed);
   std::size_t i = ids.size();
   for (const auto& [user, lease] : users) {
-    const int legs = (*renewed)[i++].slots;
-    queue.set_user_lease(user, legs);
+    const auto [legs, held_by_others] = (*renewed)[i++];
+    queue.set_user_lease(user, legs, held_by_others);
     gave_up = gave_up || std::max(legs, queue.legs_of(user)) < lease.held;
   }
   queue.use_user_leases(true);

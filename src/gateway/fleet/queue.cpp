@@ -115,8 +115,8 @@ ByName<Lease> Queue::claim_for_users() {
   return leases;
 }
 
-void Queue::set_user_lease(const std::string& user, int legs) {
-  scheduler_.set_user_lease(user, legs);
+void Queue::set_user_lease(const std::string& user, int legs, int held_by_others) {
+  scheduler_.set_user_lease(user, legs, held_by_others);
   dispatch();
 }
 

@@ -61,7 +61,7 @@ class Queue {
   void use_user_leases(bool uses);
   // What this gateway holds and wants for each such user who has a turn here, by the user's name.
   ByName<Lease> claim_for_users();
-  void set_user_lease(const std::string& user, int legs);
+  void set_user_lease(const std::string& user, int legs, int held_by_others);
   // Preempts legs past that many, the least urgent first, if they lose nothing by it.
   void shrink_to(EngineId engine, int legs);
 

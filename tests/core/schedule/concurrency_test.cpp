@@ -57,11 +57,13 @@ TEST_F(TeamOfTwoSlots, ABacklogBehindAUsersOwnLimitKeepsNoTeammateOut) {
 TEST_F(TeamOfTwoSlots, OnASharedStoreTheyMustBeLeased) {
   scheduler.use_user_leases(true);
   arrive({"ann"});
-  arrive({"bob"});
+  const TurnId later = arrive({"bob"});
   EXPECT_EQ(scheduler.legs_of("lab"), 0);
+  EXPECT_EQ(scheduler.cause_of_wait(later), WaitCause::slot);
   EXPECT_EQ(scheduler.renew_user_demands().at(0).demand.turns[Priority::normal], 2);
-  scheduler.set_user_lease("lab", 1);
+  scheduler.set_user_lease("lab", 1, 1);
   dispatch();
+  EXPECT_EQ(scheduler.cause_of_wait(later), WaitCause::team_limit);
   EXPECT_EQ(scheduler.legs_of("lab"), 1);
 }
 
