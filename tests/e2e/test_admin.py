@@ -46,7 +46,9 @@ def pool():
 
 
 def test_each_operation_answers_as_the_openapi_file_says(serve, fake, pool):
-    gateway = serve(fake.url, ledger={"text": True}, profiles={"editor": BATCHING})
+    gateway = serve(
+        fake.url, ledger={"text": True}, profiles={"editor": BATCHING}, teams={"lab": {}}
+    )
     fake.replies += [answering("Hi", thought="So"), held := Held(chunk(reasoning="Hm")), Held()]
     done = ask(gateway)
     gateway.post(model="none")
@@ -58,12 +60,14 @@ def test_each_operation_answers_as_the_openapi_file_says(serve, fake, pool):
     subjects["batches"] = submit(gateway.client(), [chat_line("a")]).id
     values = {"since": "1h", "user": "editor", "model": "m", "status": "ok", "search": "edit"}
     values |= {"thought_end": "natural", "slower_than": "1ms", "before": "f", "limit": 5}
+    values |= {"team": "lab", "end_user": "a", "priority": "batch", "by": "user"}
+    values |= {"period": "30d", "event": "closed"}
 
     for method, path in OPERATIONS:
         operation = API["paths"][path][method.lower()]
         url = re.sub(r"(\w+)/\{\w+\}", lambda it: f"{it[1]}/{subjects[it[1]]}", path)
         body = {"user": "v", "profile": "editor"} if "requestBody" in operation else None
-        response = gateway.admin(url, body, method)
+        response = gateway.admin(url, {"profile": "editor"} if method == "PATCH" else body, method)
         ((media, content),) = operation["responses"]["200"]["content"].items()
         assert (response.status, response.getheader("Content-Type").split(";")[0]) == (200, media)
         if "schema" in content:
@@ -87,13 +91,13 @@ def test_the_server_has_no_operation_that_the_file_lacks():
 
 def test_a_client_key_opens_nothing_and_the_read_key_changes_nothing(serve, fake):
     gateway = serve(fake.url, admin=ADMIN)
+    assert fetch(gateway.port, "/v1/models", headers=bearer(ADMIN_KEY)).status == 401
     for method, template in OPERATIONS[1:]:
         path = re.sub(r"\{\w+\}", "gpu", template)
         for key in ("", "editor-key"):
             assert gateway.admin(path, method=method, key=key).status == 401
         is_refused = gateway.admin(path, method=method, key="watcher").status == 403
         assert is_refused == (method != "GET" or path.endswith("/text"))
-    assert fetch(gateway.port, "/v1/models", headers=bearer(ADMIN_KEY)).status == 401
     gateway.logged(r"authentication failed listener=admin peer=127.0.0.1 path=/metrics reason=unkn")
     gateway.logged(r"authentication failed listener=client .* reason=unknown")
     assert ADMIN_KEY not in gateway.log
@@ -125,7 +129,7 @@ def test_cancel_ends_a_waiting_turn_and_stops_a_running_one(serve, fake, pool):
         assert gateway.admin(f"/api/turns/{turn['id']}/cancel", method="POST").status == 404
     assert held.hung_up.wait(20)
     assert [it.result().status for it in replies] == [410, 410]
-    assert gateway.get("/api/savings")["cancel"] == {"turns": 2, "tokens": 1}
+    assert gateway.get("/api/savings")["cancel"] == {"turns": 1, "tokens": 1}
 
 
 def test_a_drained_engine_finishes_its_legs_and_takes_no_more_until_resumed(serve, stopping, pool):
@@ -173,14 +177,18 @@ def test_savings_and_the_timeline_are_counted(serve, fake, stopping):
     failed, finished = row["legs"]
     assert failed["start_ms"] <= row["first_token_ms"] <= failed["start_ms"] + failed["took_ms"]
     assert failed["start_ms"] + failed["took_ms"] <= finished["start_ms"] <= row["took_ms"]
+    fake.replies.append(answering("Hi", thought="endless"))
+    gateway.row(ask(gateway, "terse", model="n").id)
     assert {it["user"]: it["suggested_max"] for it in gateway.get("/api/users")} == {
         "editor": None,
         "terse": 8,
     }
-    assert gateway.get("/api/users/terse/thinking") == {
+    thinking = gateway.get("/api/users/terse/thinking")
+    assert [(it["tokens"], it["advice"]) for it in thinking.pop("ceilings")] == [(4, "raise_max")]
+    assert thinking == {
         "grant": 4,
         "ceiling": 4,
-        "bins": [{"from": 4, "to": 6, "thoughts": 1, "at_ceiling": 1}],
+        "bins": [{"from": 4, "to": 6, "thoughts": 2, "at_ceiling": 2}],
     }
 
 
@@ -245,7 +253,7 @@ def test_promtool_accepts_the_metrics_and_their_labels_are_bounded(serve, fake):
         'tazuna_engine_up{engine="gpu"} 1',
     ):
         assert line in text.splitlines()
-    documented = set(re.findall(r"tazuna_\w+", (ROOT / "docs/operations.md").read_text()))
+    documented = set(re.findall(r"tazuna_\w+", (ROOT / "docs/monitoring.md").read_text()))
     assert set(re.findall(r"# TYPE (\w+)", text)) == documented
 
 

@@ -11,8 +11,8 @@ namespace {
 
 const std::vector<Operation<AdminResult(AdminCall&)>>& operations() {
   static const std::vector<std::string> filters = {
-      "since",  "user",  "model",  "status",   "thought_end", "search", "slower_than",
-      "before", "limit", "period", "end_user", "team",        "event"};
+      "since",  "period",      "user",   "end_user",    "team",   "event", "model",
+      "status", "thought_end", "search", "slower_than", "before", "limit"};
   static const std::vector<Operation<AdminResult(AdminCall&)>> all = {
       {"GET", "/metrics", get_metrics},
       {"GET", "/api/gateway", get_gateway},

@@ -178,6 +178,9 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
   for (const std::string& status : names_of(status_names)) {
     state_->outcome_of[*status_names.find(status)] = &state_->outcomes.Add({{"status", status}});
   }
+  for (const std::string& guard : names_of(guard_names)) {
+    state_->observed.Add({{"guard", guard}, {"action", "reject"}});
+  }
   for (const char* outcome : {"ok", "failed"}) state_->reloads.Add({{"outcome", outcome}});
   for (const std::string& reason : names_of(ceiling_reason_names)) {
     state_->ceilings.Add({{"ceiling_reason", reason}});
