@@ -48,8 +48,8 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Where CMAKE_UNITY_BUILD is on, each folder given is one translation unit. clang-tidy spends nearly
-# all its time in system headers, and so reads them once a folder.
+# Where CMAKE_UNITY_BUILD is on, each folder given is one translation unit. The compiler and
+# clang-tidy spend most of their time in system headers, and so read them once a folder.
 function(add_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(folder IN LISTS ARGN)
@@ -116,7 +116,7 @@ endforeach()
 
 if(TAZUNA_TESTS)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
-  add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources})
+  add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources} src/app/samples/sample.cpp)
   target_link_libraries(fuzz PRIVATE tazuna_core -fsanitize=fuzzer)
 
   find_package(GTest REQUIRED)

@@ -1,10 +1,13 @@
+#include "app/samples/sample.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/gzip.hpp"
 #include "base/wire/multipart.hpp"
+#include "base/wire/trace_context.hpp"
 #include "core/budget/calibration.hpp"
 #include "core/budget/early_exit.hpp"
 #include "core/guard/judge.hpp"
 #include "core/guard/objection.hpp"
+#include "core/guard/observe.hpp"
 #include "core/guard/schema.hpp"
 #include "core/guard/stream_redactor.hpp"
 #include "core/guard/text_calls.hpp"
@@ -37,6 +40,8 @@ void sift(const std::string& text) {
   in_pieces.feed(text, true);
   require(in_pieces.text() == at_once.text(), "a filter's result is the same however it is fed",
           text);
+  require(observe_rules({rules}, {}, {"", text, {}}).empty() == (at_once.redactions() == 0),
+          "an observed filter finds what an enforced one does", text);
   for (const auto& [call, markup] : calls.calls_in(text, {})) {
     require(!markup || markup->end <= text.size(), "a call's markup lies inside its text", text);
     check_call({.callable = {{call.name}}}, call);
@@ -71,7 +76,8 @@ void fuzz_config(std::string_view yaml) {
     return;
   }
   for (const auto& [name, user] : settings->users) {
-    require(settings->profiles.contains(user.profile), "each user has a profile", yaml);
+    require(user.key.empty() || settings->find_profile(name, user.profile) != nullptr,
+            "each key of the file has a profile", yaml);
   }
   for (const auto& [name, model] : settings->models) {
     for (const std::string& engine : model.engines) {
@@ -94,6 +100,9 @@ void fuzz_guards(std::string_view input) {
   normalised_answer(box_at_start(text).value_or(""));
   AuditCounts::from_json(text);
   read_upload(input);
+  std::ignore = parse_samples(input);
+  const std::string trace = TraceContext::parse(input.substr(0, input.find(' ')), input).headers();
+  require(std::ranges::count(trace, '\n') <= 2, "a trace adds no header of its own", text);
   const std::size_t line = std::min(text.find('\n'), text.size());
   const Json schema = Json::parse_or_absent(text.substr(0, line));
   const Json value = Json::parse_or_absent(text.substr(line));

@@ -7,13 +7,13 @@
 
 #include "base/chat/error.hpp"
 #include "base/chat/request.hpp"
+#include "base/wire/trace_context.hpp"
 #include "core/policy/keyring.hpp"
 #include "core/schedule/memory_budget.hpp"
 #include "core/session/session.hpp"
 #include "core/turn/saved_transcript.hpp"
 #include "formats/config/settings.hpp"
 #include "gateway/fleet/cancel_token.hpp"
-#include "gateway/pipeline/trace_context.hpp"
 
 namespace tazuna {
 

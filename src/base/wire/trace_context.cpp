@@ -1,4 +1,4 @@
-#include "gateway/pipeline/trace_context.hpp"
+#include "base/wire/trace_context.hpp"
 
 #include <fmt/core.h>
 
