@@ -128,5 +128,6 @@ def test_a_failed_turn_shows_what_its_client_was_told(gateway, fake, visit):
     [row], admin, reader = gateway.rows(1), visit(gateway), visit(gateway, READ_KEY)
     admin.open_turn(row["id"])
     expect(admin.card("Error").get_by_role("blockquote")).to_have_text(told)
+    expect(stages_of(admin)).to_contain_text(["Leg 1", "after a failed leg", "Leg 2"])
     reader.open_turn(row["id"])
     expect(reader.card("Error")).to_contain_text("The engine failedOnly admin.key may read")

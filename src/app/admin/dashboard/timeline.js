@@ -58,5 +58,6 @@ function stagesOf({ waits, legs, internal }) {
         { n: span.tokens, outcome: ERRORS[outcome] ?? phrase(outcome) }),
       tone: "plain",
     })),
-  ].sort((a, b) => a.start_ms - b.start_ms);
+    // A leg may fail in the millisecond in which the pause after it starts.
+  ].sort((a, b) => a.start_ms - b.start_ms || a.took_ms - b.took_ms);
 }
