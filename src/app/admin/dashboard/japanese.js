@@ -520,6 +520,7 @@ export const JAPANESE_FOR_GATEWAY = {
   "busy": "混雑",
   "down": "停止中",
   "unparsable": "解釈不能",
+  "unread": "判別せず",
   "answered": "応答あり",
   "cancelled": "キャンセル",
   "accepted": "合格",
@@ -559,6 +560,7 @@ export const JAPANESE_FOR_GATEWAY = {
 
   // Why: task, model and limits
   "read by the rules": "ルールで判別",
+  "nothing in the plan depends on it": "実行計画に影響しないため",
   "read by the intent model": "意図モデルで判別",
   "in doubt, it may need thought": "判別が難しく、思考が必要な可能性あり",
   "the intent model was {state}": "意図モデルは{state}",
