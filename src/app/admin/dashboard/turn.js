@@ -113,7 +113,9 @@ function details(row) {
 /** @param {Api.Intent} intent */
 function intentOf({ task, by, web, web_by = "rules" }) {
   return [
-    t("{task} (by {source})", { task: phrase(task), source: phrase(by) }),
+    by === "unread"
+      ? phrase(task)
+      : t("{task} (by {source})", { task: phrase(task), source: phrase(by) }),
     web && note(t("asks for the web (by {source})", { source: phrase(web_by) })),
   ];
 }
