@@ -3,10 +3,11 @@ COPY . /src
 RUN /src/scripts/package /package
 
 FROM debian:13-slim
-RUN --mount=from=build,source=/package,target=/package \
-    apt-get update && \
-    apt-get install -y --no-install-recommends /package/tazuna_*.deb && \
-    rm -rf /var/lib/apt/lists/*
+# A copy, since Buildah's layer cache does not notice a change to a mounted stage.
+COPY --from=build /package/tazuna_*.deb /tmp/
+RUN apt-get update && \
+    apt-get install -y --no-install-recommends /tmp/tazuna_*.deb && \
+    rm -rf /var/lib/apt/lists/* /tmp/tazuna_*.deb
 USER tazuna
 WORKDIR /var/lib/tazuna
 VOLUME /var/lib/tazuna
