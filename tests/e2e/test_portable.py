@@ -29,6 +29,10 @@ alg_section = algorithms
 default_properties = fips=yes
 """
 
+needs_bare_systems = pytest.mark.skipif(
+    not BARE_ROOTS or os.geteuid() != 0, reason="run scripts/test --portable as root"
+)
+
 
 def run(*command, **options):
     subprocess.run(command, check=True, **options)
@@ -58,8 +62,8 @@ def test_it_serves_through_a_link_with_only_its_own_libraries(
 ):
     (link := tmp_path / "link").symlink_to(unpacked / "bin/tazuna")
     monkeypatch.setattr(processes, "TAZUNA", link)
-    hosts_libraries = {"LD_PRELOAD": "libutil.so.1", "LD_LIBRARY_PATH": "/usr/lib"}
-    gateway = serve(fake.url, env=hosts_libraries)
+    shutil.copy(unpacked / "lib/tazuna/libz.so.1", tmp_path)
+    gateway = serve(fake.url, env={"LD_PRELOAD": "libutil.so.1", "LD_LIBRARY_PATH": str(tmp_path)})
 
     assert gateway.post().status == 200
     mapped = {Path(it) for it in re.findall(r" (/.*\.so[.\d]*)$", gateway.proc("maps"), re.M)}
@@ -78,17 +82,13 @@ def test_anyone_can_read_the_unit_the_examples_and_the_licences(unpacked):
     assert listed == {it.name for it in licences.iterdir()} - {"SOURCES", "common-licenses"}
 
 
-@pytest.fixture(params=BARE_ROOTS or [None], ids=lambda it: it and it.name)
-def bare(request, tmp_path, monkeypatch):
+@pytest.fixture(params=BARE_ROOTS or [Path("none")], ids=lambda it: it.name)
+def bare(request, archive, tmp_path, monkeypatch):
     """A copy of a bare system with the archive in /opt. It becomes the current folder, so that a
     relative path means the same inside and outside."""
-    if not request.param:
-        pytest.skip("TAZUNA_BARE_ROOTS is not set; see scripts/test --portable")
-    if os.geteuid() != 0:
-        pytest.skip("only root can enter a bare system")
     root = tmp_path / "root"
     run("cp", "--archive", request.param, root)
-    run("tar", "-xf", request.getfixturevalue("archive"), "-C", root / "opt")
+    run("tar", "-xf", archive, "-C", root / "opt")
     (root / "usr/local/bin/tazuna").symlink_to("/opt/tazuna/bin/tazuna")
     (root / "etc/hosts").write_text("127.0.0.1 engine.test database.test\n")
     (root / "usr/lib/ssl").mkdir(exist_ok=True)
@@ -132,6 +132,7 @@ def database(postgres, pem):
     return postgres.new_database()
 
 
+@needs_bare_systems
 @pytest.mark.parametrize("layout", AUTHORITIES)
 def test_a_bare_system_serves_with_tls_and_postgresql(
     bare, layout, engine_url, database, postgres, pem, stopping
@@ -160,6 +161,7 @@ def test_a_bare_system_serves_with_tls_and_postgresql(
     assert postgres.run("psql", "-Atc", "SELECT count(*) FROM ledger", database) == "1\n"
 
 
+@needs_bare_systems
 def test_a_bare_system_trusts_no_engine_without_an_authority(bare, engine_url, stopping):
     launcher = as_stranger_in(bare)
     gateway = stopping(
@@ -168,6 +170,7 @@ def test_a_bare_system_trusts_no_engine_without_an_authority(bare, engine_url, s
     gateway.logged("certificate verify failed")
 
 
+@needs_bare_systems
 def test_a_bare_system_is_prepared_for_the_service(bare):
     inside = ("chroot", bare)
     prepare = (*inside, "/opt/tazuna/share/tazuna/prepare-service")
