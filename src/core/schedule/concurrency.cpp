@@ -39,6 +39,15 @@ std::vector<UserId> Scheduler::with_team(UserId id) const {
   return team ? std::vector{id, *team} : std::vector{id};
 }
 
+// A turn whose engines are all down must not keep a place from turns that could run.
+void Scheduler::count_as_waiting(Entry& turn) {
+  const bool counts = std::ranges::any_of(turn.slot_request.engines,
+                                          [&](EngineId id) { return engines_[id].is_up; });
+  if (std::exchange(turn.counts_as_waiting, counts) == counts) return;
+  users_[turn.user].slots.waiting[turn.priority] += counts ? 1 : -1;
+  if (users_[turn.user].is_limited()) apply_limit(turn.user);
+}
+
 void Scheduler::apply_limit(UserId id) {
   const User& user = users_[id];
   if (user.members) {
@@ -101,7 +110,9 @@ WaitCause Scheduler::cause_of_wait(TurnId id) const {
   const auto is_at_limit = [&](UserId whose) {
     const User& user = users_[whose];
     const int elsewhere = uses_user_leases_ ? user.held_by_others : 0;
-    return user.max_concurrent && user.slots.all_running() + elsewhere >= *user.max_concurrent;
+    const int taken =
+        user.slots.all_running() + user.slots.waiting_before(turn.priority) + elsewhere;
+    return user.max_concurrent && taken >= *user.max_concurrent;
   };
   if (is_at_limit(turn.user)) return WaitCause::user_limit;
   const std::optional<UserId> team = users_[turn.user].team;

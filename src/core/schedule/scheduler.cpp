@@ -22,7 +22,11 @@ void Scheduler::set_engine_count(std::size_t count) {
 
 void Scheduler::set_slots(EngineId engine, int slots, bool is_up) {
   engines_[engine].slots = slots;
-  engines_[engine].is_up = is_up || slots > 0;
+  const bool was_up = std::exchange(engines_[engine].is_up, is_up || slots > 0);
+  if (was_up == engines_[engine].is_up) return;
+  for (auto& [id, turn] : turns_) {
+    if (is_waiting(id)) count_as_waiting(turn);
+  }
 }
 
 TurnId Scheduler::add(const Ticket& ticket, Time now) {
@@ -48,9 +52,7 @@ void Scheduler::wait(TurnId id, SlotRequest slot_request) {
   for (const EngineId engine : turn.slot_request.engines) {
     engines_[engine].lanes[turn.priority].queue.insert(turn.user, turn.place);
   }
-  if (!is_waiting(id)) return;
-  ++users_[turn.user].slots.waiting[turn.priority];
-  if (users_[turn.user].is_limited()) apply_limit(turn.user);
+  if (is_waiting(id)) count_as_waiting(turn);
 }
 
 void Scheduler::remove(TurnId id) {
@@ -127,7 +129,7 @@ Scheduler::Assignment Scheduler::start(TurnId id, EngineId engine_id, bool starv
 void Scheduler::leave(TurnId id) {
   Entry& turn = turns_.at(id);
   User& user = users_[turn.user];
-  if (is_waiting(id)) --user.slots.waiting[turn.priority];
+  if (std::exchange(turn.counts_as_waiting, false)) --user.slots.waiting[turn.priority];
   for (const EngineId engine : std::exchange(turn.slot_request, {}).engines) {
     engines_[engine].lanes[turn.priority].queue.erase(turn.user, turn.place);
   }

@@ -137,6 +137,7 @@ class Scheduler {
     SlotRequest slot_request = {};      // has engines only while it waits
     std::optional<Time> thwarted = {};  // since when preemptions have undone its legs
     Time waits_since = {};
+    bool counts_as_waiting = false;  // against its user's and team's limits
     ReadingTimes reading = {};
 
     // Of its leg.
@@ -194,6 +195,7 @@ class Scheduler {
   // concurrency.cpp: the limits.concurrent of users and teams.
   UserId enrol(const Ticket& ticket);
   UserId id_of(const std::string& account);
+  void count_as_waiting(Entry& turn);
   void apply_limit(UserId id);
   void apply_team_limit(UserId id);
   void update_limit(UserId id);

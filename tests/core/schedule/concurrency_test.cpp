@@ -54,6 +54,21 @@ TEST_F(TeamOfTwoSlots, ABacklogBehindAUsersOwnLimitKeepsNoTeammateOut) {
   EXPECT_TRUE(scheduler.engine_of(arrive({"night", Priority::batch})));
 }
 
+TEST_F(TeamOfTwoSlots, TurnsForAnEngineThatIsDownTakeNoneUntilItIsBack) {
+  scheduler.set_engine_count(2);
+  arrive({"night", Priority::batch});
+  for (int i = 0; i < 2; ++i) {
+    scheduler.wait(scheduler.add({.user = "ann", .team = "lab", .team_max_concurrent = 2}, {}),
+                   {{1}});
+  }
+  arrive({"night", Priority::batch});
+  EXPECT_EQ(scheduler.legs_of("night"), 2);
+  scheduler.set_slots(1, 4);
+  dispatch();
+  EXPECT_EQ(scheduler.legs_of("ann"), 2);
+  EXPECT_EQ(scheduler.legs_of("night"), 0);
+}
+
 TEST_F(TeamOfTwoSlots, OnASharedStoreTheyMustBeLeased) {
   scheduler.use_user_leases(true);
   arrive({"ann"});
