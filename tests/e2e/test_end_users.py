@@ -110,6 +110,7 @@ def test_a_name_that_could_forge_another_is_refused(front_end):
     for name in (b"x" * 201, b"\xff", b"a\tb"):
         refusal = gateway.post("web", {"X-User": name})
         assert (refusal.status, error_of(refusal)["param"]) == (400, "X-User")
+    gateway.logged("reason=bad_end_user user=web")
 
 
 def test_one_persons_backlog_keeps_no_other_waiting(fake, front_end):

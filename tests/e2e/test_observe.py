@@ -67,10 +67,13 @@ def test_tool_rules_are_observed_and_a_class_is_still_withheld(fake, serve):
     assert not gateway.reload()
 
 
-def test_a_guard_that_is_not_named_is_still_enforced(fake, serve):
-    gateway = serve(fake.url, profiles={"editor": {"observe": ["tool_rules"], "output": FILTERS}})
-    fake.replies = [answering("a@b.example")]
-    assert ask(gateway).answer == "[redacted]"
+def test_a_key_that_is_not_named_is_still_enforced(fake, serve):
+    profile = {"observe": ["tool_rules", "block_patterns"], "output": FILTERS}
+    gateway = serve(fake.url, profiles={"editor": profile})
+    fake.replies = [answering("a@b.example, top secret")]
+    reply = ask(gateway)
+    assert reply.answer == "[redacted], top secret"
+    assert found(gateway.row(reply.id)) == [("block", "output.block_patterns #2", "answer", 1)]
 
 
 def test_the_judges_verdict_is_recorded(judged):
@@ -101,6 +104,18 @@ def test_a_slow_judge_holds_neither_the_reply_nor_the_connection_nor_the_exit(ju
     assert gateway.stop() == 0
     rows = json.loads(gateway.command("requests", "--json").stdout)
     assert [it["observed"][0]["action"] for it in rows] == ["no_verdict"] * 2
+
+
+def test_forget_reaches_a_reply_that_waits_for_its_verdict(judged):
+    gateway, side = judged
+    gateway.config["ledger"] = {"text": True}
+    assert gateway.reload()
+    side.replies = [held := Held()]
+    reply = ask(gateway)
+    assert held.started.wait(20)
+    gateway.command("forget", "editor")
+    assert held.hung_up.wait(20) and gateway.row(reply.id)["status"] == "ok"
+    assert gateway.admin(f"/api/requests/{reply.id}/text").status == 404
 
 
 def test_try_treats_an_observed_guard_as_enforced(fake, serve):

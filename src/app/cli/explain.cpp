@@ -62,6 +62,15 @@ Result<Decisions> decide(const Settings& settings, const KnownUser& known, const
   return decisions;
 }
 
+// None, if the profile gives them all itself.
+std::vector<GivenValue> values_to_trace(const Profile& profile, const std::string& name) {
+  const auto is_own = [place = fmt::format("profiles.{}, ", name)](const GivenValue& it) {
+    return it.place.starts_with(place);
+  };
+  return std::ranges::all_of(profile.given_values, is_own) ? std::vector<GivenValue>()
+                                                           : profile.given_values;
+}
+
 }  // namespace
 
 Printed explain_command(const Settings& settings, const Question& question, Format format) {
@@ -89,7 +98,7 @@ Printed explain_command(const Settings& settings, const Question& question, Form
   if (const auto& team = profile.limits.team) {
     report.rows.push_back({"team", team->name, fmt::format("users.{}.team", known->user.name)});
   }
-  for (const auto& [key, value, place] : profile.given_values) {
+  for (const auto& [key, value, place] : values_to_trace(profile, known->user.profile)) {
     report.rows.push_back(
         {"profile." + key, format.json ? value : excerpt(value, max_shown_value_bytes), place});
   }

@@ -150,6 +150,10 @@ Printed stats_command(const Settings& settings, const std::string& since, const 
                       Format format) {
   const auto length = parse_duration(since);
   if (!length) return bad_option(invalid_field("since", length.error()));
+  if (by == "team" && settings.engines.empty()) {
+    return std::unexpected(
+        Complaint{"--by team needs --config FILE, for the teams and the time zone"});
+  }
   const Period period(*length, unix_ms_now(), settings.timezone);
   return with_store(settings, [&](Database& database) {
     if (by == "team") {

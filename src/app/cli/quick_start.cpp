@@ -57,7 +57,7 @@ Stored<std::optional<std::string>> make_quick_key(Database& database, bool wants
   if (!keys) return std::unexpected(keys.error());
   const std::int64_t now = unix_ms_now();
   const auto works = [&](const Key& key) {
-    return key.user.profile == quick_profile && key.state(now) == KeyState::active;
+    return key.user.profile == quick_profile && key.state_in_store(now) == KeyState::active;
   };
   if (!wants_new && std::ranges::any_of(*keys, works)) return std::nullopt;
 

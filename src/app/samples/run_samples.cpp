@@ -59,8 +59,8 @@ Treatment treatment_of(const Turn& turn) {
 
 // A guard that is only observed is tried like any other.
 void enforce(const OutputRules& observed, OutputRules& rules) {
-  if (!observed.filters.empty()) rules.filters = observed.filters;
-  if (!observed.denied_arguments.empty()) rules.denied_arguments = observed.denied_arguments;
+  std::ranges::copy(observed.filters, std::back_inserter(rules.filters));
+  std::ranges::copy(observed.denied_arguments, std::back_inserter(rules.denied_arguments));
   if (observed.allowed_hosts) rules.allowed_hosts = observed.allowed_hosts;
   if (observed.judge) rules.judge = observed.judge;
 }
@@ -108,7 +108,11 @@ class Rehearsal {
                           .request = *std::move(request)};
     const Profile& profile = arrival.profile();
     const Prompt prompt(*arrival.request);
-    const IntentReading reading = (co_await read_intent(services_, arrival, prompt)).reading;
+    IntentReading reading = (co_await read_intent(services_, arrival, prompt)).reading;
+    // The rules are measured even under a profile that would not use them.
+    if (Intent& intent = reading.consent.intent; intent.source == IntentSource::unread) {
+      intent = read_by_rules(reading.words.prose).intent;
+    }
     Result<Planned> planned = plan_turn(*settings_, profile, user_.name, prompt, reading);
     if (!planned) co_return std::unexpected(planned.error());
     complete_plan(*planned, profile, reading.consent.intent, state_.learner);
@@ -117,7 +121,7 @@ class Rehearsal {
     Treated treated{std::move(sample), reading.consent.intent, planned->plan.thinks,
                     web_access_in(planned->plan)};
     if (!treated.sample.answer.empty() || treated.sample.call) {
-      co_await check_output({.user = user_.name, .arrived = arrival.at}, *std::move(planned),
+      co_await check_output({.account = user_.account, .arrived = arrival.at}, *std::move(planned),
                             treated);
     }
     co_return treated;

@@ -23,10 +23,11 @@ constexpr bool needs_thought(TaskType task) {
   return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
 }
 
-// Who decided. All but `model` mean the built-in rules, and the last four say why not the model.
-enum class IntentSource : std::uint8_t { rules, model, late, busy, down, unparsable };
-inline constexpr EnumNames<IntentSource, 6> intent_source_names = {
-    {"rules", "model", "late", "busy", "down", "unparsable"}};
+// Who decided. From `late` to `unparsable` the rules did, and the name says why not the model.
+// A message is `unread` if nothing in its plan depends on its intent.
+enum class IntentSource : std::uint8_t { rules, model, late, busy, down, unparsable, unread };
+inline constexpr EnumNames<IntentSource, 7> intent_source_names = {
+    {"rules", "model", "late", "busy", "down", "unparsable", "unread"}};
 
 // What showed that a message asks for the web, or may want it. `offer` is a yes to the gateway's
 // own.

@@ -35,13 +35,13 @@ std::string Key::id() const {
   return hash.substr(0, key_id_digits);
 }
 
-KeyState Key::state(std::int64_t now_unix_ms) const {
+KeyState Key::state_in_store(std::int64_t now_unix_ms) const {
   if (revoked_unix_ms) return KeyState::revoked;
   return expires_unix_ms && *expires_unix_ms <= now_unix_ms ? KeyState::expired : KeyState::active;
 }
 
 KeyState Key::state(const Settings& settings, std::int64_t now_unix_ms) const {
-  const KeyState own = state(now_unix_ms);
+  const KeyState own = state_in_store(now_unix_ms);
   const bool has_profile = settings.find_profile(user.name, user.profile) != nullptr;
   return own == KeyState::active && !has_profile ? KeyState::no_profile : own;
 }

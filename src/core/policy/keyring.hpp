@@ -46,8 +46,8 @@ struct Key {
 
   // The start of its hash, so that a key that has leaked can be found.
   std::string id() const;
-  // The first leaves its profile out of account.
-  KeyState state(std::int64_t now_unix_ms) const;
+  // By its times alone, whether or not its profile exists.
+  KeyState state_in_store(std::int64_t now_unix_ms) const;
   KeyState state(const Settings& settings, std::int64_t now_unix_ms) const;
 };
 

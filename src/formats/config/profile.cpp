@@ -164,19 +164,29 @@ void read_output(const Entry& entry, const Names& served, OutputRules& output) {
   output.judge = read_judge(entry["judge"], served);
 }
 
+// `observe` names a whole guard, or one of its keys, so that the others stay enforced.
 void move_to_observed(const Entry& list, Profile& profile) {
-  std::set<Guard> guards;
-  for (const Entry& item : list.items()) {
-    if (const auto guard = item.choice(guard_names, "guard")) guards.insert(*guard);
-  }
-  OutputRules& enforced = profile.output;
-  OutputRules& observed = profile.observed;
-  if (guards.contains(Guard::filters)) std::swap(enforced.filters, observed.filters);
-  if (guards.contains(Guard::judge)) std::swap(enforced.judge, observed.judge);
-  if (guards.contains(Guard::tool_rules)) {
-    std::swap(enforced.allowed_hosts, observed.allowed_hosts);
-    std::swap(enforced.denied_arguments, observed.denied_arguments);
-  }
+  const Names named = list.references(
+      names_of(guard_names,
+               {"redact", "redact_patterns", "block_patterns", "allowed_hosts", "denied_patterns"}),
+      "guard");
+  const auto is_observed = [&](Guard guard, std::string_view key) {
+    return contains(named, guard_names.of(guard)) || contains(named, key);
+  };
+  const auto move_rules = [&](Guard guard, FilterRules OutputRules::* rules) {
+    static const Pattern key_in_name(R"(\.(\w+))");
+    FilterRules all = std::exchange(profile.output.*rules, {});
+    for (FilterRule& rule : all) {
+      OutputRules& target =
+          is_observed(guard, *key_in_name.capture(rule.name)) ? profile.observed : profile.output;
+      (target.*rules).push_back(std::move(rule));
+    }
+  };
+  move_rules(Guard::filters, &OutputRules::filters);
+  move_rules(Guard::tool_rules, &OutputRules::denied_arguments);
+  if (is_observed(Guard::tool_rules, "allowed_hosts"))
+    std::swap(profile.output.allowed_hosts, profile.observed.allowed_hosts);
+  if (is_observed(Guard::judge, "judge")) std::swap(profile.output.judge, profile.observed.judge);
 }
 
 // A router opens no model that the profile does not list.

@@ -84,18 +84,22 @@ Result<Key> Authenticator::with_end_user(Key key, const net::Exchange& exchange)
   const std::string& header = user->second.end_user_header;
   const std::string_view name = exchange.header(header);
   if (name.empty()) return key;
+  const auto refuse = [&](std::string_view reason, const std::string& problem) {
+    auth_failures_.record(exchange, "client", reason, key.user.name);
+    return std::unexpected(invalid_field(header, problem));
+  };
   if (!is_valid_name(name)) {
-    return std::unexpected(invalid_field(
-        header,
+    return refuse(
+        "bad_end_user",
         fmt::format("must name a person in at most {} bytes of UTF-8, with no control character",
-                    max_user_name_bytes)));
+                    max_user_name_bytes));
   }
   auto& known = end_users_[key.user.name];
   if (known.size() >= max_end_users && !known.contains(name)) {
-    return std::unexpected(invalid_field(
-        header, fmt::format("has named {} people since the gateway started, which is the limit; "
-                            "send the same value each time for one person",
-                            max_end_users)));
+    return refuse("too_many_end_users",
+                  fmt::format("has named {} people since the gateway started, which is the limit; "
+                              "send the same value each time for one person",
+                              max_end_users));
   }
   known.emplace(name);
   key.user.account = account_of(key.user.name, name);

@@ -41,14 +41,14 @@ std::vector<BatchProblem> problems_of(const StoredFile& file, std::string_view e
 
 Result<Batch> make_batch(Statements& sql, const UserCall& call, std::string id,
                          const batch_api::Order& order) {
-  const Result<StoredFile> file = find_file(sql, call.user(), order.input_file_id, call.unix_ms);
+  const Result<StoredFile> file = find_file(sql, call.account(), order.input_file_id, call.unix_ms);
   if (!file) return std::unexpected(file.error());
   if (file->purpose != "batch") {
     return std::unexpected(
         invalid_field("input_file_id", "is a file of results; upload one of requests"));
   }
   Result<Batch> batch = insert_batch(sql, {.id = std::move(id),
-                                           .user = call.user(),
+                                           .user = call.account(),
                                            .key = call.key.hash,
                                            .endpoint = std::string(order.dialect->path),
                                            .input_file_id = file->id,
@@ -65,7 +65,7 @@ Result<Batch> make_batch(Statements& sql, const UserCall& call, std::string id,
 }
 
 Result<Batch> subject_batch(Statements& sql, const UserCall& call) {
-  auto batch = find_batch(sql, call.user(), call.subject, call.unix_ms);
+  auto batch = find_batch(sql, call.account(), call.subject, call.unix_ms);
   if (batch && !is_response_id(batch->id)) return *std::move(batch);
   return std::unexpected(
       Error{ErrorCode::not_found,
@@ -112,7 +112,7 @@ UserResult get_batches(UserCall& call) {
   if (!page) co_return std::unexpected(page.error());
   co_return co_await call.in_store(
       Database::Transaction::snapshot, [&](Statements& sql) -> Result<std::string> {
-        return batch_api::page_json(list_batches(sql, call.user(), *page), page->limit);
+        return batch_api::page_json(list_batches(sql, call.account(), *page), page->limit);
       });
 }
 

@@ -10,7 +10,7 @@ constexpr std::int64_t max_listed_files = 10'000;
 constexpr std::string_view file_content_type = "application/octet-stream";
 
 Result<StoredFile> subject_file(Statements& sql, const UserCall& call) {
-  return find_file(sql, call.user(), call.subject, call.unix_ms);
+  return find_file(sql, call.account(), call.subject, call.unix_ms);
 }
 
 // A stretch of a file.
@@ -41,7 +41,8 @@ UserResult get_files(UserCall& call) {
   co_return co_await call.in_store(
       Database::Transaction::snapshot, [&](Statements& sql) -> Result<std::string> {
         return batch_api::page_json(
-            list_files(sql, call.user(), call.query["purpose"], *page, call.unix_ms), page->limit);
+            list_files(sql, call.account(), call.query["purpose"], *page, call.unix_ms),
+            page->limit);
       });
 }
 
@@ -61,7 +62,7 @@ UserResult get_file_content(UserCall& call) {
     co_await call.exchange.send(200, file_content_type, "");
     co_return "";
   }
-  MemoryBudget::Share memory(call.memory, call.user());
+  MemoryBudget::Share memory(call.memory, call.account());
   if (!memory.try_to_hold(piece->text.size())) co_return std::unexpected(out_of_memory_budget());
   while (piece && !piece->text.empty()) {
     Result<FilePiece> next = co_await read_piece(call, piece->next_position);

@@ -23,7 +23,10 @@ Gateway::Gateway(net::Loop& loop, StoredKeys keys, GatewayState state, Store& st
                     : std::make_unique<StateSync>()),
       auth_failures_(metrics_),
       authenticator_(loop, store, auth_failures_, std::move(keys),
-                     {[this](const std::string& user) { state_writer_->forget(user); },
+                     {[this](const std::string& user) {
+                        recorder_.forget(user);
+                        state_writer_->forget(user);
+                      },
                       [this](const std::string& id) { cancel_for_operator(turns_, id); },
                       [this] { end_turns_with_no_key(); }}),
       fleet_(loop),
@@ -160,7 +163,7 @@ void Gateway::set_drained(const std::string& engine, bool is_drained) {
 
 void Gateway::end_turns_with_no_key() {
   turns_.end_waiting([this](const LiveTurn& live) {
-    return authenticator_.check_again(live.owner.key, live.owner.user);
+    return authenticator_.check_again(live.owner.key, live.owner.account);
   });
 }
 

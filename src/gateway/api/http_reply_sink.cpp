@@ -67,10 +67,7 @@ void HttpReplySink::on_history_warning(HistoryWarning warning) {
 
 template <typename Work>
 net::Task<std::string> HttpReplySink::write(std::size_t output_bytes, Work work) const {
-  // Writing is mostly copying, and so far quicker than other work on as many bytes.
-  constexpr std::size_t times_quicker = 8;
-  return off_loop_.run_if_large((head_->request.body_bytes() + output_bytes) / times_quicker,
-                                std::move(work));
+  return off_loop_.run_if_huge(head_->request.body_bytes() + output_bytes, std::move(work));
 }
 
 net::Task<> HttpReplySink::refuse(const Error& error) {

@@ -30,8 +30,8 @@ class HttpReplySink final : public ReplySink {
   HttpReplySink& operator=(const HttpReplySink&) = delete;
   ~HttpReplySink() override { exchange_.unwatch(); }
 
-  // From then on, a client that leaves cancels the turn.
   bool has_own_reader() const override { return true; }
+  // From then on, a client that leaves cancels the turn.
   void on_admission(const Admission& admission) override;
   void on_plan(const Plan& plan) override;
   void on_history_warning(HistoryWarning warning) override;

@@ -31,7 +31,7 @@ std::string turn_json(const Services& services, const LiveTurn& live,
   const Duration age = live.age();
   return JsonObject()
       .text("id", live.owner.id)
-      .text("user", user_in(live.owner.user))
+      .text("user", user_in(live.owner.account))
       .text("model", turn.model().name)
       .text("priority", priority_names.of(turn.plan().priority))
       .text("state", state_of(live))
@@ -44,7 +44,7 @@ std::string turn_json(const Services& services, const LiveTurn& live,
       .number("ceiling", tally.ceiling)
       .number("legs", std::ssize(tally.legs))
       .text("gateway", services.state.gateway)
-      .text_or_null("end_user", end_user_in(live.owner.user))
+      .text_or_null("end_user", end_user_in(live.owner.account))
       .text_or_null("team", live.owner.limits.team_name())
       .text("path", live.owner.path)
       .text_or_null("client", live.prompt.client->name)

@@ -37,7 +37,7 @@ std::string response_of(Statements& sql, const Batch& batch) {
 template <typename Change>
 UserResult background_response(const UserCall& call, Database::Transaction kind, Change change) {
   return call.in_store(kind, [&call, change](Statements& sql) -> MaybeResponse {
-    auto batch = find_batch(sql, call.user(), call.subject, call.unix_ms);
+    auto batch = find_batch(sql, call.account(), call.subject, call.unix_ms);
     if (!batch || !is_response_id(batch->id)) return "";
     change(sql, *batch);
     return response_of(sql, *batch);
@@ -45,11 +45,11 @@ UserResult background_response(const UserCall& call, Database::Transaction kind,
 }
 
 StoredResponses stored_responses(const UserCall& call) {
-  return {call.services.state.sessions, call.user(), call.unix_ms};
+  return {call.services.state.sessions, call.account(), call.unix_ms};
 }
 
 net::Task<SharedMemory> stored_reply(const UserCall& call) {
-  co_await call.services.sync.catch_up(call.user(), "", {}, true);
+  co_await call.services.sync.catch_up(call.account(), "", {}, true);
   co_return stored_responses(call).reply(call.subject);
 }
 
@@ -65,19 +65,19 @@ std::unexpected<Error> no_response(const UserCall& call) {
 UserResult post_background_response(UserCall& call, const Arrival& arrival) {
   const Request& request = *arrival.request;
   const auto refusal =
-      co_await OffLoop(call.loop(), call.user()).run_if_large(request.body_bytes(), [&] {
+      co_await OffLoop(call.loop(), call.account()).run_if_large(request.body_bytes(), [&] {
         return check_access(*call.settings, call.profile(), request);
       });
   if (refusal) co_return std::unexpected(*refusal);
 
   const StoredFile input{.id = "file-" + arrival.id,
-                         .user = call.user(),
+                         .user = call.account(),
                          .purpose = "response",
                          .created_unix_ms = call.unix_ms,
                          .expires_unix_ms = INT64_MAX};
   const Batch batch{
       .id = std::string(response_id_prefix) + arrival.id,
-      .user = call.user(),
+      .user = call.account(),
       .key = call.key.hash,
       .endpoint = arrival.path,
       .input_file_id = input.id,

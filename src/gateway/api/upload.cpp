@@ -107,7 +107,7 @@ net::Task<Result<void>> save_lines(const UserCall& call, const StoredFile& file,
 }
 
 net::Task<Result<void>> receive(UserCall& call, UploadForm& form, const StoredFile& file) {
-  MemoryBudget::Share memory(call.memory, call.user());
+  MemoryBudget::Share memory(call.memory, call.account());
   for (bool is_last = false; !is_last;) {
     const auto bytes = co_await call.exchange.read_piece();
     if (!bytes)
@@ -117,7 +117,7 @@ net::Task<Result<void>> receive(UserCall& call, UploadForm& form, const StoredFi
     }
     is_last = bytes->empty();
     const auto lines =
-        co_await OffLoop(call.loop(), call.user()).run([&] { return form.feed(*bytes); });
+        co_await OffLoop(call.loop(), call.account()).run([&] { return form.feed(*bytes); });
     if (!lines) co_return std::unexpected(lines.error());
     const Result<void> saved = co_await save_lines(call, file, *lines);
     if (!saved) co_return saved;
@@ -159,7 +159,7 @@ UserResult post_file(UserCall& call) {
     co_return std::unexpected(file_too_large());
 
   StoredFile file{.id = "file-" + new_request_id(),
-                  .user = call.user(),
+                  .user = call.account(),
                   .purpose = "batch",
                   .created_unix_ms = call.unix_ms,
                   .expires_unix_ms = call.unix_ms + max_upload_time.count()};

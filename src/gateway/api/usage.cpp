@@ -18,8 +18,8 @@ JsonObject standing(std::int64_t limit, std::int64_t used) {
 JsonObject shared_limits(const UserCall& call, const std::string& account,
                          std::optional<int> concurrent, bool is_of_team) {
   JsonObject json;
-  for (const TokenQuota& quota :
-       call.services.state.quotas.token_quotas(call.user(), call.profile().limits, call.unix_ms)) {
+  for (const TokenQuota& quota : call.services.state.quotas.token_quotas(
+           call.account(), call.profile().limits, call.unix_ms)) {
     if (!quota.limit || quota.is_of_team != is_of_team) continue;
     json.raw(quota.key(), standing(*quota.limit, quota.used)
                               .text("resets_at", utc_time(quota.reset_unix_ms))
@@ -36,11 +36,11 @@ JsonObject shared_limits(const UserCall& call, const std::string& account,
 
 UserResult get_usage(UserCall& call) {
   const Limits& limits = call.profile().limits;
-  co_await call.services.sync.catch_up(call.user(), "", limits, false);
+  co_await call.services.sync.catch_up(call.account(), "", limits, false);
 
-  JsonObject own = shared_limits(call, call.user(), limits.concurrent, false);
-  if (const auto rate =
-          call.services.state.quotas.requests(call.user(), limits, call.services.clock.unix_ms())) {
+  JsonObject own = shared_limits(call, call.account(), limits.concurrent, false);
+  if (const auto rate = call.services.state.quotas.requests(call.account(), limits,
+                                                            call.services.clock.unix_ms())) {
     own.raw("requests_per_minute",
             standing(rate->limit, rate->limit - rate->remaining)
                 .text("resets_at", utc_time(call.unix_ms + rate->reset.count()))

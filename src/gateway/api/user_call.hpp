@@ -25,7 +25,7 @@ struct UserCall {
   std::string subject = {};  // what stands for the * in its route
   ByName<std::string> query = {};
 
-  const std::string& user() const { return key.user.account; }
+  const std::string& account() const { return key.user.account; }
   const Profile& profile() const { return key.user.profile_in(*settings); }
   net::Loop& loop() const { return services.fleet.loop(); }
 

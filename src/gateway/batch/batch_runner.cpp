@@ -155,7 +155,7 @@ void BatchRunner::note_early_ends(const OpenWork& work) {
         keyless_before.contains(batch.id) ? keyless_before.at(batch.id) : now;
     const Key* key = find_key_(batch.key);
     const bool has_ended =
-        key != nullptr && key->state(services_.clock.unix_ms()) != KeyState::active;
+        key != nullptr && key->state_in_store(services_.clock.unix_ms()) != KeyState::active;
     if (services_.state.is_shared && !has_ended && now - since < max_time_with_unknown_key) {
       for (const auto& [id, line] : lines_) {
         if (id.batch == batch.id) line.cancel(handed_over());

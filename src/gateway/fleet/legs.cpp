@@ -42,7 +42,7 @@ class LegRun {
         model_(model),
         adapter_(adapter_for(engine.facts()->kind)),
         pass_(engine.begin_leg()),
-        off_loop_(loop, live.owner.user, live.prompt.turns_in_reply),
+        off_loop_(loop, live.owner.account, live.prompt.turns_in_reply),
         stall_alarm_(loop, [this] {
           has_stalled_ = true;
           live_.client->hang_up();
@@ -234,7 +234,7 @@ class LegRun {
     // A check or a reload has come between, and knows better what the engine is now.
     if (engine_.generation() != generation_) return LegOutcome::failed_alone;
     if (ending.cause == FailureCause::unknown &&
-        !engine_.breaker().is_engine_to_blame(live_.owner.user)) {
+        !engine_.breaker().is_engine_to_blame(live_.owner.account)) {
       return LegOutcome::failed_alone;
     }
     engine_.on_leg_failure();
@@ -273,7 +273,7 @@ net::Task<LegOutcome> run_leg(net::Loop& loop, LiveTurn& live, Queue::Entry& ent
 // The client's schema can make even a short answer slow to check.
 net::Task<> check_answer(net::Loop& loop, LiveTurn& live) {
   AnswerCheck check = live.text()->begin_check();
-  co_await OffLoop(loop, live.owner.user).run([&] { check.run(); });
+  co_await OffLoop(loop, live.owner.account).run([&] { check.run(); });
   live.text()->on_checked(std::move(check));
   live.reply_wake.notify();
 }

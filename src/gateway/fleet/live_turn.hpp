@@ -24,8 +24,8 @@ enum class TurnKind : std::uint8_t {
 
 // Whose turn it is. An internal turn has the owner of the turn that it works for.
 struct TurnOwner {
-  std::string id = {};    // of the client's request
-  std::string user = {};  // their account
+  std::string id = {};  // of the client's request
+  std::string account = {};
   KeyHash key = {};
   Limits limits = {};
   std::string cache_salt = {};

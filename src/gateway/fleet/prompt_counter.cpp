@@ -50,13 +50,13 @@ void PromptCounter::start_next() {
 
 net::Task<Result<Counted>> PromptCounter::count(const TurnOwner& owner, const ModelSettings& model,
                                                 const Prompt& prompt, bool thinks) {
-  const auto is_own = [&](const Place* it) { return it->user == owner.user; };
+  const auto is_own = [&](const Place* it) { return it->user == owner.account; };
   if (std::ranges::count_if(waiting_, is_own) >= max_waiting_per_user) {
     co_return std::unexpected(
         Error{ErrorCode::queue_full,
               "Too many of your counts of tokens are waiting. Send fewer at once."});
   }
-  Place place(*this, owner.user);
+  Place place(*this, owner.account);
   const auto wake_at_cancel = owner.cancel.on_cancel([&] { place.wake.notify(); });
   while (!place.is_running && !owner.cancel.is_cancelled()) co_await place.wake.wait();
   co_return co_await ask_engines(owner, model, prompt, thinks);
@@ -65,7 +65,7 @@ net::Task<Result<Counted>> PromptCounter::count(const TurnOwner& owner, const Mo
 net::Task<Result<Counted>> PromptCounter::ask_engines(const TurnOwner& owner,
                                                       const ModelSettings& model,
                                                       const Prompt& prompt, bool thinks) {
-  const ScriptLoad load{OffLoop(fleet_.loop(), owner.user), prompt.bytes()};
+  const ScriptLoad load{OffLoop(fleet_.loop(), owner.account), prompt.bytes()};
   for (const EngineId id : fleet_.engines_of(model)) {
     Engine& engine = fleet_[id];
     if (engine.capacity() == 0 || owner.cancel.is_cancelled()) continue;

@@ -15,7 +15,7 @@ Ticket ticket_for(const LiveTurn& live) {
   // A user's internal turns count as another user's, whom nothing limits.
   const bool is_internal = live.kind != TurnKind::client;
   const std::optional<TeamLimits>& team = live.owner.limits.team;
-  return {.user = is_internal ? live.owner.user + '\0' : live.owner.user,
+  return {.user = is_internal ? live.owner.account + '\0' : live.owner.account,
           .priority = plan.priority,
           .max_concurrent = is_internal ? std::nullopt : live.owner.limits.concurrent,
           .prompt_tokens = live.prompt.estimated_tokens(),
@@ -47,7 +47,7 @@ Queue::Entry::~Entry() {
 
 void Queue::Entry::wait(SlotRequest slot_request) {
   if (!std::exchange(has_waited_, true) && live_.kind == TurnKind::client) {
-    queue_.room_.enter(id_, live_.owner.user, live_.turn->plan().priority, live_.prompt.bytes());
+    queue_.room_.enter(id_, live_.owner.account, live_.turn->plan().priority, live_.prompt.bytes());
   }
   queue_.scheduler_.wait(id_, std::move(slot_request));
   queue_.dispatch();

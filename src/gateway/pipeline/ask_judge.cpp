@@ -27,7 +27,7 @@ net::Task<Result<Judgement>> get_judgement(Fleet& fleet, const Settings& setting
   const CancelToken& cancel = order.owner.cancel;
   const Prompt& prompt = order.judged.prompt;
   const std::string& answer = order.judged.text()->shown_answer();
-  const OffLoop off_loop(fleet.loop(), order.owner.user);
+  const OffLoop off_loop(fleet.loop(), order.owner.account);
   const Request question = co_await off_loop.run_if_large(prompt.bytes() + answer.size(), [&] {
     return openai::parse_request(judges_question(judge, prompt, prompt.prefill + answer)).value();
   });

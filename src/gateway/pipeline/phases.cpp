@@ -16,16 +16,17 @@ namespace {
 
 TurnOwner owner_of(const Services& services, const Arrival& arrival) {
   const Profile& profile = arrival.profile();
-  const std::string& user = arrival.user.account;
-  return {.id = arrival.id,
-          .user = user,
-          .key = arrival.key,
-          .limits = profile.limits,
-          .cache_salt = profile.shares_cache ? "" : hex(sha256(services.state.salt_secret + user)),
-          .trace_headers = arrival.trace().headers(),
-          .arrived = arrival.at,
-          .cancel = arrival.cancel,
-          .path = arrival.path};
+  const std::string& account = arrival.user.account;
+  return {
+      .id = arrival.id,
+      .account = account,
+      .key = arrival.key,
+      .limits = profile.limits,
+      .cache_salt = profile.shares_cache ? "" : hex(sha256(services.state.salt_secret + account)),
+      .trace_headers = arrival.trace().headers(),
+      .arrived = arrival.at,
+      .cancel = arrival.cancel,
+      .path = arrival.path};
 }
 
 void log_opened_network(const Arrival& arrival, const Guards& guards) {
@@ -74,7 +75,7 @@ net::Task<> remember_answer(const Services& services, const Arrival& arrival, Se
       live.prompt.bytes() + live.turn->output_bytes() + session.history_bytes(now);
   const OffLoop off_loop = off_loop_for(services, arrival);
   // The turn is over, so nothing changes it meanwhile.
-  co_await off_loop.run_if_large(bytes, [&] {
+  co_await off_loop.run_if_huge(bytes, [&] {
     Transcript as_echoed = live.text()->transcript();
     as_echoed.answer = live.prompt.prefill + live.text()->shown_answer() + live.text()->web_offer();
     if (!live.text()->web_offer().empty()) {
@@ -113,7 +114,7 @@ net::Task<Admission> admit(const Services& services, const Arrival& arrival,
                            const Session& session) {
   const Settings& settings = *arrival.settings;
   const OffLoop off_loop = off_loop_for(services, arrival);
-  auto refusal = co_await off_loop.run_if_large(arrival.request->body_bytes(), [&] {
+  auto refusal = co_await off_loop.run_if_huge(arrival.request->body_bytes(), [&] {
     return check_access(settings, arrival.profile(), *arrival.request);
   });
   if (refusal) {
@@ -140,7 +141,7 @@ net::Task<Result<Prompt>> make_prompt(const Services& services, const Arrival& a
   const OffLoop off_loop = off_loop_for(services, arrival);
   const bool names_responses = StoredResponses::are_named_by(*arrival.request);
   const std::size_t added_bytes = names_responses ? max_history_bytes : session.history_bytes(now);
-  co_return co_await off_loop.run_if_large(
+  co_return co_await off_loop.run_if_huge(
       arrival.request->body_bytes() + added_bytes, [&]() -> Result<Prompt> {
         Prompt prompt(*arrival.request);
         const StoredResponses stored(services.state.sessions, arrival.user.account, now);
@@ -227,8 +228,8 @@ net::Task<Recalled> recall(const Services& services, const Arrival& arrival, Ses
   if (planned.plan.thinks) {
     const auto context = fleet.context_of(arrival.settings->models.at(planned.plan.models[0].name));
     const OffLoop off_loop = off_loop_for(services, arrival);
-    co_await off_loop.run_if_large(planned.prompt.bytes(),
-                                   [&] { session.add_thoughts(planned.prompt, context, now); });
+    co_await off_loop.run_if_huge(planned.prompt.bytes(),
+                                  [&] { session.add_thoughts(planned.prompt, context, now); });
   }
   std::optional<SavedTranscript> saved;
   if (arrival.job) {

@@ -43,10 +43,10 @@ void TurnAccount::end_backlog_past_limits() const {
 
   services_.turns.end_waiting([&](const LiveTurn& other) -> std::optional<Error> {
     if (other.turn->has_had_leg()) return std::nullopt;
-    const bool is_own = other.owner.user == user_;
+    const bool is_own = other.owner.account == user_;
     if (is_own && is_out_of_room) return out_of_memory_budget();
     if (!is_own && !limits_.team) return std::nullopt;
-    return quotas.check_tokens(other.owner.user, other.owner.limits, now);
+    return quotas.check_tokens(other.owner.account, other.owner.limits, now);
   });
 }
 

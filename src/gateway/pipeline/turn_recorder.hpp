@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
+#include <list>
 #include <memory>
 
 #include "gateway/fleet/fleet.hpp"
@@ -20,11 +20,15 @@ class TurnRecorder {
   // Past either, a reply gets no verdict of an observed judge.
   static constexpr std::size_t max_open_judgements = 100;
   static constexpr std::size_t max_bytes_being_judged = std::size_t{64} << 20;
+  // A row waits for its verdict, and a busy engine could keep a batch turn waiting for hours.
+  static constexpr Duration max_wait_for_verdict = std::chrono::minutes(10);
 
   TurnRecorder(Fleet& fleet, RowListener listener)
       : fleet_(fleet), listener_(std::move(listener)), changed_(fleet.loop()) {}
 
   void record(LedgerRow row, const Arrival& arrival, std::shared_ptr<const LiveTurn> live);
+  // The rows that still wait lose their text, and get no verdict.
+  void forget(std::string_view account);
   // Ends the judgements that are open, and waits until every row has been handed on.
   net::Task<> stop();
 
@@ -35,15 +39,16 @@ class TurnRecorder {
     const OutputRules& rules;  // within those
     std::shared_ptr<const LiveTurn> live;
     std::shared_ptr<MemoryBudget::Share> memory;
+    CancelToken cancel = {};  // of its judgement
   };
 
-  net::Task<> observe(Reply reply);
+  net::Task<> observe(std::list<Reply>::iterator place);
   net::Task<> observe_judge(Reply& reply);
 
   Fleet& fleet_;
   RowListener listener_;
-  std::size_t open_replies_ = 0;
-  std::map<const Reply*, CancelToken> open_judgements_;
+  std::list<Reply> open_replies_;
+  std::size_t open_judgements_ = 0;
   std::size_t bytes_being_judged_ = 0;
   bool is_stopping_ = false;
   net::Signal changed_;

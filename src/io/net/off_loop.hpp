@@ -62,6 +62,14 @@ class OffLoop {
     co_return co_await run(std::move(work));
   }
 
+  // The same, for work that mostly copies or hashes them. Going to another thread and back costs as
+  // much as that does on a request of some hundred kilobytes.
+  template <typename Work>
+  auto run_if_huge(std::size_t bytes, Work work) const {
+    constexpr std::size_t times_quicker = 8;
+    return run_if_large(bytes / times_quicker, std::move(work));
+  }
+
  private:
   net::Loop& loop_;
   const std::string& user_;

@@ -46,7 +46,7 @@ Stored<Result<Key>> change_profile(Database& database, const Settings& settings,
   if (!keys) return std::unexpected(keys.error());
   const auto found = std::ranges::find(*keys, change.id, &Key::id);
   // The id is not repeated, since it may be the key itself.
-  if (found == keys->end() || found->state(now_unix_ms) != KeyState::active) {
+  if (found == keys->end() || found->state_in_store(now_unix_ms) != KeyState::active) {
     return Result<Key>(std::unexpected(
         Error{ErrorCode::not_found,
               "No key with this id is in use. The list of keys gives their ids and states."}));
@@ -98,7 +98,8 @@ Stored<Report> report_keys(Database& database, const Settings* settings, std::in
                  {"revoked", time}}};
   const auto cell = [](std::optional<std::int64_t> it) { return it ? std::to_string(*it) : ""; };
   for (const Key& key : *keys) {
-    const KeyState state = settings ? key.state(*settings, now_unix_ms) : key.state(now_unix_ms);
+    const KeyState state =
+        settings ? key.state(*settings, now_unix_ms) : key.state_in_store(now_unix_ms);
     report.rows.push_back({key.id(), key.user.name, key.user.profile,
                            std::string(key_state_names.of(state)), cell(key.created_unix_ms),
                            cell(key.expires_unix_ms), cell(key.revoked_unix_ms)});
