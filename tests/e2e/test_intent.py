@@ -188,3 +188,13 @@ def test_a_real_engine_takes_the_question_and_its_schema(kind, recite, serve):
     assert reply.answer == recited_answer(4)
     # The reciter's choices under a grammar mean nothing, and it may spend its tokens on blanks.
     assert gateway.row(reply.id)["intent"]["by"] in ("model", "unparsable")
+
+
+def test_a_message_is_not_read_where_its_intent_could_change_nothing(fake, serve):
+    profiles = {
+        "summariser": {"thinking": {"mode": "off"}},
+        "fixed": {"thinking": {"learn": False}},
+    }
+    gateway = serve(fake.url, profiles=profiles)
+    rows = [gateway.row(ask(gateway, it, "Summarise this.").id) for it in (*profiles, "editor")]
+    assert [it["intent"]["task"] for it in rows] == ["unread", "unread", "summarise"]

@@ -116,7 +116,7 @@ std::string to_json(const std::vector<std::string>& names) {
 std::string to_json(const std::optional<Intent>& intent) {
   if (!intent) return "null";
   JsonObject json;
-  json.text("task", task_names.of(intent->task))
+  json.text("task", intent->source == IntentSource::unread ? "unread" : task_names.of(intent->task))
       .boolean("web", intent->asks_for_web)
       .text("by", intent_source_names.of(intent->source));
   if (intent->web_source != WebSource::rules) {

@@ -73,8 +73,9 @@ void LoopDetector::watch_staleness(unsigned char byte) {
 bool LoopDetector::seen_twice(std::uint32_t fingerprint) {
   constexpr std::uint32_t count_bits = 3;
   seen_.resize(fingerprint_count);
-  std::uint32_t& slot = seen_[fingerprint / bytes_per_sample % fingerprint_count];
-  if ((slot & ~count_bits) != (fingerprint & ~count_bits)) slot = fingerprint & ~count_bits;
+  std::uint16_t& slot = seen_[fingerprint / bytes_per_sample % fingerprint_count];
+  const auto high_bits = static_cast<std::uint16_t>(fingerprint >> 16U & ~count_bits);
+  if ((slot & ~count_bits) != high_bits) slot = high_bits;
   if ((slot & count_bits) == 2) return true;
   ++slot;
   return false;

@@ -34,7 +34,8 @@ class LoopDetector {
   bool in_number_ = false;
   std::uint32_t hash_ = 0;
   std::size_t bytes_since_sample_ = 0;
-  std::vector<std::uint32_t> seen_;  // a fingerprint each, with its count in the low two bits
+  // The bits of a fingerprint that its place does not give, with its count in the low two.
+  std::vector<std::uint16_t> seen_;
   double staleness_ = 0;
 };
 

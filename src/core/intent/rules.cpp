@@ -133,7 +133,10 @@ std::string for_rules(std::string_view prose) {
   static const Pattern apostrophe("’", "’");
   static const Pattern sentence_end(R"([.;](?:\s+|\z)|[!?。]+\s*|\s*\n\s*)");
   static const Pattern local_url(R"(https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b\S*)", "://");
-  std::string text = url.replace_all(local_url.replace_all(lowercase(prose), "[code]"), "[url]");
+  std::string text = lowercase(prose);
+  if (text.contains("://") || text.contains("www.")) {
+    text = url.replace_all(local_url.replace_all(std::move(text), "[code]"), "[url]");
+  }
   return sentence_end.replace_all(apostrophe.replace_all(std::move(text), "'"), "\n");
 }
 

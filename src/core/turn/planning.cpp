@@ -16,7 +16,16 @@
 namespace tazuna {
 namespace {
 
+// Budgets and early exit are learned for each task type.
+bool task_is_learned_from(const Profile& profile) {
+  const ThinkingSettings& thinking = profile.thinking;
+  return thinking.mode != ThinkingMode::off &&
+         (thinking.learn || thinking.early_exit != EarlyExitMode::off);
+}
+
 Decision about_task(const Intent& intent) {
+  if (intent.source == IntentSource::unread)
+    return {"task", "unread", "nothing in the plan depends on it"};
   std::string reason = "read by the rules";
   if (intent.source == IntentSource::model) reason = "read by the intent model";
   if (intent.may_need_thought) reason += "; in doubt, it may need thought";
@@ -103,6 +112,12 @@ void IntentReading::go_on_from(const Consent& earlier) {
 
 bool IntentReading::apply_rules(const Settings& settings, const Profile& profile,
                                 const Prompt& prompt) {
+  // The rules are the largest part of a short request's cost.
+  if (profile.tools.access_to(ToolClass::network) != Access::on_request &&
+      !task_matters(settings, profile, prompt) && !task_is_learned_from(profile)) {
+    consent.intent.source = IntentSource::unread;
+    return false;
+  }
   by_rules = read_by_rules(words.prose);
   consent.intent = by_rules.intent;
   if (!settings.intent || prompt.only_counts) return false;

@@ -27,6 +27,7 @@ class ChatLeg : public LegScript {
 
   std::vector<Delta> take_deltas() override;
   std::span<const CallUsage> usage() const override { return usage_; }
+  bool has_ended() const override { return ending_.has_value(); }
   Ending take_ending() override { return std::move(ending_).value_or(Ending()); }
 
  protected:
@@ -48,7 +49,6 @@ class ChatLeg : public LegScript {
   bool prefills_answer() const;
   // A format counts as a call here, since an engine's grammar writes the answer's opening.
   Reply possible_reply() const;
-  bool has_ended() const { return ending_.has_value(); }
   void end(Ending ending) { ending_ = std::move(ending); }
 
   const LegContext& context() const { return context_; }

@@ -28,6 +28,8 @@ class Script {
 
   // Nothing, once the script is over.
   virtual std::optional<HttpCall> next_call() = 0;
+  // Whether it is known to be over, with no need to ask for the next call.
+  virtual bool has_ended() const { return false; }
   // The whole reply to a call that is not streamed, or whose status is not 200.
   virtual void on_reply(const HttpReply& reply) = 0;
   // Some bytes of a stream. Returns whether more are wanted.

@@ -70,6 +70,7 @@ net::Task<MaybeFault> run_script(Script& script, net::Client& client, const Scri
     after_read(false);
     if (fault) co_return fault;
     if (*status != 200 || !script.left_engine_running()) client.finish();
+    if (script.has_ended()) break;
   }
   co_return std::nullopt;
 }

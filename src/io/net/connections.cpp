@@ -269,7 +269,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   }
 
   void look_for_hang_up(error_code error) {
-    if (!error) unread_.commit(socket_.read_now(unread_.prepare(head_read_bytes), error));
+    std::array<char, head_read_bytes> early;  // NOLINT(*-member-init): an open stream keeps none
+    if (!error) {
+      const auto read = asio::buffer(early, socket_.read_now(asio::buffer(early), error));
+      unread_.commit(asio::buffer_copy(unread_.prepare(read.size()), read));
+    }
     if ((error && error != asio::error::would_block) || unread_.size() > max_pipelined_bytes) {
       close();
     } else if (!watching_) {
