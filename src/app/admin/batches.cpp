@@ -7,15 +7,16 @@
 namespace tazuna {
 
 AdminResult get_all_batches(AdminCall& call) {
-  Result<Report> report = co_await ask_store(call.loop(), call.reports, [](Database& database) {
-    return transact(database, Database::Transaction::snapshot,
-                    [](Statements& sql) -> Result<Report> { return report_batches(sql); });
-  });
+  const auto list = [](Statements& sql) -> Result<Report> { return report_batches(sql); };
+  Result<Report> report =
+      co_await ask_in_transaction(call.loop(), call.reports, Database::Transaction::snapshot, list);
   if (!report) co_return std::unexpected(report.error());
   report->columns.push_back({"waits_for", Report::Kind::optional_text});
+  const std::size_t id = report->index_of("id");
+  const std::size_t status = report->index_of("status");
   for (Report::Row& row : report->rows) {
-    const bool is_open = batch_status_names.find(row[3]) == BatchStatus::in_progress;
-    row.push_back(is_open ? call.gateway.batches().why_waits(row[0]) : "");
+    const bool is_open = batch_status_names.find(row[status]) == BatchStatus::in_progress;
+    row.push_back(is_open ? call.gateway.batches().why_waits(row[id]) : "");
   }
   co_return AdminReply{report->json()};
 }
@@ -32,9 +33,8 @@ AdminResult cancel_any_batch(AdminCall& call) {
     end_batch(sql, *batch, BatchStatus::cancelled, now);
     return AdminReply{"{}"};
   };
-  Result<AdminReply> reply = co_await ask_store(call.loop(), call.store, [&](Database& database) {
-    return transact(database, Database::Transaction::durable, cancel);
-  });
+  Result<AdminReply> reply =
+      co_await ask_in_transaction(call.loop(), call.store, Database::Transaction::durable, cancel);
   if (!reply) co_return reply;
   call.gateway.batches().wake();
   LogLine("a batch was cancelled")

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "app/admin/call.hpp"
+#include "base/util/random.hpp"
+#include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
-#include "gateway/api/http.hpp"
 #include "io/net/off_loop.hpp"
 
 namespace tazuna {

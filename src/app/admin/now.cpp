@@ -1,9 +1,12 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 #include <vector>
 
 #include "app/admin/call.hpp"
 #include "base/util/nearest.hpp"
+#include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
 #include "io/store/gateways.hpp"
 #include "io/store/search.hpp"
@@ -16,6 +19,26 @@ constexpr std::size_t max_listed_turns = 200;
 constexpr std::size_t max_searched_turns = 2000;
 // The operator needs this gateway's own turns most when the store is in trouble.
 constexpr Duration max_wait_for_peers = std::chrono::seconds(1);
+
+// An empty text asks for any.
+struct TurnFilter {
+  std::string user = {};
+  std::string team = {};
+  std::string priority = {};
+  std::string words = {};  // in lower case
+
+  bool passes(const Json& turn) const;
+};
+
+bool TurnFilter::passes(const Json& turn) const {
+  const auto is = [&](std::string_view field, const std::string& wanted) {
+    return wanted.empty() || turn[field].text() == wanted;
+  };
+  const std::string names = fmt::format("{} {} {} {}", turn["user"].text(), turn["end_user"].text(),
+                                        turn["model"].text(), turn["client"].text());
+  return is("user", user) && is("team", team) && is("priority", priority) &&
+         (is("id", words) || lowercase(names).contains(words));
+}
 
 net::Task<std::vector<GatewayNews>> ask_for_peers(const AdminCall& call) {
   struct Answer {

@@ -5,7 +5,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/util/random.hpp"
-#include "gateway/api/http.hpp"
 
 namespace tazuna {
 namespace {

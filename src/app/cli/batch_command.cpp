@@ -96,7 +96,7 @@ std::string_view endpoint_in(std::string_view file) {
 }
 
 Result<Json> submit(GatewayClient& gateway, const std::string& path) {
-  const auto file = read_file(path == "-" ? "/dev/stdin" : path, max_file_bytes + 1);
+  const auto file = read_input(path, max_file_bytes + 1);
   if (!file) {
     return std::unexpected(mistake(fmt::format(
         "cannot read {} ({}); give a file of JSON lines, or a batch's id", path, file.error())));

@@ -30,6 +30,10 @@ std::expected<std::string, std::string> read_file(const std::string& path, std::
   return text;
 }
 
+std::expected<std::string, std::string> read_input(const std::string& path, std::size_t max_bytes) {
+  return read_file(path == "-" ? "/dev/stdin" : path, max_bytes);
+}
+
 std::optional<std::string> environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): none is ever set
   return value ? std::optional<std::string>(value) : std::nullopt;

@@ -16,6 +16,8 @@ std::optional<std::string> environment(const std::string& name);
 
 // A file of under `max_bytes`, or the system's reason.
 std::expected<std::string, std::string> read_file(const std::string& path, std::size_t max_bytes);
+// The same, where - stands for standard input.
+std::expected<std::string, std::string> read_input(const std::string& path, std::size_t max_bytes);
 
 // The error is every mistake, each as FILE:LINE: key.path: problem.
 std::expected<Settings, std::vector<std::string>> load_config_file(const std::string& path,

@@ -20,7 +20,7 @@ constexpr std::size_t max_shown_value_bytes = 60;
 std::expected<std::string, std::string> body_of(const Question& question,
                                                 const std::vector<std::string>& models) {
   if (!question.body.empty()) {
-    auto body = read_file(question.body == "-" ? "/dev/stdin" : question.body, net::max_body_bytes);
+    auto body = read_input(question.body, net::max_body_bytes);
     if (body) return body;
     return std::unexpected(
         fmt::format("--request: cannot read {} ({})", question.body, body.error()));

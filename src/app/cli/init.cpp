@@ -10,10 +10,10 @@
 
 #include "app/cli/config_file.hpp"
 #include "app/doctor/blocking_engine_client.hpp"
+#include "base/util/random.hpp"
 #include "base/util/text.hpp"
 #include "formats/config/load.hpp"
 #include "formats/engine/adapter.hpp"
-#include "gateway/api/http.hpp"
 
 namespace tazuna {
 namespace {

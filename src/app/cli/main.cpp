@@ -177,7 +177,7 @@ class CommandLine {
   void add_doctor() {
     CLI::App& command = add(app_, "doctor", "Test each engine, and say how to fix it", [this] {
       const auto settings = required_settings();
-      return settings ? doctor(*settings, {.json = format_.json}) : exit_mistake;
+      return settings ? doctor(*settings, format_.json) : exit_mistake;
     });
     config_option(command);
     json_flag(command);

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/util/random.hpp"
+#include "base/util/text.hpp"
 #include "base/wire/json.hpp"
 #include "formats/config/quantity.hpp"
-#include "gateway/api/http.hpp"
 #include "io/net/clock.hpp"
 #include "io/store/copy.hpp"
 #include "io/store/files.hpp"

@@ -13,7 +13,7 @@ namespace tazuna {
 // Why a command did nothing.
 struct Complaint {
   std::string message;
-  bool is_mistake = true;  // in the command line, where else it is trouble with a file
+  bool is_mistake = true;  // in the command line; else trouble with a file, store or gateway
 };
 
 // What the command has to print.

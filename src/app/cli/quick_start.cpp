@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/util/random.hpp"
 #include "base/util/text.hpp"
 #include "formats/config/load.hpp"
-#include "gateway/api/http.hpp"
 #include "io/net/clock.hpp"
 #include "io/store/keys.hpp"
 

@@ -20,7 +20,7 @@ Printed try_command(const Settings& settings, const Question& question, Format f
   const auto known = find_user(settings, question.user);
   if (!known) return std::unexpected(known.error());
   const std::string& path = question.body;
-  const auto file = read_file(path == "-" ? "/dev/stdin" : path, max_samples_bytes);
+  const auto file = read_input(path, max_samples_bytes);
   if (!file) {
     return std::unexpected(Complaint{fmt::format(
         "cannot read {} ({}); give a file with one message on each line", path, file.error())});

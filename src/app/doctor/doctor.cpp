@@ -37,7 +37,7 @@ std::string finding_json(std::string_view engine, std::string_view model, std::s
 
 }  // namespace
 
-int doctor(const Settings& settings, const DoctorOptions& options) {
+int doctor(const Settings& settings, bool as_json) {
   std::map<Finding::Status, int> counts;
   JsonArray findings;
   std::string last_heading;
@@ -45,7 +45,7 @@ int doctor(const Settings& settings, const DoctorOptions& options) {
     check_up(settings, engine,
              [&](std::string_view model, std::string_view check, const Finding& finding) {
                ++counts[finding.status];
-               if (options.json) {
+               if (as_json) {
                  findings.raw(finding_json(name, model, check, finding));
                  return;
                }
@@ -57,7 +57,7 @@ int doctor(const Settings& settings, const DoctorOptions& options) {
   }
 
   const int broken = counts[Finding::Status::broken];
-  if (options.json) {
+  if (as_json) {
     fmt::print("{}\n",
                JsonObject().boolean("ok", broken == 0).raw("findings", findings.close()).close());
   } else {

@@ -4,11 +4,7 @@
 
 namespace tazuna {
 
-struct DoctorOptions {
-  bool json = false;
-};
-
 // Tests every engine, and prints the findings. Returns the exit status: 1 if anything is broken.
-int doctor(const Settings& settings, const DoctorOptions& options);
+int doctor(const Settings& settings, bool as_json);
 
 }  // namespace tazuna

@@ -55,6 +55,10 @@ inline bool is_response_id(std::string_view id) {
   return id.starts_with(response_id_prefix);
 }
 
+inline std::string_view turn_of_response(std::string_view id) {
+  return is_response_id(id) ? id.substr(response_id_prefix.size()) : id;
+}
+
 struct Batch {
   std::string id;
   std::string user;

@@ -23,6 +23,10 @@ constexpr bool needs_thought(TaskType task) {
   return task == TaskType::code || task == TaskType::reasoning || task == TaskType::analysis;
 }
 
+constexpr bool rewrites_text(TaskType task) {
+  return task == TaskType::summarise || task == TaskType::translate;
+}
+
 // Who decided. From `late` to `unparsable` the rules did, and the name says why not the model.
 // A message is `unread` if nothing in its plan depends on its intent.
 enum class IntentSource : std::uint8_t { rules, model, late, busy, down, unparsable, unread };

@@ -18,8 +18,7 @@ Tokens Tally::served_tokens() const {
         leg.end == LegEnd::preempted || leg.end == LegEnd::failed || leg.end == LegEnd::trial;
     if (!is_free) generated += leg.tokens;
   }
-  return prompt_tokens +
-         std::max(generated, thinking_tokens + answer_tokens - already_charged_tokens);
+  return prompt_tokens + std::max(generated, output_tokens() - already_charged_tokens);
 }
 
 Tokens Tally::new_thinking_tokens() const {
@@ -27,8 +26,7 @@ Tokens Tally::new_thinking_tokens() const {
 }
 
 Tokens Tally::new_answer_tokens() const {
-  return std::clamp<Tokens>(thinking_tokens + answer_tokens - already_charged_tokens, 0,
-                            answer_tokens);
+  return std::clamp<Tokens>(output_tokens() - already_charged_tokens, 0, answer_tokens);
 }
 
 Tokens LedgerRow::generated_tokens() const {

@@ -97,7 +97,7 @@ struct Tally {
   std::optional<Duration> first_token = {};  // from the turn's arrival
   std::string stop_string = {};              // that ended the answer. The ledger does not keep it
   std::optional<CeilingReason> ceiling_reason = {};  // none, in a turn that does not think
-  // What the turn cost its engines. The last two are missing where no engine gave them.
+  // What the turn cost its engines. A count is missing where no engine gave it.
   Tokens generated_tokens = 0;               // whether kept or not
   std::optional<Tokens> cached_tokens = {};  // of the first leg's prompt
   std::optional<Tokens> reread_tokens = {};  // of later legs' prompts, those that were not cached
@@ -109,6 +109,7 @@ struct Tally {
   bool is_estimated = false;                // an engine wrote for it, and sent no counts
 
   bool has_leg_that_ended(LegEnd end) const;
+  Tokens output_tokens() const { return thinking_tokens + answer_tokens; }
 
   // What counts against the user's day: all that was generated, less what an earlier try has paid
   // for, and less trials and what a preemption or a failure threw away.

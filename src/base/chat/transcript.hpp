@@ -49,7 +49,7 @@ struct Output {
   std::string answer = {};
   std::vector<ToolCall> calls = {};
   std::vector<Logprob> logprobs = {};
-  std::string document = {};  // the whole reply, on a route that generates no text
+  std::string document = {};  // the whole reply, where it is not read token by token
 
   bool empty() const {
     return thought.empty() && answer.empty() && calls.empty() && logprobs.empty() &&

@@ -16,4 +16,9 @@ std::string random_hex(std::size_t bytes) {
   return hex(random);
 }
 
+std::string new_secret() {
+  constexpr std::size_t secret_bytes = 24;
+  return "tz-" + random_hex(secret_bytes);
+}
+
 }  // namespace tazuna

@@ -42,13 +42,12 @@ std::optional<Span> next_match(const FilterRule& rule, std::string_view text, st
 StreamRedactor::StreamRedactor(FilterRules rules, std::string lead_in)
     : rules_(std::move(rules)),
       searched_(rules_.size()),
-      joined_(std::move(lead_in)),
-      lead_in_bytes_(joined_.size()),
-      passed_(lead_in_bytes_) {}
+      lead_in_(std::move(lead_in)),
+      passed_(lead_in_.size()) {}
 
 void StreamRedactor::feed(std::string_view raw, bool whole) {
   if (blocked_) return;
-  raw = with_lead_in(raw);
+  raw = lead_in_.before(raw);
   if (rules_.empty()) {
     pass(raw, raw.size());
     return;
@@ -61,7 +60,7 @@ void StreamRedactor::feed(std::string_view raw, bool whole) {
 
 void StreamRedactor::cut(std::string_view raw, std::string_view withheld) {
   const bool has_news = !rules_.empty() && !blocked_;
-  if (has_news) folding_.extend(with_lead_in(raw), true);
+  if (has_news) folding_.extend(lead_in_.before(raw), true);
   const std::size_t end = folding_.text().size();
   if (has_news && std::ranges::min(searched_) < end) {
     find_hits(false);
@@ -75,11 +74,6 @@ void StreamRedactor::cut(std::string_view raw, std::string_view withheld) {
     }
   }
   feed(raw, true);
-}
-
-std::string_view StreamRedactor::with_lead_in(std::string_view raw) {
-  if (lead_in_bytes_ == 0) return raw;
-  return joined_.append(raw.substr(std::min(joined_.size() - lead_in_bytes_, raw.size())));
 }
 
 void StreamRedactor::find_hits(bool whole) {
@@ -100,8 +94,8 @@ void StreamRedactor::pass_settled(std::string_view raw) {
   while (!hits_.empty() && hits_.begin()->start < settled) {
     const Hit hit = hits_.extract(hits_.begin()).value();
     Span span = folding_.origin(Span{hit.start, hit.end});
-    if (span.end <= lead_in_bytes_) continue;
-    span.start = std::max(span.start, lead_in_bytes_);
+    if (span.end <= lead_in_.size()) continue;
+    span.start = std::max(span.start, lead_in_.size());
     pass(raw, span.start);
     if (!hit.redacts) {
       blocked_ = true;

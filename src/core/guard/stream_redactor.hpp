@@ -8,6 +8,7 @@
 
 #include "base/chat/guards.hpp"
 #include "base/wire/fold.hpp"
+#include "core/guard/lead_in.hpp"
 
 namespace tazuna {
 
@@ -18,7 +19,6 @@ inline constexpr std::string_view redaction_mark = "[redacted]";
 // the same however the text was split.
 class StreamRedactor {
  public:
-  // `lead_in` is text that the client wrote, and that a match could begin in.
   explicit StreamRedactor(FilterRules rules, std::string lead_in = {});
 
   // `raw` is all of the text so far. `whole` says that it has ended.
@@ -26,7 +26,7 @@ class StreamRedactor {
   // For a text that ends before the model did. What may be the start of a match is redacted.
   // `withheld` is what the model wrote next, if that is known.
   void cut(std::string_view raw, std::string_view withheld = {});
-  void clear() { *this = StreamRedactor(std::move(rules_), joined_.substr(0, lead_in_bytes_)); }
+  void clear() { *this = StreamRedactor(std::move(rules_), lead_in_.text()); }
 
   const std::string& text() const { return text_; }
   bool blocked() const { return blocked_; }
@@ -41,15 +41,13 @@ class StreamRedactor {
     auto operator<=>(const Hit&) const = default;
   };
 
-  std::string_view with_lead_in(std::string_view raw);
   void find_hits(bool whole);
   void pass_settled(std::string_view raw);
   void pass(std::string_view raw, std::size_t end);
 
   FilterRules rules_;
   std::vector<std::size_t> searched_;  // for each rule: no new match can start before this
-  std::string joined_;                 // the lead-in and the text, if there is a lead-in
-  std::size_t lead_in_bytes_;
+  LeadIn lead_in_;
   Folding folding_;
   std::set<Hit> hits_;  // that wait until every rule has searched past their start
   std::size_t next_search_at_ = 0;

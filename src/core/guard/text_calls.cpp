@@ -110,7 +110,7 @@ bool TextCalls::CodeWatch::is_in_code(std::string_view text, std::size_t place) 
 }
 
 void TextCalls::clear() {
-  TextCalls fresh(in_continue_syntax_, joined_.substr(0, lead_in_bytes_));
+  TextCalls fresh(in_continue_syntax_, lead_in_.text());
   fresh.own_opening_ = std::move(own_opening_);
   *this = std::move(fresh);
 }
@@ -140,10 +140,7 @@ ToolCall TextCalls::take_call(Form form, std::string_view& text, std::size_t ope
 }
 
 std::size_t TextCalls::clear_bytes(std::string_view answer) {
-  if (lead_in_bytes_ > 0) {
-    answer =
-        joined_.append(answer.substr(std::min(joined_.size() - lead_in_bytes_, answer.size())));
-  }
+  answer = lead_in_.before(answer);
   while (!holding_ && clear_ < answer.size()) {
     const auto [found, form] = next_opening(answer, clear_, false);
     const auto [match, open_from] = found;
@@ -154,7 +151,7 @@ std::size_t TextCalls::clear_bytes(std::string_view answer) {
     holding_ = form == Form::continue_block || !code_.is_in_code(answer, match->start);
     clear_ = match->start + (holding_ ? 0 : 1);
   }
-  return clear_ - std::min(clear_, lead_in_bytes_);
+  return clear_ - std::min(clear_, lead_in_.size());
 }
 
 void TextCalls::cut_held(std::string& answer) {
@@ -166,7 +163,7 @@ void TextCalls::cut_held(std::string& answer) {
 }
 
 std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards& guards) const {
-  const std::string whole = joined_.substr(0, lead_in_bytes_).append(written);
+  const std::string whole = lead_in_.text().append(written);
   const std::string_view answer = whole;
   std::vector<TextCall> calls;
   CodeWatch code;
@@ -197,9 +194,9 @@ std::vector<TextCall> TextCalls::calls_in(std::string_view written, const Guards
     calls.push_back({std::move(call)});
     // Defused markup was copied from a message, so it is a quotation.
     const bool is_quoted = match->of(answer).contains(defuser);
-    const bool is_unsent = match->start >= lead_in_bytes_ + released_;
+    const bool is_unsent = match->start >= lead_in_.size() + released_;
     if (markup && is_unsent && !is_inside && !is_example && !is_quoted) {
-      calls.back().markup = Span{match->start - lead_in_bytes_, end - lead_in_bytes_};
+      calls.back().markup = Span{match->start - lead_in_.size(), end - lead_in_.size()};
     }
   }
 }

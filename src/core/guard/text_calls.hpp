@@ -9,6 +9,7 @@
 
 #include "base/chat/guards.hpp"
 #include "base/chat/transcript.hpp"
+#include "core/guard/lead_in.hpp"
 
 namespace tazuna {
 
@@ -22,11 +23,8 @@ struct TextCall {
 // blocks, and a model's own markup where the engine let it through.
 class TextCalls {
  public:
-  // `lead_in` is the start of the answer that the client wrote.
   explicit TextCalls(bool in_continue_syntax, std::string lead_in = {})
-      : in_continue_syntax_(in_continue_syntax),
-        joined_(std::move(lead_in)),
-        lead_in_bytes_(joined_.size()) {}
+      : in_continue_syntax_(in_continue_syntax), lead_in_(std::move(lead_in)) {}
 
   // As in ReasoningFormat::call_opening. The common forms are always looked for.
   void add_opening(std::optional<StreamPattern> opening) { own_opening_ = std::move(opening); }
@@ -68,8 +66,7 @@ class TextCalls {
 
   bool in_continue_syntax_;
   std::optional<StreamPattern> own_opening_;
-  std::string joined_;  // the lead-in and the answer, if there is a lead-in
-  std::size_t lead_in_bytes_;
+  LeadIn lead_in_;
   std::size_t clear_ = 0;
   std::size_t released_ = 0;  // the most that was ever clear, which cannot be taken back
   bool holding_ = false;

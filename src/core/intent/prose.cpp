@@ -14,7 +14,7 @@
 namespace tazuna {
 namespace {
 
-// It is all read on the event loop, and a request stands at one end of a message.
+// It may all be read on the event loop, and a request stands at one end of a message.
 constexpr std::size_t max_prose_bytes = 8192;
 constexpr std::size_t max_tags = 20'000;
 

@@ -171,7 +171,7 @@ void read_doubt(const Scores& scores, bool has_doubt, RuleVerdict& reading) {
   const auto score = [&](TaskType it) { return scores.at(std::to_underlying(it)); };
   const TaskType task = reading.intent.task;
   const int hardest = std::max({score(code), score(reasoning), score(analysis)});
-  const bool rewrites = (task == summarise || task == translate) && score(task) > hardest;
+  const bool rewrites = rewrites_text(task) && score(task) > hardest;
   reading.has_sign_of_thought =
       !rewrites && (has_doubt || hardest >= (reading.task_is_clear ? clear_score : weak_score));
   reading.intent.may_need_thought =

@@ -46,6 +46,11 @@ KeyState Key::state(const Settings& settings, std::int64_t now_unix_ms) const {
   return own == KeyState::active && !has_profile ? KeyState::no_profile : own;
 }
 
+bool Key::is_active_for(std::string_view account, const Settings& settings,
+                        std::int64_t now_unix_ms) const {
+  return user.name == user_in(account) && state(settings, now_unix_ms) == KeyState::active;
+}
+
 std::optional<Error> check_profile(const Settings& settings, const User& user) {
   if (settings.find_profile(user.name, user.profile)) return std::nullopt;
   if (settings.profiles.contains(user.profile)) {

@@ -49,6 +49,9 @@ struct Key {
   // By its times alone, whether or not its profile exists.
   KeyState state_in_store(std::int64_t now_unix_ms) const;
   KeyState state(const Settings& settings, std::int64_t now_unix_ms) const;
+  // Whether it is active, and its user is still the one of this account.
+  bool is_active_for(std::string_view account, const Settings& settings,
+                     std::int64_t now_unix_ms) const;
 };
 
 // What an operator asked for. An empty `expires` is never.

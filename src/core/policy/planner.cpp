@@ -69,9 +69,8 @@ bool leaves_thinking_to_task(const Profile& profile, const ThinkingWish& wish) {
 
 // When in doubt, it does.
 bool thinks_by_task(const Intent& intent, const ClientQuirks& client) {
-  const bool rewrites = intent.task == TaskType::summarise || intent.task == TaskType::translate;
   return needs_thought(intent.task) || intent.may_need_thought ||
-         (client.works_on_code && !rewrites);
+         (client.works_on_code && !rewrites_text(intent.task));
 }
 
 // A higher one would ask for a thought that the ceiling must then cut.

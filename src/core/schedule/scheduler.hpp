@@ -70,7 +70,7 @@ struct UserDemand {
 };
 
 // Shares out the engines' slots: by class, then fairly between users, then by size with ageing.
-// docs/scheduling.md has the rules. Each call takes logarithmic time in the waiting turns.
+// docs/scheduling.md has the rules. The calls that each leg makes do not walk the waiting turns.
 class Scheduler {
  public:
   struct Assignment {

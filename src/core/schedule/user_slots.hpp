@@ -32,21 +32,22 @@ struct UserSlots {
   // need be.
   int startable(Priority priority) const {
     if (!limit) return waiting[priority];
-    const int taken = sum_before(running, priority) + waiting_before(priority) + running[priority];
-    return std::clamp(*limit - taken, 0, waiting[priority]);
+    return std::clamp(*limit - taken_up_to(priority), 0, waiting[priority]);
   }
   // The least urgent class that runs more legs than the more urgent ones leave it.
   std::optional<Priority> class_over_limit() const {
     std::optional<Priority> over;
     for (const Priority priority : priorities) {
-      const int wanted =
-          sum_before(running, priority) + waiting_before(priority) + running[priority];
-      if (limit && running[priority] > 0 && wanted > *limit) over = priority;
+      if (limit && running[priority] > 0 && taken_up_to(priority) > *limit) over = priority;
     }
     return over;
   }
 
  private:
+  // That class's legs, and all turns of the more urgent ones.
+  int taken_up_to(Priority priority) const {
+    return sum_before(running, priority) + waiting_before(priority) + running[priority];
+  }
   static int sum_before(const ByPriority<int>& counts, Priority last) {
     int sum = 0;
     for (const Priority it : priorities) sum += is_more_urgent(it, last) ? counts[it] : 0;

@@ -66,6 +66,16 @@ std::vector<std::string> round_fingerprints(std::span<const Message> messages) {
   return all;
 }
 
+// A call's id names its turn, so this stored name needs no session.
+CacheKey key_of_calls(const std::string& user, std::string_view turn_id) {
+  return {user, fmt::format("calls::{}", turn_id)};
+}
+
+std::size_t count_from_history(const Prompt& prompt) {
+  return static_cast<std::size_t>(
+      std::ranges::count(prompt.messages, true, &Message::from_history));
+}
+
 bool has_its_thought(const Message& message) {
   return !trim(message.thought.text()).empty() || think_tags().is_closed_in(message.text());
 }
@@ -103,8 +113,7 @@ void Session::add_history(Prompt& prompt, std::int64_t now_unix_ms) {
   std::vector<Message> kept = read_history(history->text);
   for (Message& message : kept) message.from_history = message.role != Role::system;
   prompt.messages = join_history(std::move(kept), std::move(prompt.messages));
-  kept_messages_ =
-      static_cast<std::size_t>(std::ranges::count(prompt.messages, true, &Message::from_history));
+  kept_messages_ = count_from_history(prompt);
 }
 
 void Session::add_thoughts(Prompt& prompt, std::optional<Tokens> context,
@@ -155,8 +164,7 @@ void Session::carry_within_loop(Prompt& prompt, std::optional<Tokens> context, T
   for (std::size_t i = 0; i < loop.size(); ++i) {
     Message& message = loop[i];
     if (message.calls.empty() || has_its_thought(message)) continue;
-    SharedMemory thought =
-        find({user_, fmt::format("calls::{}", turn_of_call(message.calls[0].id.text()))});
+    SharedMemory thought = find(key_of_calls(user_, turn_of_call(message.calls[0].id.text())));
     if (!thought && prompt.drops_call_ids) thought = find(key("round", rounds[i]));
     if (!thought || thought->text.empty()) continue;
     found.emplace_back(&message, thought);
@@ -182,7 +190,7 @@ void Session::remember(const Prompt& prompt, std::string_view turn_id, const Tra
   if (!settings_.carry_thinking || !may_think_) return;
   if (!transcript.thought.empty()) {
     const Memory thought{transcript.thought, transcript.thought_tokens};
-    if (!transcript.calls.empty()) put({user_, fmt::format("calls::{}", turn_id)}, thought);
+    if (!transcript.calls.empty()) put(key_of_calls(user_, turn_id), thought);
     if (!transcript.calls.empty() && prompt.drops_call_ids) {
       put_unless_ambiguous(key("round", round_fingerprints(prompt.messages).back()), thought);
     }
@@ -234,9 +242,7 @@ bool trim_recalled(Prompt& prompt) {
     had_thoughts = std::exchange(message.recalled, {}).given() || had_thoughts;
   }
   if (had_thoughts) return true;
-  const auto kept =
-      static_cast<std::size_t>(std::ranges::count(prompt.messages, true, &Message::from_history));
-  return drop_oldest(prompt.messages, (kept + 1) / 2);
+  return drop_oldest(prompt.messages, (count_from_history(prompt) + 1) / 2);
 }
 
 }  // namespace tazuna

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "base/chat/batch.hpp"
 #include "base/util/by_name.hpp"
 #include "base/util/text.hpp"
 #include "core/session/history.hpp"
@@ -98,7 +99,7 @@ std::optional<Error> StoredResponses::add_to(Prompt& prompt) const {
     if (auto error = resolve_references(message, prompt)) return error;
   }
   if (prompt.previous_response.empty()) return std::nullopt;
-  const std::string_view turn_id = without_prefix(prompt.previous_response, "resp_");
+  const std::string_view turn_id = turn_of_response(prompt.previous_response);
   auto earlier = read("input", turn_id, prompt);
   const auto output = read("output", turn_id, prompt);
   if (!earlier || !output) return not_stored("previous_response_id", prompt.previous_response);
@@ -124,7 +125,7 @@ void StoredResponses::keep(const Prompt& prompt, std::string_view turn_id,
 }
 
 SharedMemory StoredResponses::reply(std::string_view id) const {
-  SharedMemory kept = sessions_.find(key("reply", without_prefix(id, "resp_")), now_unix_ms_);
+  SharedMemory kept = sessions_.find(key("reply", turn_of_response(id)), now_unix_ms_);
   return kept && !kept->text.empty() ? kept : nullptr;
 }
 
@@ -132,7 +133,7 @@ SharedMemory StoredResponses::reply(std::string_view id) const {
 // goes.
 void StoredResponses::erase(std::string_view id, Duration lifetime) {
   for (const char* part : {"input", "output", "reply"}) {
-    sessions_.put(key(part, without_prefix(id, "resp_")), {}, now_unix_ms_ + lifetime.count());
+    sessions_.put(key(part, turn_of_response(id)), {}, now_unix_ms_ + lifetime.count());
   }
 }
 

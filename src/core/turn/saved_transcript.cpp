@@ -48,7 +48,7 @@ std::string SavedTranscript::to_json() const {
       .text("correction", progress.correction)
       .text("conclusion", progress.conclusion)
       .text("model", model)
-      .raw("prompt_tokens", prompt_tokens ? std::to_string(*prompt_tokens) : "null")
+      .number_or_null("prompt_tokens", prompt_tokens)
       .close();
 }
 

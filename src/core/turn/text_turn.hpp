@@ -121,7 +121,9 @@ class TextTurn final : public Turn {
   // text_turn_trials.cpp: ending the thought early.
   void limit_to_next_trial(LegOrder& order);
   void on_pause();
-  bool begin_last_trial();
+  bool begin_last_trial(Finish how);
+  // The audits are of the first model only.
+  bool is_on_audited_model() const { return &model() == plan().models.data(); }
   std::optional<EarlyExitOutcome> early_exit_outcome() const;
 
   bool has_prefill_;

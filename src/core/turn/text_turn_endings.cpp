@@ -76,8 +76,8 @@ void TextTurn::on_finished(std::vector<ToolCall> calls) {
     return;
   }
   answer_.calls() = std::move(calls);
-  if (begin_last_trial()) return;
-  check_answer(LegEnd::finished, answer_.calls().empty() ? Finish::stop : Finish::tool_calls);
+  const Finish how = answer_.calls().empty() ? Finish::stop : Finish::tool_calls;
+  if (!begin_last_trial(how)) check_answer(LegEnd::finished, how);
 }
 
 void TextTurn::on_engine_limit() {

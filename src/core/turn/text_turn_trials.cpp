@@ -14,10 +14,8 @@ void TextTurn::limit_to_next_trial(LegOrder& order) {
   const bool thinks = order.thinks && !thought_.is_over();
   const bool can_go_on = leg_.capabilities.continues_thought && leg_.capabilities.closes_thought &&
                          leg_.capabilities.continues_answer;
-  // The audits are of the first model only.
-  const bool is_audited_model = &model() == plan().models.data();
   const std::optional<Tokens> due = early_exit_->next_trial_at();
-  if (!thinks || !can_go_on || !is_audited_model || !due) return;
+  if (!thinks || !can_go_on || !is_on_audited_model() || !due) return;
 
   const Tokens until_due = std::max(*due - thought_.tokens(), min_tokens_between_trials);
   if (thought_.tokens() + until_due >= grant().ceiling()) return;
@@ -39,13 +37,13 @@ void TextTurn::on_pause() {
 }
 
 // It comes after the answer, so a stream's text is not held up by it. The reply's end is.
-bool TextTurn::begin_last_trial() {
+bool TextTurn::begin_last_trial(Finish how) {
   const bool is_wanted = early_exit_ && early_exit_->wants_last_trial() &&
                          !thought_.was_shortened() && leg_.capabilities.continues_thought &&
-                         &model() == plan().models.data();
+                         is_on_audited_model();
   if (!is_wanted) return false;
   thought_.finish();
-  answer(LegEnd::finished, answer_.calls().empty() ? Finish::stop : Finish::tool_calls);
+  answer(LegEnd::finished, how);
   set_next(NextAction::run_trial);
   return true;
 }

@@ -30,8 +30,7 @@ std::optional<HostPort> parse_host_port(std::string_view text,
 }
 
 std::string_view without_v1(std::string_view path) {
-  path = trim_end(path, "/");
-  return path.ends_with("/v1") ? path.substr(0, path.size() - 3) : path;
+  return without_suffix(trim_end(path, "/"), "/v1");
 }
 
 std::expected<EngineUrl, std::string> parse_socket_url(std::string_view path) {

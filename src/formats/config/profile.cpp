@@ -194,7 +194,7 @@ Names read_allowed_models(const Entry& list, const ByName<ModelSettings>& models
   Names names = list.references(names_in(models), "model");
   for (const std::string& name : names) {
     const ModelSettings& model = models.at(name);
-    if (model.is_router() && std::ranges::count(names, model.default_model) == 0) {
+    if (model.is_router() && !contains(names, model.default_model)) {
       list.refuse(fmt::format("has {}, but not its default; add {}", in_quotes(name),
                               in_quotes(model.default_model)));
     }

@@ -9,7 +9,7 @@
 
 namespace tazuna {
 
-// Above zero, and with a unit. The error shows how to write one.
+// Above zero. A duration needs a unit. The error shows how to write one.
 std::expected<Duration, std::string> parse_duration(std::string_view text);
 std::expected<std::size_t, std::string> parse_size(std::string_view text);
 

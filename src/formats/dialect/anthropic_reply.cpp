@@ -23,7 +23,7 @@ std::string_view error_type(int status) {
 std::string usage_json(const Tally& tally) {
   JsonObject usage;
   usage.number("input_tokens", tally.prompt_tokens - tally.cached_tokens.value_or(0))
-      .number("output_tokens", tally.thinking_tokens + tally.answer_tokens)
+      .number("output_tokens", tally.output_tokens())
       .raw("output_tokens_details",
            JsonObject().number("thinking_tokens", tally.thinking_tokens).close());
   if (tally.cached_tokens) usage.number("cache_read_input_tokens", *tally.cached_tokens);

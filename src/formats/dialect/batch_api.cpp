@@ -36,10 +36,7 @@ Result<Order> parse_order(std::string body) {
     return refuse("input_file_id", "is required; POST /v1/files gives one");
   }
   const Dialect* dialect = batch_dialect_at(json["endpoint"].text());
-  if (!dialect) {
-    return refuse("endpoint",
-                  "must be /v1/chat/completions, /v1/responses, /v1/completions or /v1/embeddings");
-  }
+  if (!dialect) return refuse("endpoint", wrong_batch_path);
   if (json["completion_window"].given() && json["completion_window"].text() != "24h") {
     return refuse("completion_window", R"(must be "24h", or left out)");
   }

@@ -47,10 +47,7 @@ std::optional<Error> check_envelope(const Json& line) {
   if (line["method"].given() && lowercase(line["method"].text()) != "post") {
     return invalid_field("method", "must be POST");
   }
-  if (batch_dialect_at(line["url"].text()) == nullptr) {
-    return invalid_field(
-        "url", "must be /v1/chat/completions, /v1/responses, /v1/completions or /v1/embeddings");
-  }
+  if (!batch_dialect_at(line["url"].text())) return invalid_field("url", wrong_batch_path);
   if (!line["body"].is(Json::Kind::object))
     return invalid_field("body", "is required: the request, as an object");
   return std::nullopt;
@@ -80,7 +77,7 @@ std::string to_json(const std::vector<BatchProblem>& problems) {
                   .text("code", name_of(error.code))
                   .text("message", utf8_head(error.message, max_noted_bytes))
                   .text_or_null("param", utf8_head(error.field, max_noted_bytes))
-                  .raw("line", line ? std::to_string(*line) : "null")
+                  .number_or_null("line", line)
                   .close());
   }
   return array.close();

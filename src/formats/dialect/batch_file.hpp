@@ -37,6 +37,8 @@ struct FileFindings {
 
 // Nothing, if a batch cannot have that path. The "/v1" may be left out.
 const Dialect* batch_dialect_at(std::string_view path);
+inline constexpr std::string_view wrong_batch_path =
+    "must be /v1/chat/completions, /v1/responses, /v1/completions or /v1/embeddings";
 
 struct BatchLine {
   Json custom_id;

@@ -38,7 +38,7 @@ class LineWriter : public ReplyWriter {
         .number("load_duration", 0)
         .number("prompt_eval_count", tally.prompt_tokens)
         .number("prompt_eval_duration", nanoseconds(reading))
-        .number("eval_count", tally.thinking_tokens + tally.answer_tokens)
+        .number("eval_count", tally.output_tokens())
         .number("eval_duration", nanoseconds(writing))
         .raw("tazuna", summary_json(tally))
         .close();

@@ -13,11 +13,10 @@ namespace {
 constexpr std::string_view done_event = "data: [DONE]\n\n";
 
 std::string usage_json(const Tally& tally) {
-  const Tokens generated = tally.thinking_tokens + tally.answer_tokens;
   JsonObject usage;
   usage.number("prompt_tokens", tally.prompt_tokens)
-      .number("completion_tokens", generated)
-      .number("total_tokens", tally.prompt_tokens + generated)
+      .number("completion_tokens", tally.output_tokens())
+      .number("total_tokens", tally.prompt_tokens + tally.output_tokens())
       .raw("completion_tokens_details",
            JsonObject().number("reasoning_tokens", tally.thinking_tokens).close());
   if (tally.cached_tokens) {
@@ -269,12 +268,11 @@ std::unique_ptr<ChoiceWriter> completion_writer(const ReplyHead& head) {
 }
 
 std::string error_json(const Error& error) {
-  const int status = http_status(error.code);
   return JsonObject()
       .text("message", error.message)
       .text("type", error_type(error))
-      .raw("param", error.field.empty() ? "null" : json_string(error.field))
-      .number("code", status)
+      .text_or_null("param", error.field)
+      .number("code", http_status(error.code))
       .text("reason", name_of(error.code))
       .close();
 }

@@ -90,21 +90,6 @@ Message read_message(const Field& field) {
   return message;
 }
 
-}  // namespace
-
-std::vector<Tool> read_tools(const Field& field) {
-  std::vector<Tool> tools;
-  for (const Field& tool : field.items(max_tools)) {
-    if (tool["type"].string().text() != "function") tool["type"].refuse("must be function");
-    const Field function = tool["function"];
-    function["parameters"].object();
-    tools.push_back({function.required()["name"].required().string(), tool.json()});
-  }
-  return tools;
-}
-
-namespace {
-
 ToolChoice read_tool_choice(const Field& field, const std::vector<Tool>& tools) {
   if (!field.is(Kind::object)) return worded_choice(field, field.json().text(), tools);
   const Field name = field["function"]["name"];
@@ -140,6 +125,17 @@ void read_form(const Field& field, const std::string& kind, Request& request) {
 }
 
 }  // namespace
+
+std::vector<Tool> read_tools(const Field& field) {
+  std::vector<Tool> tools;
+  for (const Field& tool : field.items(max_tools)) {
+    if (tool["type"].string().text() != "function") tool["type"].refuse("must be function");
+    const Field function = tool["function"];
+    function["parameters"].object();
+    tools.push_back({function.required()["name"].required().string(), tool.json()});
+  }
+  return tools;
+}
 
 // Under each engine's names for them.
 void read_format(const Field& body, Request& request) {

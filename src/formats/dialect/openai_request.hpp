@@ -10,7 +10,7 @@
 
 namespace tazuna::openai {
 
-// These fields are the same on /v1/completions.
+// Other routes and dialects read these alike.
 void read_chat(const Field& body, Request& request);
 std::vector<Tool> read_tools(const Field& field);
 void read_format(const Field& body, Request& request);

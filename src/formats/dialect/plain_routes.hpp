@@ -5,7 +5,7 @@
 
 #include "formats/dialect/dialect.hpp"
 
-// The routes that have no conversation: raw completions, embeddings and reranking.
+// The routes that have no conversation: raw completions, embeddings, reranking and tokenizing.
 
 namespace tazuna {
 
@@ -16,7 +16,7 @@ Result<Request> parse_rerank(std::string body);
 Result<Request> parse_tokenize(std::string body);
 Result<Request> parse_detokenize(std::string body);
 
-// Writers for embeddings and rerank, whose output is the engine's whole document.
+// Writers for the routes whose output is the engine's whole document.
 std::unique_ptr<ReplyWriter> document_writer(const ReplyHead& head);
 std::unique_ptr<ReplyWriter> embedding_writer(const ReplyHead& head);
 std::unique_ptr<ReplyWriter> rerank_writer(const ReplyHead& head);

@@ -51,8 +51,8 @@ Json json_schema_format(const Json& schema);
 
 // For a content part of a type that no engine takes.
 Part unsupported_part(const Field& part);
-// Makes a lone final assistant message the prefill, unless the client `wants_new_turn`. Then it
-// settles the unsupported parts. `list` is the field that held the messages.
+// Settles the unsupported parts. Then it makes a lone final assistant message the prefill, unless
+// the client `wants_new_turn`. `list` is the field that held the messages.
 void finish_messages(const Field& list, Request& request, bool wants_new_turn = false);
 
 }  // namespace tazuna

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/chat/batch.hpp"
 #include "base/util/text.hpp"
 #include "base/wire/json_writer.hpp"
 #include "formats/dialect/openai_reply.hpp"
@@ -44,15 +45,14 @@ std::string part_json(const TextKind& kind, std::string_view text) {
 
 // This dialect requires a number of cached tokens, even where the engine gave none.
 std::string usage_json(const Tally& tally) {
-  const Tokens generated = tally.thinking_tokens + tally.answer_tokens;
   return JsonObject()
       .number("input_tokens", tally.prompt_tokens)
       .raw("input_tokens_details",
            JsonObject().number("cached_tokens", tally.cached_tokens.value_or(0)).close())
-      .number("output_tokens", generated)
+      .number("output_tokens", tally.output_tokens())
       .raw("output_tokens_details",
            JsonObject().number("reasoning_tokens", tally.thinking_tokens).close())
-      .number("total_tokens", tally.prompt_tokens + generated)
+      .number("total_tokens", tally.prompt_tokens + tally.output_tokens())
       .close();
 }
 
@@ -124,7 +124,7 @@ class ResponseWriter final : public ReplyWriter {
       output.raw(item);
     }
     JsonObject object;
-    object.text("id", "resp_" + head.turn_id)
+    object.text("id", std::string(response_id_prefix) + head.turn_id)
         .text("object", "response")
         .number("created_at", head.created_unix_s)
         .text("status", status)

@@ -12,7 +12,7 @@ void Counting::set_ids(const Json& ids, const Json& pieces, std::optional<Tokens
   counted = std::ssize(ids.children());
   JsonObject reply;
   reply.number("count", *counted)
-      .raw("max_model_len", context_size ? std::to_string(*context_size) : "null")
+      .number_or_null("max_model_len", context_size)
       .raw("tokens", ids.raw())
       .raw("token_strs", pieces.given() ? pieces.raw() : "null");
   document = reply.close();

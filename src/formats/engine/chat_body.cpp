@@ -140,6 +140,10 @@ void add_system_note(std::vector<Message>& messages, const std::string& notice) 
   }
 }
 
+void add_notes(Message& message, std::string_view notes) {
+  if (!notes.empty()) message.surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", notes));
+}
+
 }  // namespace
 
 std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& leg) {
@@ -166,12 +170,8 @@ std::vector<Message> prompt_messages(const LegContext& context, const LegOrder& 
   // With thinking off, a template may put an empty thought of its own before each answer.
   if (!leg.thinks) forms.thoughts = HistoryForm::fields;
   write_history(messages, forms, context.probed.format);
-  if (leg.goal == Goal::answer_from_notes && !leg.thought.empty()) {
-    messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.thought));
-  }
-  if (!leg.correction.empty()) {
-    messages.back().surround_text("", fmt::format("\n\n<notes>\n{}\n</notes>", leg.correction));
-  }
+  if (leg.goal == Goal::answer_from_notes) add_notes(messages.back(), leg.thought);
+  add_notes(messages.back(), leg.correction);
   return messages;
 }
 
@@ -275,6 +275,10 @@ void add_passed_fields(JsonObject& body, const LegContext& context) {
       body.forward(field.key(), field);
     }
   }
+}
+
+void add_inputs(JsonObject& body, const Prompt& prompt) {
+  for (const Json& input : prompt.inputs) body.forward(input.key(), input);
 }
 
 void add_tools(JsonObject& body, const LegContext& context) {

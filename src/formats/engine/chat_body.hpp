@@ -34,6 +34,7 @@ std::vector<Json> sampling_fields(const LegContext& context);
 // The model, sampling values and passed fields.
 JsonObject generation_body(const LegContext& context);
 void add_passed_fields(JsonObject& body, const LegContext& context);
+void add_inputs(JsonObject& body, const Prompt& prompt);
 void add_tools(JsonObject& body, const LegContext& context);
 void add_constraint(JsonObject& body, const LegContext& context);
 // A choice or a grammar, in GBNF.

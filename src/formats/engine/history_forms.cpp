@@ -63,7 +63,7 @@ CallIdForm call_id_form(const Render& render, const ReasoningFormat& format) {
     return render(round);
   };
   const std::string round = render_with_id(probe_word::call_id);
-  const std::string_view call = text_after(round, probe_word::question).value_or("");
+  const std::string call = after_question(round);
   if (call.contains(probe_word::call_id) && !call.contains(probe_word::tool)) {
     return CallIdForm::with_name;
   }

@@ -89,7 +89,7 @@ class DocumentLeg final : public LegScript {
     }
     JsonObject body;
     body.text("model", context_.upstream);
-    for (const Json& input : context_.prompt.inputs) body.forward(input.key(), input);
+    add_inputs(body, context_.prompt);
     return HttpCall{fmt::format("/v1/{}", route()), body.close()};
   }
 

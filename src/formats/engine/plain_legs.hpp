@@ -10,7 +10,7 @@
 
 namespace tazuna {
 
-// Embeddings and reranking, in OpenAI's format.
+// Embeddings, reranking and a completion with echo, in OpenAI's format.
 std::unique_ptr<LegScript> document_leg(const LegContext& context);
 
 // A raw completion has no thought to protect, and only the engine can see a stop string that is a

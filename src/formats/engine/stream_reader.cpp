@@ -150,7 +150,7 @@ std::string_view StreamReader::labelled_thought(std::string_view text) {
   if (splitter_.place() == Place::in_thought)
     splitter_ = ThoughtSplitter(format_, Place::before_text);
   // Some parsers leave the marker in when it shares a chunk with the next token.
-  return text.starts_with(format_.open) ? text.substr(format_.open.size()) : text;
+  return without_prefix(text, format_.open);
 }
 
 void StreamReader::read_calls(const std::vector<CallFragment>& fragments) {

@@ -27,8 +27,6 @@ class TokenContinuation : public RawContinuation {
   virtual HttpCall chat_call_with(std::string_view ids) = 0;
 
   JsonObject chat_body(std::string_view ids, std::string_view final_message = {});
-  // In these cases the thought can arrive as content, with no opening marker to show it.
-  bool may_mislabel_thought();
   Expectation chat_expectation();
   void on_output_end(const StreamReader& reader) override;
 
@@ -38,6 +36,8 @@ class TokenContinuation : public RawContinuation {
   void on_rendering(const HttpReply& reply) final;
   HttpCall continuing_call(const std::string& addition, Expectation expectation) final;
   void on_addition_tokenized(const Json& reply);
+  // In these cases the thought can arrive as content, with no opening marker to show it.
+  bool may_mislabel_thought();
 
   // Ids as JSON has them, without the brackets.
   struct Ids {

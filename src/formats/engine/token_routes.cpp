@@ -143,7 +143,7 @@ std::unique_ptr<Counting> count_by_tokenizing(const TokenRoutes& routes, const L
                                               const LegOrder& leg) {
   const Prompt& prompt = context.prompt;
   JsonObject body = prompt.route == Route::chat ? rendering_body(context, leg) : JsonObject();
-  for (const Json& input : prompt.inputs) body.forward(input.key(), input);
+  add_inputs(body, prompt);
   const Json ids = prompt.route == Route::chat ? Json() : prompt.body["tokens"];
   return std::make_unique<TokenCounting>(
       ids.given() ? routes.detokenize_ids(context.upstream, ids.raw())

@@ -38,11 +38,11 @@ class TokenProbe {
   TokenProbe(ProbeCalls& calls, const TokenRoutes& routes, const std::string& upstream);
 
   ProbedCapabilities examine(const ReasoningSettings& configured);
-  JsonObject body_for(const Conversation& conversation) const;
   std::string prompt_of(JsonObject chat_body);
-  Json ids_of(std::string_view text);
 
  private:
+  JsonObject body_for(const Conversation& conversation) const;
+  Json ids_of(std::string_view text);
   Json ids_of_chat(JsonObject chat_body);
   std::string text_of(std::string_view ids);
   bool reads_markers_from_text();

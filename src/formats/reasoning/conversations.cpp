@@ -48,6 +48,10 @@ std::string probe_tools_json() {
       probe_word::tool, probe_word::parameter);
 }
 
+std::string after_question(std::string_view prompt) {
+  return std::string(text_after(prompt, probe_word::question).value_or(""));
+}
+
 std::optional<std::string_view> text_after(std::string_view prompt, std::string_view word) {
   const std::size_t place = prompt.find(word);
   if (place == std::string_view::npos) return std::nullopt;

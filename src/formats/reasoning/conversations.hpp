@@ -55,6 +55,8 @@ Conversation tool_round(TemplateArguments arguments,
 // The tool of that round, as a list in OpenAI's format.
 std::string probe_tools_json();
 
+// Empty, if the prompt does not have the question.
+std::string after_question(std::string_view prompt);
 // Each gives nothing if a word is missing.
 std::optional<std::string_view> text_after(std::string_view prompt, std::string_view word);
 std::optional<std::string_view> text_between(std::string_view prompt, std::string_view first,

@@ -100,8 +100,7 @@ DerivedFormat derive_format(const Render& render, const Generate& generate,
   const std::string off = render(one_question(format.thinking.off));
   format.template_opens_when_off = format.is_opened_by(off);
   format.thought_when_off =
-      text_between(text_after(off, probe_word::question).value_or(""), format.open, format.close)
-          .value_or("");
+      text_between(after_question(off), format.open, format.close).value_or("");
   if (format.template_opens_when_off) format.thinking.is_firm = false;
   derive_markup(format, render);
   const bool thinks = format.template_opens || sample.has_labelled_thought ||

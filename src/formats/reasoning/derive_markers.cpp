@@ -22,10 +22,6 @@ struct Endings {
         before_plain_answer(text_between(render(two_questions(thinking.on)), probe_word::question,
                                          probe_word::answer)) {}
 
-  static std::string after_question(std::string_view prompt) {
-    return std::string(text_after(prompt, probe_word::question).value_or(""));
-  }
-
   std::string on;
   std::string off;
   std::string answered;
@@ -146,7 +142,7 @@ void add_opening_of_answer(Markers& markers, const Endings& endings) {
 std::size_t length_of_common_close(std::string_view close, const Render& render,
                                    const ThinkingSwitch& thinking) {
   // Where a thought is a message of its own, the model is as free after it as at the turn's start.
-  const std::string turn_start = Endings::after_question(render(one_question(thinking.on)));
+  const std::string turn_start = after_question(render(one_question(thinking.on)));
   if (const auto rest = text_beyond(close, turn_start); rest && !trim(turn_start).empty()) {
     return close.size() - rest->size();
   }

@@ -68,7 +68,7 @@ void derive_markup(ReasoningFormat& format, const Render& render) {
     boundaries.erase(format.close);
   }
   ControlTokens::Markers markup = std::move(of_thought);
-  add_markers(markup, text_after(round, probe_word::question).value_or(""));
+  add_markers(markup, after_question(round));
   format.control_tokens = ControlTokens(boundaries, std::move(markup));
 }
 

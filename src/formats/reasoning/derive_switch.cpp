@@ -28,7 +28,8 @@ class SwitchFinder {
       // The effort is raised only for a model that does not think unasked.
       if (usual == prompt(with(found.on, known.key, known.off))) {
         const std::string raised = prompt(with(found.on, known.key, known.on));
-        if (ending_of(raised) == ending_of(usual)) continue;  // The value was only ignored.
+        // If it ends alike, the value was only ignored.
+        if (after_question(raised) == after_question(usual)) continue;
         found.on = with(found.on, known.key, known.on);
       }
       found.off = with(found.off, known.key, known.off);
@@ -37,7 +38,7 @@ class SwitchFinder {
 
   bool is_firm() const {
     const std::string off = prompt(found.off);
-    return !off.empty() && ending_of(off) != ending_of(prompt(found.on));
+    return !off.empty() && after_question(off) != after_question(prompt(found.on));
   }
 
   void try_known_efforts() {
@@ -49,10 +50,6 @@ class SwitchFinder {
   ThinkingSwitch found;
 
  private:
-  static std::string ending_of(std::string_view prompt) {
-    return std::string(text_after(prompt, probe_word::question).value_or(""));
-  }
-
   std::string prompt(const TemplateArguments& arguments) const {
     return render_(one_question(arguments));
   }
@@ -82,7 +79,7 @@ class SwitchFinder {
       const Effort level = *effort_names.find(name);
       const std::string asked = prompt(with(found.on, key, json_string(name)));
       // A level that begins the turn in another way is off, or has other markers.
-      if (asked.empty() || ending_of(asked) != ending_of(usual)) continue;
+      if (asked.empty() || after_question(asked) != after_question(usual)) continue;
       const bool is_common = level >= Effort::low && level <= Effort::high;
       if (asked != usual && !is_common && prints_any_value(key)) continue;
       levels[level] = asked == usual ? TemplateArguments() : with({}, key, json_string(name));

@@ -6,10 +6,13 @@
 #include "formats/reasoning/markers.hpp"
 
 namespace tazuna {
+namespace {
 
 std::string open_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks) {
   return (leg.thought_lead.empty() ? blanks.after_open : leg.thought_lead) + leg.thought;
 }
+
+}  // namespace
 
 std::string closed_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks) {
   if (leg.thought.empty() && leg.thought_lead.empty()) return blanks.in_empty_thought;

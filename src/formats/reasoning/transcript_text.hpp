@@ -16,8 +16,7 @@ namespace tazuna {
 // What the model is left to write after a closed thought that has no answer yet.
 enum class Reply : std::uint8_t { answer, answer_or_call };
 
-// All that follows the opening marker: to the end of an open thought, or up to the closing marker.
-std::string open_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks);
+// All that stands between the two markers.
 std::string closed_thought_text(const LegOrder& leg, const ThoughtBlanks& blanks);
 // All that follows the closing marker.
 std::string answer_text(const LegOrder& leg, const ReasoningFormat& format, Reply reply);

@@ -12,6 +12,7 @@ namespace tazuna {
 namespace {
 
 constexpr std::size_t max_logged_path_bytes = 100;
+constexpr int max_logged_failures_per_second = 50;
 
 }  // namespace
 

@@ -12,8 +12,6 @@
 
 namespace tazuna {
 
-inline constexpr int max_logged_failures_per_second = 50;
-
 void log_turn(const LedgerRow& row);
 void log_notice(const Notice& notice);
 

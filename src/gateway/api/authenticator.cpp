@@ -109,10 +109,7 @@ Result<Key> Authenticator::with_end_user(Key key, const net::Exchange& exchange)
 std::optional<Error> Authenticator::check_again(const KeyHash& hash,
                                                 const std::string& user) const {
   const Key* key = keyring_->find_by_hash(hash);
-  if (key && key->user.name == user_in(user) &&
-      key->state(*settings_, unix_ms_now()) == KeyState::active) {
-    return std::nullopt;
-  }
+  if (key && key->is_active_for(user, *settings_, unix_ms_now())) return std::nullopt;
   return Error{
       ErrorCode::invalid_api_key,
       "This key stopped being valid while the request waited. Ask the operator for a new one."};

@@ -48,7 +48,9 @@ class ChoiceSink final : public ReplySink {
         follow_cancel_(reply.cancel.on_cancel([this] { arrival.cancel.cancel(); })) {}
 
   void on_admission(const Admission& admission) override {
-    if (arrival.request->choice == 0) report_allowances(reply_.exchange, admission);
+    if (arrival.request->choice == 0) {
+      report_allowances(reply_.exchange, admission.requests, admission.tokens);
+    }
   }
   void on_plan(const Plan& plan) override {
     if (arrival.request->choice == 0) report_plan(reply_.exchange, plan);

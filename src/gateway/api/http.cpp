@@ -15,18 +15,24 @@ namespace {
 
 constexpr std::size_t random_id_digits = 12;
 constexpr std::size_t ids_drawn_at_once = 64;
-constexpr std::size_t secret_bytes = 24;
 constexpr Duration usual_retry_after = std::chrono::seconds(5);
 
 std::int64_t whole_seconds(Duration duration) {
   return std::chrono::ceil<std::chrono::seconds>(duration).count();
 }
 
-}  // namespace
-
-std::string new_secret() {
-  return "tz-" + random_hex(secret_bytes);
+void report_allowance(net::Exchange& exchange, std::string_view unit,
+                      const std::optional<Allowance>& allowance) {
+  if (!allowance) return;
+  const auto add = [&](std::string_view what, const std::string& value) {
+    exchange.add_header(fmt::format("x-ratelimit-{}-{}", what, unit), value);
+  };
+  add("limit", std::to_string(allowance->limit));
+  add("remaining", std::to_string(allowance->remaining));
+  add("reset", fmt::format("{}s", whole_seconds(allowance->reset)));
 }
+
+}  // namespace
 
 std::string new_request_id() {
   static thread_local std::string digits;  // Asking for many costs no more than asking for few.
@@ -61,15 +67,10 @@ std::optional<Error> check_method(net::Exchange& exchange, std::string_view allo
   return Error{ErrorCode::method_not_allowed, fmt::format("This path takes only {}.", allowed)};
 }
 
-void report_allowance(net::Exchange& exchange, std::string_view unit,
-                      const std::optional<Allowance>& allowance) {
-  if (!allowance) return;
-  const auto add = [&](std::string_view what, const std::string& value) {
-    exchange.add_header(fmt::format("x-ratelimit-{}-{}", what, unit), value);
-  };
-  add("limit", std::to_string(allowance->limit));
-  add("remaining", std::to_string(allowance->remaining));
-  add("reset", fmt::format("{}s", whole_seconds(allowance->reset)));
+void report_allowances(net::Exchange& exchange, const std::optional<Allowance>& requests,
+                       const std::optional<Allowance>& tokens) {
+  report_allowance(exchange, "requests", requests);
+  report_allowance(exchange, "tokens", tokens);
 }
 
 net::Task<bool> send_error(net::Exchange& exchange, const Error& error) {

@@ -14,9 +14,6 @@
 
 namespace tazuna {
 
-// A key that nobody can guess.
-std::string new_secret();
-
 std::string new_request_id();
 // Makes an id and puts it in the reply's X-Request-Id.
 std::string assign_request_id(net::Exchange& exchange);
@@ -25,9 +22,9 @@ Headers headers_of(const net::Exchange& exchange);
 // The error for a request to a known path with another method.
 std::optional<Error> check_method(net::Exchange& exchange, std::string_view allowed);
 
-// As OpenAI's x-ratelimit-* headers, whose `unit` is "requests" or "tokens".
-void report_allowance(net::Exchange& exchange, std::string_view unit,
-                      const std::optional<Allowance>& allowance);
+// As OpenAI's x-ratelimit-* headers.
+void report_allowances(net::Exchange& exchange, const std::optional<Allowance>& requests,
+                       const std::optional<Allowance>& tokens);
 
 net::Task<bool> send_error(net::Exchange& exchange, const Error& error);
 

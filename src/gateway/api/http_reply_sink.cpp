@@ -27,11 +27,6 @@ void name_in_header(net::Exchange& exchange, std::string_view header,
 
 }  // namespace
 
-void report_allowances(net::Exchange& exchange, const Admission& admission) {
-  report_allowance(exchange, "requests", admission.requests);
-  report_allowance(exchange, "tokens", admission.tokens);
-}
-
 void report_plan(net::Exchange& exchange, const Plan& plan) {
   name_in_header(exchange, "X-Tazuna-Dropped", plan.dropped_fields);
   name_in_header(exchange, "X-Tazuna-Withheld", plan.guards.withheld_tools);
@@ -51,7 +46,7 @@ HttpReplySink::HttpReplySink(net::Loop& loop, net::Exchange& exchange, const Dia
 }
 
 void HttpReplySink::on_admission(const Admission& admission) {
-  report_allowances(exchange_, admission);
+  report_allowances(exchange_, admission.requests, admission.tokens);
   // Not sooner, since a client that has closed only its sending side can still read a refusal.
   if (!admission.refusal) exchange_.watch([cancel = cancel_] { cancel.cancel(); });
 }

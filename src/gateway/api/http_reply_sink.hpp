@@ -16,7 +16,6 @@ inline constexpr Duration keep_alive_period = std::chrono::seconds(10);
 inline constexpr std::size_t max_delta_bytes = std::size_t{16} << 10;
 
 // In the reply's headers.
-void report_allowances(net::Exchange& exchange, const Admission& admission);
 void report_plan(net::Exchange& exchange, const Plan& plan);
 
 // A turn's reply as an HTTP response in the client's dialect, whole or as a stream.

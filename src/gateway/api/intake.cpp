@@ -43,8 +43,8 @@ net::Task<Result<Request>> parse_beside_loop(const Services& services, net::Exch
   const std::int64_t now = services.clock.unix_ms();
   Quotas& quotas = services.state.quotas;
   if (auto refusal = quotas.admit(user, limits, now)) {
-    report_allowance(exchange, "requests", quotas.requests(user, limits, now));
-    report_allowance(exchange, "tokens", quotas.tokens(user, limits, now));
+    const std::optional<Allowance> requests = quotas.requests(user, limits, now);
+    report_allowances(exchange, requests, quotas.tokens(user, limits, now));
     co_return std::unexpected(*std::move(refusal));
   }
   Result<Request> request = co_await OffLoop(services.fleet.loop(), user).run(std::move(parse));

@@ -1,8 +1,7 @@
 #include "gateway/api/open_turns.hpp"
 
-#include <fmt/core.h>
-
 #include <boost/asio/ip/host_name.hpp>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -61,16 +60,6 @@ std::string turn_json(const Services& services, const LiveTurn& live,
 }
 
 }  // namespace
-
-bool TurnFilter::passes(const Json& turn) const {
-  const auto is = [&](std::string_view field, const std::string& wanted) {
-    return wanted.empty() || turn[field].text() == wanted;
-  };
-  const std::string names = fmt::format("{} {} {} {}", turn["user"].text(), turn["end_user"].text(),
-                                        turn["model"].text(), turn["client"].text());
-  return is("user", user) && is("team", team) && is("priority", priority) &&
-         (is("id", words) || lowercase(names).contains(words));
-}
 
 std::string open_turns_json(const Services& services, std::size_t limit) {
   std::vector<const LiveTurn*> waiting = services.fleet.queue().waiting_in_order();

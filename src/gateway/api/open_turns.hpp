@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
-#include <optional>
 #include <string>
 
 #include "gateway/pipeline/services.hpp"
@@ -12,16 +10,6 @@
 
 namespace tazuna {
 
-// An empty text asks for any.
-struct TurnFilter {
-  std::string user = {};
-  std::string team = {};
-  std::string priority = {};
-  std::string words = {};  // in lower case
-
-  bool passes(const Json& turn) const;
-};
-
 // A JSON object of this gateway's `host`, its counts of `running` and `waiting` turns, and as
 // `turns` up to `limit` of each: the oldest of those that run, and the next of those that wait.
 std::string open_turns_json(const Services& services, std::size_t limit);
@@ -29,7 +17,7 @@ std::string open_turns_json(const Services& services, std::size_t limit);
 // Returns whether this gateway has the turn.
 bool cancel_for_operator(const RunningTurns& turns, const std::string& id);
 
-// Writes those to a shared store each second, so that any gateway's dashboard can show them.
+// Writes that JSON to a shared store each second, so that any gateway's dashboard can show it.
 class OpenTurnsWriter {
  public:
   OpenTurnsWriter(const Services& services, Store& store);

@@ -29,12 +29,9 @@ struct UserCall {
   const Profile& profile() const { return key.user.profile_in(*settings); }
   net::Loop& loop() const { return services.fleet.loop(); }
 
-  // `work` runs on the store's thread, as in transact().
   template <typename Work>
   auto in_store(Database::Transaction kind, Work work) const {
-    return ask_store(loop(), store, [kind, work = std::move(work)](Database& database) {
-      return transact(database, kind, work);
-    });
+    return ask_in_transaction(loop(), store, kind, std::move(work));
   }
 };
 

@@ -103,11 +103,8 @@ net::Task<Result<OpenWork>> BatchRunner::save_and_look() {
     }
     return find_open_work(sql, holder_.gateway);
   };
-  Result<OpenWork> found =
-      co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
-        using enum Database::Transaction;
-        return transact(database, writes ? exclusive : snapshot, work);
-      });
+  const auto kind = writes ? Database::Transaction::exclusive : Database::Transaction::snapshot;
+  Result<OpenWork> found = co_await ask_in_transaction(services_.fleet.loop(), store_, kind, work);
 
   for (LineNews& it : news) {
     if (!found) {
@@ -134,10 +131,8 @@ void BatchRunner::drop_lost_lines(const OpenWork& work) {
 
 const Key* BatchRunner::active_key(const OpenBatch& batch) const {
   const Key* key = find_key_(batch.key);
-  const bool is_active =
-      key != nullptr && key->user.name == user_in(batch.user) &&
-      key->state(*services_.fleet.settings(), services_.clock.unix_ms()) == KeyState::active;
-  return is_active ? key : nullptr;
+  const std::int64_t now = services_.clock.unix_ms();
+  return key && key->is_active_for(batch.user, *services_.fleet.settings(), now) ? key : nullptr;
 }
 
 void BatchRunner::note_early_ends(const OpenWork& work) {
@@ -195,10 +190,8 @@ net::Task<> BatchRunner::claim(const OpenWork& work) {
     }
     return all;
   };
-  Result<Claimed> claimed =
-      co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
-        return transact(database, Database::Transaction::exclusive, claim_all);
-      });
+  Result<Claimed> claimed = co_await ask_in_transaction(
+      services_.fleet.loop(), store_, Database::Transaction::exclusive, claim_all);
   if (!claimed) co_return;
   for (auto& [batch, line] : *claimed) {
     const LineId id = line.id;

@@ -51,10 +51,8 @@ net::Task<> LineLimits::check_storage(const OpenWork& work) {
       const std::optional<Error> refusal = check_room(sql, batch.user, 0, unix_ms);
       return refusal ? std::unexpected(*refusal) : Result<void>();
     };
-    const Result<void> room =
-        co_await ask_store(services_.fleet.loop(), store_, [&](Database& database) {
-          return transact(database, Database::Transaction::snapshot, check);
-        });
+    const Result<void> room = co_await ask_in_transaction(services_.fleet.loop(), store_,
+                                                          Database::Transaction::snapshot, check);
     if (room) {
       storage_checked_at_[batch.user] = now;
       continue;

@@ -65,7 +65,7 @@ class Fleet {
   std::optional<Tokens> context_of(const ModelSettings& model) const;
   // A short digest of what its engines say that they serve under its name, such as a file.
   std::string weights_of(const ModelSettings& model) const;
-  // Why none of their engines would take a leg, if none would.
+  // Why no engine of these settings would take a leg, if none would.
   std::optional<Error> outage(const Settings& settings) const;
 
   void stop();

@@ -17,8 +17,8 @@ namespace tazuna {
 namespace {
 
 constexpr Duration max_time_to_tell_engine = std::chrono::seconds(5);
-constexpr Duration max_time_for_last_trial =
-    std::chrono::seconds(10);  // A whole reply waits for it.
+// A whole reply waits for it.
+constexpr Duration max_time_for_last_trial = std::chrono::seconds(10);
 
 enum class LegOutcome : std::uint8_t {
   ended,

@@ -54,6 +54,20 @@ net::Task<MaybeFault> read_stream(Script& script, net::Client& client,
   }
 }
 
+Error describe(const net::Fault& fault, const EngineSettings& engine) {
+  if (fault.kind == net::Fault::Kind::unreachable) return engine_unavailable(engine, fault.cause);
+  if (fault.kind == net::Fault::Kind::stalled) {
+    return {ErrorCode::engine_failed,
+            fmt::format("Engine {0} went silent. Send the request again; if the engine is only "
+                        "slow, the operator must raise engines.{0}.stall_timeout.",
+                        engine.name)};
+  }
+  return {ErrorCode::engine_failed,
+          fmt::format("The connection to engine {} broke ({}). Send the request again; the "
+                      "engine's log has the cause.",
+                      engine.name, fault.cause)};
+}
+
 }  // namespace
 
 net::Task<MaybeFault> run_script(Script& script, net::Client& client, const ScriptLoad* load,
@@ -73,20 +87,6 @@ net::Task<MaybeFault> run_script(Script& script, net::Client& client, const Scri
     if (script.has_ended()) break;
   }
   co_return std::nullopt;
-}
-
-Error describe(const net::Fault& fault, const EngineSettings& engine) {
-  if (fault.kind == net::Fault::Kind::unreachable) return engine_unavailable(engine, fault.cause);
-  if (fault.kind == net::Fault::Kind::stalled) {
-    return {ErrorCode::engine_failed,
-            fmt::format("Engine {0} went silent. Send the request again; if the engine is only "
-                        "slow, the operator must raise engines.{0}.stall_timeout.",
-                        engine.name)};
-  }
-  return {ErrorCode::engine_failed,
-          fmt::format("The connection to engine {} broke ({}). Send the request again; the "
-                      "engine's log has the cause.",
-                      engine.name, fault.cause)};
 }
 
 Ending ending_for(const net::Fault& fault, const EngineSettings& engine) {

@@ -26,7 +26,6 @@ net::Task<std::optional<net::Fault>> run_script(
     Script& script, net::Client& client, const ScriptLoad* load = nullptr,
     AfterRead after_read = [](bool) {});
 
-Error describe(const net::Fault& fault, const EngineSettings& engine);
 // How a leg ends that had this fault.
 Ending ending_for(const net::Fault& fault, const EngineSettings& engine);
 

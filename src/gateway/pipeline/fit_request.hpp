@@ -15,7 +15,7 @@ Result<Request> with_headers(Result<Request> request, const Headers& headers);
 // What depends on both the request and its user's profile. It also sets the arrival's session.
 std::optional<Error> fit_to_profile(Request& request, const Headers& headers, Arrival& arrival);
 
-// Those that the two above read, as a JSON object.
+// Those that the two above read, as a JSON object, but for the priority, which a job cannot choose.
 std::string headers_that_matter(const Headers& headers);
 
 }  // namespace tazuna

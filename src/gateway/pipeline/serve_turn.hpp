@@ -6,8 +6,8 @@
 
 namespace tazuna {
 
-// One turn, from its request to its ledger row. However it ends, each observer gets exactly one
-// row.
+// One turn, from its request to its ledger row. However it ends, the recorder gets exactly one row,
+// unless it is a job's try that was put off.
 net::Task<> serve_turn(const Services& services, const Arrival& arrival, ReplySink& sink);
 
 }  // namespace tazuna

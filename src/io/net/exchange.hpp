@@ -48,7 +48,7 @@ class Exchange {
   Task<bool> send_json(int status, std::string body) {
     return send(status, "application/json", std::move(body));
   }
-  // The first call commits a 200.
+  // The first call commits a 200. `events` must not be empty: an empty chunk ends the reply.
   virtual Task<bool> send_events(std::string_view type, std::string events, bool last) = 0;
   // For a reply that has begun and cannot be finished.
   virtual void hang_up() = 0;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "io/net/loop.hpp"
+#include "io/store/statements.hpp"
 #include "io/store/store.hpp"
 
 namespace tazuna {
@@ -37,6 +38,14 @@ net::Task<std::invoke_result_t<Work&, Arguments...>> on_other_thread(net::Loop& 
 template <typename Work>
 auto ask_store(net::Loop& loop, Store& store, Work work) {
   return on_other_thread<Database&>(loop, std::move(work), [&store](auto job) { store.ask(job); });
+}
+
+// The same, as in transact(): `work` takes Statements and returns a Result.
+template <typename Work>
+auto ask_in_transaction(net::Loop& loop, Store& store, Database::Transaction kind, Work work) {
+  return ask_store(loop, store, [kind, work = std::move(work)](Database& database) {
+    return transact(database, kind, work);
+  });
 }
 
 // Runs one user's work beside the loop. The loop must leave alone what that reads or changes.

@@ -100,4 +100,8 @@ inline std::int64_t number_in(std::string_view cell) {
   return parse_integer(cell).value_or(0);
 }
 
+inline std::string cell_of(std::optional<std::int64_t> number) {
+  return number ? std::to_string(*number) : "";
+}
+
 }  // namespace tazuna

@@ -42,6 +42,7 @@ std::vector<StoredFile> list_files(Statements& sql, std::string_view user, std::
 // Some lines from that position on: at least one, if there is any.
 std::vector<FileLine> lines_from(Statements& sql, std::string_view id, std::int64_t position);
 
+// Some of the expired files' lines, and all expired batches.
 Stored<> prune_files(Database& database, std::int64_t now_unix_ms);
 // Outside a transaction: prunes until the files that a user had when they were forgotten are gone.
 Stored<> purge_files(Database& database, std::string_view user, std::int64_t now_unix_ms);

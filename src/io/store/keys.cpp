@@ -96,13 +96,12 @@ Stored<Report> report_keys(Database& database, const Settings* settings, std::in
                  {"created", time},
                  {"expires", time},
                  {"revoked", time}}};
-  const auto cell = [](std::optional<std::int64_t> it) { return it ? std::to_string(*it) : ""; };
   for (const Key& key : *keys) {
     const KeyState state =
         settings ? key.state(*settings, now_unix_ms) : key.state_in_store(now_unix_ms);
     report.rows.push_back({key.id(), key.user.name, key.user.profile,
-                           std::string(key_state_names.of(state)), cell(key.created_unix_ms),
-                           cell(key.expires_unix_ms), cell(key.revoked_unix_ms)});
+                           std::string(key_state_names.of(state)), cell_of(key.created_unix_ms),
+                           cell_of(key.expires_unix_ms), cell_of(key.revoked_unix_ms)});
   }
   return report;
 }

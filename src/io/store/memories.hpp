@@ -28,7 +28,7 @@ Stored<> take_transcripts(Database& database, SavedTranscripts& kept);
 Stored<std::optional<SavedTranscript>> take_transcript(Database& database, const CacheKey& key,
                                                        std::int64_t now_unix_ms);
 
-// Deletes the memories that have expired.
+// Deletes the memories and the transcripts that have expired.
 Stored<> prune_memories(Database& database, std::int64_t now_unix_ms);
 // All of a user's text and learning, but not their ledger rows. Returns how many rows went.
 Stored<std::size_t> forget_user(Database& database, std::string_view user);

@@ -19,8 +19,7 @@ void save_beat(Statements& sql, const Holder& holder) {
 
 // A response's id is its turn's.
 std::string turn_id_for(const LineId& line, std::int64_t now_unix_ms) {
-  if (is_response_id(line.batch))
-    return std::string(without_prefix(line.batch, response_id_prefix));
+  if (is_response_id(line.batch)) return std::string(turn_of_response(line.batch));
   return id_prefix(now_unix_ms) +
          hex(sha256(fmt::format("{} {}", line.batch, line.position)).substr(0, id_digest_bytes));
 }

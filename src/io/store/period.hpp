@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -15,6 +16,7 @@ inline constexpr struct {
   Duration hour = std::chrono::hours(1);
   Duration day = std::chrono::days(1);
 } spans;
+inline constexpr std::array all_spans = {spans.minute, spans.hour, spans.day};
 
 inline constexpr Duration max_period_by_minute = std::chrono::hours(6);
 inline constexpr Duration max_period_by_hour = std::chrono::days(15);

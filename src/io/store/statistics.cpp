@@ -29,10 +29,6 @@ Report usage_report(std::vector<Report::Column> before, std::vector<Report::Colu
   return {std::move(before)};
 }
 
-std::string cell_of(std::optional<std::int64_t> number) {
-  return number ? std::to_string(*number) : "";
-}
-
 // What the totals cannot say of a user.
 void add_from_settings(const Report& report, Report::Row& row, const Settings& settings,
                        ByName<std::vector<ThoughtCount>>& counts) {

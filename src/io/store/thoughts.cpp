@@ -79,7 +79,7 @@ Stored<> add_to_thought_totals(Database& database, std::span<const LedgerRow* co
     sums.last_id = std::max<Text>(sums.last_id, row->id);
   }
   Statements sql(database);
-  for (const Duration span : {spans.minute, spans.hour, spans.day}) {
+  for (const Duration span : all_spans) {
     for (const auto& [group, count] : lengths) add_lengths(sql, span, group, count);
     for (const auto& [group, sums] : settings) add_settings(sql, span, group, sums);
   }

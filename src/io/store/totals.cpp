@@ -168,7 +168,7 @@ Stored<> add_to_totals(Database& database, std::span<const LedgerRow* const> row
     add("", "");
     if (!row->end_user.empty() || !row->team.empty()) add(row->end_user, row->team);
   }
-  for (const Duration span : {spans.minute, spans.hour, spans.day}) {
+  for (const Duration span : all_spans) {
     for (const auto& [group, sums] : groups) {
       if (auto done = add_sums(database, span, group, sums); !done) return done;
     }
@@ -177,7 +177,7 @@ Stored<> add_to_totals(Database& database, std::span<const LedgerRow* const> row
 }
 
 Stored<> prune_totals(Database& database, std::int64_t oldest_unix_ms, std::int64_t now_unix_ms) {
-  for (const Duration span : {spans.minute, spans.hour, spans.day}) {
+  for (const Duration span : all_spans) {
     const std::int64_t needed =
         span == spans.minute ? now_unix_ms - max_period_by_minute.count() : 0;
     const std::int64_t first_kept = start_of_span(span, std::max(oldest_unix_ms, needed));

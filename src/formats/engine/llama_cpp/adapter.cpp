@@ -150,11 +150,11 @@ class LlamaCounting final : public Counting {
   LlamaCounting(const LegContext& context, const LegOrder& leg)
       : upstream_(context.upstream), context_size_(context.context_size) {
     JsonObject inputs;
-    for (const Json& input : context.prompt.inputs) inputs.forward(input.key(), input);
+    add_inputs(inputs, context.prompt);
     const Json asked = Json::parse_or_absent(inputs.close());
     if (context.prompt.route == Route::chat) {
       JsonObject body = rendering_body(context, leg);
-      for (const Json& input : context.prompt.inputs) body.forward(input.key(), input);
+      add_inputs(body, context.prompt);
       next_ = {"/apply-template", body.text("model", upstream_).close()};
     } else if (asked["tokens"].given()) {
       next_ = {"/detokenize",
