@@ -94,6 +94,9 @@ KINDS: dict[str, Callable[[], Heavy]] = {
     ),
     "the most that stays on the loop": lambda: Heavy(chat(fill("'a' <s>", 127 << 10))),
     "128 choices of that": lambda: Heavy(chat(fill("'a' <s>", 127 << 10), n=128)),
+    "the most that is copied on the loop": lambda: Heavy(
+        chat(messages=[{"role": "user", "content": "a"}] * 5200), headers="X-Session-Id: t\r\n"
+    ),
     "5,000 patterns in a schema": patterns,
     "lists of types under allOf": type_lists,
     "a tool call of 7 MiB": large_call,

@@ -1,4 +1,4 @@
-"""What a request costs in nginx, LiteLLM and Tazuna, and how Tazuna's cost grows. See bench/run."""
+"""What a request costs in nginx, SMG, LiteLLM and Tazuna, and how Tazuna's cost grows."""
 
 import argparse
 import resource
@@ -62,9 +62,9 @@ def one_round(proxy: Server, engine: Server, is_slow: bool) -> dict[str, float]:
     paced = drive(proxy, bodies.small(200, 20), 10 if is_slow else 100, 1, 200)
     return {
         "CPU per 1 KB request, 1 connection, µs": alone.cpu_us,
-        "CPU per 1 KB request, 10 connections, µs": drive(proxy, small, 10, 500 // share).cpu_us,
+        "CPU per 1 KB request, 16 connections, µs": drive(proxy, small, 16, 500 // share).cpu_us,
         "CPU per 200 KB request, 1 connection, µs": drive(proxy, large, 1, 600 // share).cpu_us,
-        "CPU per 200 KB request, 10 connections, µs": drive(proxy, large, 10, 100 // share).cpu_us,
+        "CPU per 200 KB request, 4 connections, µs": drive(proxy, large, 4, 400 // share).cpu_us,
         "CPU per chunk, 100 streams, µs": paced.cpu_us / 200,
         "Added median latency, µs": alone.median_us - direct,
     }
@@ -156,7 +156,7 @@ def main() -> None:
 
     starts: dict[str, Start] = {"Tazuna": servers.tazuna, "nginx": servers.nginx}
     if not options.quick:
-        starts["LiteLLM"] = servers.litellm
+        starts |= {"SMG": servers.smg, "LiteLLM": servers.litellm}
     with servers.engine() as engine:
         compare(engine, starts, options.rounds)
         if not options.quick:

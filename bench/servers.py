@@ -1,5 +1,7 @@
 """Starts the servers of the proxy benchmark. A proxy has one core, and the load another."""
 
+import contextlib
+import http.client
 import json
 import os
 import socket
@@ -113,6 +115,24 @@ def litellm(folder: Path, engine_port: int) -> Server:
         "True",
     )
     return start([os.environ["LITELLM"], *flags], port, folder, **local)
+
+
+def smg(folder: Path, engine_port: int) -> Server:
+    """As a plain round-robin router, with no key."""
+    port = free_port()
+    flags = f"""launch --host 127.0.0.1 --port {port} --worker-urls http://127.0.0.1:{engine_port}
+        --policy round_robin --backend vllm --disable-tokenizer-autoload --log-level warn
+        --prometheus-host 127.0.0.1 --prometheus-port {free_port()}""".split()
+    server = start([os.environ["SMG"], *flags], port, folder, HF_HUB_OFFLINE="1")
+    # It listens before it has met the engine.
+    for _ in range(600):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/readiness")
+            if connection.getresponse().status == 200:
+                return server
+        time.sleep(0.1)
+    server.process.kill()
+    raise RuntimeError(f"SMG did not take the engine:\n{(folder / 'log').read_text()}")
 
 
 def tazuna(
