@@ -79,6 +79,13 @@ def test_lines_can_be_of_each_route(recite, start, url, body, kind):
     assert lines_in(client, batch.output_file_id)[0]["response"]["body"]["object"] == kind
 
 
+@pytest.mark.parametrize("seconds", [None, 3600.0])
+def test_a_lifetime_may_be_null_or_a_float(start, seconds):
+    client = start().client()
+    batch = submit(client, chat_lines(1), output_expires_after={"seconds": seconds})
+    assert ended(client, batch).status == "completed"
+
+
 def test_a_file_as_people_save_it_gives_the_same_results(start):
     client = start().client()
     first, second = (json.dumps(it) for it in chat_lines(2))

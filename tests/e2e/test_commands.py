@@ -85,6 +85,7 @@ def test_explain_gives_the_plan_that_a_turn_then_gets_and_runs_nothing(serve, fa
     plan = report(gateway, "explain", "web", "--request", "-", input=json.dumps(body))
     assert len(fake.bodies) == 1
     assert plan[1:] == gateway.row(ask(gateway, "web", **body).id)["decisions"]
+    assert report(gateway, "explain", "web", "Hi", "--model", "m:latest")[2]["choice"] == "m"
     assert [it["choice"] for it in plan if it["about"].endswith("tools")] == ["granted", "withheld"]
     assert (
         report(gateway, "explain", "web", "Hi", "--model", "x")[1]["choice"] == "refused with 404"

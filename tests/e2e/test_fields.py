@@ -176,3 +176,13 @@ def test_tokenizing_needs_its_route_and_shows_no_withheld_tool(recite, serve):
     ids = json.loads(fetch(gateway.port, "/tokenize", body, bearer("editor-key")).text)["tokens"]
     text = fetch(gateway.port, "/detokenize", {"tokens": ids}, bearer("editor-key")).text
     assert "Hello" in text and "<tools>" not in text
+
+
+def test_an_empty_list_of_tokens_does_not_make_tokenize_detokenize(recite, serve):
+    gateway = serve(recite("vllm").tap.url, profiles={"editor": {"routes": ["tokenize"]}})
+    gateway.logged("is up")
+    plain, with_empty = (
+        fetch(gateway.port, "/tokenize", {"prompt": "hi"} | it, bearer("editor-key")).text
+        for it in ({}, {"tokens": []})
+    )
+    assert json.loads(plain)["count"] > 0 and with_empty == plain

@@ -22,8 +22,12 @@ EngineGauges gauges_of(const Services& services, const std::string& name) {
 std::string engine_json(const Services& services, const std::string& name) {
   const Engine& engine = services.fleet[services.fleet.id_of(name)];
   const EngineGauges gauges = gauges_of(services, name);
+  int held_by_others = 0;
+  for (const EngineId part : services.fleet.with_servers(engine.id())) {
+    held_by_others += services.fleet[part].held_by_others();
+  }
   std::string_view state = gauges.is_up ? "up" : "down";
-  if (gauges.is_drained) state = gauges.busy + engine.held_by_others() > 0 ? "draining" : "drained";
+  if (gauges.is_drained) state = gauges.busy + held_by_others > 0 ? "draining" : "drained";
   return JsonObject()
       .text("name", name)
       .text_or_null("kind", engine.facts() ? engine_kind_names.of(engine.facts()->kind) : "")
@@ -33,7 +37,7 @@ std::string engine_json(const Services& services, const std::string& name) {
       .number("trusted_slots", gauges.trusted_slots)
       .number("busy", gauges.busy)
       .text("health", engine_health_names.of(engine.health()))
-      .number("busy_elsewhere", engine.held_by_others())
+      .number("busy_elsewhere", held_by_others)
       .close();
 }
 

@@ -19,8 +19,11 @@ constexpr std::size_t max_config_bytes = std::size_t{8} << 20;
 std::expected<std::string, std::string> read_file(const std::string& path, std::size_t max_bytes) {
   const auto close = [](std::FILE* file) { std::ignore = std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-  std::string text(max_bytes, '\0');
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  std::string text;
+  // Memory that is never written to costs nothing.
+  text.resize_and_overwrite(max_bytes, [&](char* bytes, std::size_t /*room*/) {
+    return file ? std::fread(bytes, 1, max_bytes, file.get()) : 0;
+  });
   if (!file || std::ferror(file.get()) != 0) {
     return std::unexpected(std::generic_category().message(errno));
   }

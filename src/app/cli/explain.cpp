@@ -45,6 +45,7 @@ Result<Decisions> decide(const Settings& settings, const KnownUser& known, const
   if (!request) return std::unexpected(request.error());
   if (auto mistake = continue_dev::check_set_up(*request)) return std::unexpected(*mistake);
   request->client = &client_of(*request, [](std::string_view) { return std::string_view(); });
+  request->model = model_named(settings, profile, request->model);
   if (auto refusal = check_access(settings, profile, *request)) return std::unexpected(*refusal);
 
   const Prompt prompt(*request);

@@ -30,8 +30,11 @@ Printed try_command(const Settings& settings, const Question& question, Format f
 
   const auto models = allowed_models(settings, known->user.profile_in(settings));
   const bool picks_model = question.model.empty() && !models.empty();
-  const auto treated = run_samples(settings, known->user, picks_model ? models[0] : question.model,
-                                   *std::move(samples));
+  const auto treated = run_samples(
+      settings, known->user,
+      picks_model ? models[0]
+                  : model_named(settings, known->user.profile_in(settings), question.model),
+      *std::move(samples));
   if (!treated) return std::unexpected(Complaint{treated.error().message});
 
   const Report rows = report_samples(*treated);

@@ -26,7 +26,7 @@ void EngineCost::Totals::add(const CallUsage& call) {
     has_first_prompt = true;
     cached = call.cached_tokens;
     if (cached) reread = 0;
-  } else if (call.cached_tokens) {
+  } else if (call.cached_tokens && call.prompt_tokens) {
     add_if_known(reread, *call.prompt_tokens - *call.cached_tokens);
   }
 }

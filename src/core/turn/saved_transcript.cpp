@@ -44,6 +44,7 @@ std::string SavedTranscript::to_json() const {
       .boolean("answering", progress.answering)
       .text("thought_end", name_of(progress.thought_end))
       .number("shortenings", progress.shortenings)
+      .number("discarded_thought_tokens", progress.discarded_thought_tokens)
       .boolean("redo", progress.redo)
       .text("correction", progress.correction)
       .text("conclusion", progress.conclusion)
@@ -75,6 +76,7 @@ std::optional<SavedTranscript> SavedTranscript::from_json(std::string text) {
   // Store version 1 kept no leads, and always wrote one newline before a thought.
   const Json lead = json["thought_lead"];
   it.transcript.thought_lead = lead.given() || it.transcript.thought.empty() ? lead.text() : "\n";
+  it.progress.discarded_thought_tokens = count_in(json["discarded_thought_tokens"]);
   it.transcript.answer_lead = text_in(json["answer_lead"]);
   for (const Json& call : json["calls"].children()) {
     it.transcript.calls.push_back({text_in(call["name"]), text_in(call["arguments"])});

@@ -46,8 +46,9 @@ Result<Order> parse_order(std::string body) {
     return refuse("metadata",
                   fmt::format("must be an object of at most {} bytes", max_metadata_bytes));
   }
-  const auto keep =
-      parse_lifetime("output_expires_after.seconds", json["output_expires_after"]["seconds"].raw());
+  const Json seconds = json["output_expires_after"]["seconds"];
+  const auto keep = parse_lifetime("output_expires_after.seconds",
+                                   seconds.given() ? without_suffix(seconds.raw(), ".0") : "");
   if (!keep) return std::unexpected(keep.error());
   return Order{std::string(json["input_file_id"].text()), dialect,
                std::string(metadata.given() ? metadata.raw() : "null"), *keep};

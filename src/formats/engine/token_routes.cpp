@@ -144,10 +144,10 @@ std::unique_ptr<Counting> count_by_tokenizing(const TokenRoutes& routes, const L
   const Prompt& prompt = context.prompt;
   JsonObject body = prompt.route == Route::chat ? rendering_body(context, leg) : JsonObject();
   add_inputs(body, prompt);
-  const Json ids = prompt.route == Route::chat ? Json() : prompt.body["tokens"];
+  const auto ids = std::ranges::find(prompt.inputs, "tokens", &Json::key);
   return std::make_unique<TokenCounting>(
-      ids.given() ? routes.detokenize_ids(context.upstream, ids.raw())
-                  : routes.tokenize_chat(context.upstream, std::move(body)),
+      ids != prompt.inputs.end() ? routes.detokenize_ids(context.upstream, ids->raw())
+                                 : routes.tokenize_chat(context.upstream, std::move(body)),
       routes.text_member, context.context_size);
 }
 

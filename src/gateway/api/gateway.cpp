@@ -96,9 +96,18 @@ net::Task<> Gateway::handle(net::Exchange& exchange) {
   }
 }
 
+// Also past an exception, or a shutdown would wait for the request for ever.
+auto Gateway::count_as_open() {
+  const auto end = [](Gateway* self) {
+    if (--self->open_requests_ == 0) self->changed_.notify();
+  };
+  ++open_requests_;
+  return std::unique_ptr<Gateway, decltype(end)>(this);
+}
+
 net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std::string id,
                            Key key) {
-  ++open_requests_;
+  const auto open = count_as_open();
   Arrival arrival{.id = std::move(id),
                   .user = key.user,
                   .settings = settings_,
@@ -120,7 +129,6 @@ net::Task<> Gateway::serve(net::Exchange& exchange, const Dialect& dialect, std:
     HttpReplySink sink(loop_, exchange, dialect, arrival, sync_->may_wait());
     co_await serve_turn(services_, arrival, sink);
   }
-  if (--open_requests_ == 0) changed_.notify();
 }
 
 net::Task<bool> Gateway::take_in_background(net::Exchange& exchange, Key key, Arrival& arrival) {
@@ -136,13 +144,12 @@ net::Task<bool> Gateway::take_in_background(net::Exchange& exchange, Key key, Ar
 }
 
 net::Task<> Gateway::serve_user_call(net::Exchange& exchange) {
-  ++open_requests_;
+  const auto open = count_as_open();
   if (auto key = authenticator_.identify(exchange)) {
     co_await answer_user_call(user_call(exchange, *std::move(key), settings_));
   } else {
     co_await send_error(exchange, key.error());
   }
-  if (--open_requests_ == 0) changed_.notify();
 }
 
 UserCall Gateway::user_call(net::Exchange& exchange, Key key, SharedSettings settings) {

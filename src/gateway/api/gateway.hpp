@@ -54,6 +54,8 @@ class Gateway {
   // For any path that starts no turn. One that is unknown gets a 404.
   net::Task<Result<std::string>> answer_query(net::Exchange& exchange);
   Result<std::string> answer_health_check(net::Exchange& exchange) const;
+  // Until its result is destroyed.
+  auto count_as_open();
   net::Task<> serve(net::Exchange& exchange, const Dialect& dialect, std::string id, Key key);
   // Returns whether it has replied. If not, the arrival has a refusal.
   net::Task<bool> take_in_background(net::Exchange& exchange, Key key, Arrival& arrival);

@@ -75,7 +75,7 @@ void add_gauges(Registry& registry, const Gauges& now) {
   counter(registry, "store_failures", "Tries to write that failed")
       .Add({})
       .Increment(static_cast<double>(now.store_failures));
-  counter(registry, "store_dropped_writes", "Writes that found no room to wait")
+  counter(registry, "store_dropped_writes", "Writes that found no room to wait, or were refused")
       .Add({})
       .Increment(static_cast<double>(now.dropped_writes));
   counter(registry, "dropped_traces", "Turns whose spans the collector did not get")

@@ -217,6 +217,12 @@ TEST(TextTurn, BlanksThatAnEngineDoesNotReportSurviveAMoveToAnother) {
   EXPECT_EQ(again.begin_leg({"other", "m", can_do_all, think_tags()})->thought_lead, "\n");
 }
 
+TEST(SavedTranscript, KeepsWhatASecondThoughtHasUsed) {
+  SavedTranscript saved{};
+  saved.progress.discarded_thought_tokens = 7;
+  EXPECT_EQ(SavedTranscript::from_json(saved.to_json())->progress.discarded_thought_tokens, 7);
+}
+
 TEST(TextTurn, UnderModeAlwaysTheFirstLegContinuesAnOpenedThought) {
   const auto first_leg = [](const LegCapabilities& capabilities) {
     Plan plan{{{"m", ""}}, true, true, 10, 1000};
