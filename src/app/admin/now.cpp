@@ -47,7 +47,7 @@ net::Task<std::vector<GatewayNews>> ask_for_peers(const AdminCall& call) {
   };
   const GatewayState& state = call.gateway.services().state;
   if (!state.is_shared || call.store.is_failing()) co_return std::vector<GatewayNews>();
-  const auto answer = std::make_shared<Answer>(net::Signal(call.loop()));
+  auto answer = std::make_shared<Answer>(net::Signal(call.loop()));
   call.store.ask([answer, &loop = call.loop(), own = state.gateway](Database& database) mutable {
     net::post(loop, [answer = std::move(answer),
                      news = news_of_peers(database, own, unix_ms_now())]() mutable {

@@ -47,7 +47,9 @@ std::optional<Error> check_envelope(const Json& line) {
   if (line["method"].given() && lowercase(line["method"].text()) != "post") {
     return invalid_field("method", "must be POST");
   }
-  if (!batch_dialect_at(line["url"].text())) return invalid_field("url", wrong_batch_path);
+  if (batch_dialect_at(line["url"].text()) == nullptr) {
+    return invalid_field("url", wrong_batch_path);
+  }
   if (!line["body"].is(Json::Kind::object))
     return invalid_field("body", "is required: the request, as an object");
   return std::nullopt;

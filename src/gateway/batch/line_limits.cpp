@@ -80,7 +80,7 @@ std::int64_t LineLimits::room_for(const OpenBatch& batch, const Key& key, std::i
   } else if (requests <= 0) {
     pauses_[batch.id] = {services_.clock.now(), "limits.requests_per_minute is used up"};
   }
-  const std::int64_t usable =
+  const auto usable =
       std::min<std::int64_t>({all_slots, limits.concurrent.value_or(INT32_MAX),
                               limits.team.value_or(TeamLimits()).concurrent.value_or(INT32_MAX)});
   return std::min(usable + spare_lines + room_for_idle_batches - running, requests);

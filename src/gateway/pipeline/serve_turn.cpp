@@ -23,6 +23,15 @@ bool is_put_off(const Outcome& outcome) {
   return outcome.live && outcome.live->turn->is_put_off();
 }
 
+net::Task<std::optional<Error>> answer_count(const Services& services, const Arrival& arrival,
+                                             const Planned& planned, ReplySink& sink,
+                                             Outcome& outcome) {
+  Result<Counted> counted = co_await count(services, arrival, planned);
+  if (!counted) co_return counted.error();
+  outcome.was_delivered = co_await sink.send_count(*std::move(counted));
+  co_return std::nullopt;
+}
+
 // Returns a refusal that has not been sent yet.
 net::Task<std::optional<Error>> run_phases(const Services& services, const Arrival& arrival,
                                            ReplySink& sink, Outcome& outcome) {
@@ -63,10 +72,7 @@ net::Task<std::optional<Error>> run_phases(const Services& services, const Arriv
   const bool is_stale = has_history && !admission.caught_up.is_current;
   if (is_stale) warn_of_history(HistoryWarning::stale, sink, outcome);
   if (planned->prompt.only_counts) {
-    Result<Counted> counted = co_await count(services, arrival, *planned);
-    if (!counted) co_return counted.error();
-    outcome.was_delivered = co_await sink.send_count(*std::move(counted));
-    co_return std::nullopt;
+    co_return co_await answer_count(services, arrival, *planned, sink, outcome);
   }
 
   const Recalled recalled =
