@@ -26,8 +26,9 @@ from pathlib import Path
 from typing import Any
 
 from early_exit_report import report
+from ports import free_port
 from recorder import REPLAY, Recorder
-from servers import BUILD, Server, free_port
+from servers import BUILD, Server
 
 Row = dict[str, Any]
 SLOTS = 4

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import servers
 from heavy_requests import CHAT, KINDS, Heavy, chat
+from ports import free_port
 
 NOTHING, HEADS = "nothing", "12,000 unfinished headers, with no key"
 
@@ -109,7 +110,7 @@ def be_the_neighbour(kind: str, pipe: Connection) -> None:
 
 
 def gateway(folder: Path, quiet_port: int, heavy_port: int) -> servers.Server:
-    port = servers.free_port()
+    port = free_port()
     ports = {"quiet": quiet_port, "heavy": heavy_port}
     profile = {
         "routes": ["chat", "embeddings"],

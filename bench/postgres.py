@@ -3,10 +3,11 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
+
+from ports import free_port
 
 # It refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
@@ -24,8 +25,7 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="tazuna-postgres-"))
         if USER:
             shutil.chown(self.folder, USER)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.port = listener.getsockname()[1]
+        self.port = free_port()
         self.run("initdb", "-D", "data", "-U", "tazuna", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
 

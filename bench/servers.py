@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ports import free_port
+
 BUILD = Path(__file__).parents[1] / "build/release"
 *_, LOAD_CORE, PROXY_CORE = map(str, sorted(os.sched_getaffinity(0)))
 
@@ -56,11 +58,6 @@ class Server:
     def memory_mb(self) -> float:
         pages = sum(int((it / "statm").read_text().split()[1]) for it in self.folders())
         return pages * os.sysconf("SC_PAGESIZE") / 2**20
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def start(command: list[str | Path], port: int, folder: Path, **variables: str) -> Server:

@@ -11,7 +11,8 @@ import threading
 from pathlib import Path
 
 import pytest
-from processes import ROOT, Process, eventually, fetch, free_port
+from ports import free_port
+from processes import ROOT, Process, eventually, fetch
 
 VLLM_VARIABLES = {"vllm": "TAZUNA_VLLM", "current-vllm": "TAZUNA_CURRENT_VLLM"}
 SCRIPTED = [*VLLM_VARIABLES, "sglang"]  # These take their script from each prompt.

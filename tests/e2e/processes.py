@@ -27,11 +27,6 @@ def eventually(condition, seconds=20):
     return found
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def fetch(port, path, body=None, headers=None, method=None, seconds=60):
     """One plain HTTP request. The response gets its text as `.text`."""
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=seconds)

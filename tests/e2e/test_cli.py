@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 from engines import program
-from processes import ROOT, TAZUNA, Process, bearer, fetch, free_port, tazuna
+from ports import free_port
+from processes import ROOT, TAZUNA, Process, bearer, fetch, tazuna
 
 
 def test_help_and_version(tmp_path):

@@ -5,7 +5,8 @@ import json
 import pytest
 from clients import ClaudeCode, Codex, ContinueCli, Copilot, Opencode
 from fakes import Held, calling, chunk
-from processes import free_port, tazuna
+from ports import free_port
+from processes import tazuna
 from replies import recited_answer, recited_thought
 
 EDITOR = {"editor": {"tools": dict.fromkeys(["read", "write", "shell", "other"], "allow")}}

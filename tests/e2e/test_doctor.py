@@ -6,7 +6,8 @@ import threading
 import pytest
 from engines import SCRIPTED, VLLM_VARIABLES
 from fakes import FakeEngine, FakeReciter, Held, answering, calling, chunk, sse
-from processes import free_port, tazuna
+from ports import free_port
+from processes import tazuna
 
 EDITOR = {"tools": {"other": "allow"}, "thinking": {"max": 4000}}
 THINKING = answering("5", thought="Add.")

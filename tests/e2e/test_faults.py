@@ -8,7 +8,8 @@ import threading
 
 import pytest
 from fakes import FakeEngine, FakeReciter, Held, chunk, plain_answer, read_until, sse
-from processes import eventually, fetch, free_port
+from ports import free_port
+from processes import eventually, fetch
 from replies import LOOKUP, ask, error_of
 
 TEN = [chunk(content=f"w{i} ") for i in range(10)]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fakes import FakeEngine, Held, answering, chunk, read_until
-from processes import free_port
+from ports import free_port
 from replies import ask, recited_answer, recited_thought
 
 JSON_AGE = {

@@ -14,7 +14,8 @@ import pytest
 import yaml
 from engines import Vllm
 from fakes import Tap
-from processes import ROOT, TAZUNA, Process, bearer, eventually, fetch, free_port
+from ports import free_port
+from processes import ROOT, TAZUNA, Process, bearer, eventually, fetch
 from replies import recited_answer, recited_thought
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.M | re.S)

@@ -7,7 +7,8 @@ import stat
 
 import pytest
 from fakes import FakeEngine
-from processes import QUESTION, TAZUNA, Process, bearer, fetch, free_port, tazuna
+from ports import free_port
+from processes import QUESTION, TAZUNA, Process, bearer, fetch, tazuna
 from replies import recited_answer
 
 ODD_NAMES = [

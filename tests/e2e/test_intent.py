@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fakes import FakeEngine, Held, answering, calling
-from processes import free_port
+from ports import free_port
 from replies import ask, recited_answer, says, tool
 
 UNCLEAR = "Dig up what people make of it"

@@ -6,7 +6,8 @@ import re
 import shlex
 
 import pytest
-from processes import Process, bearer, eventually, fetch, free_port
+from ports import free_port
+from processes import Process, bearer, eventually, fetch
 from real_model import RealLlamaCpp
 
 # It calls nobody but the gateway.

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 from fakes import FakeEngine, FakeReciter, Held, chunk, read_until, sse
-from processes import QUESTION, eventually, free_port
+from ports import free_port
+from processes import QUESTION, eventually
 from replies import LOOKUP, ask, error_of, events, recited, recited_answer, recited_thought
 
 THOUGHT, ANSWER = recited("th", 10), recited("an", 10)

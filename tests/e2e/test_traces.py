@@ -7,7 +7,8 @@ import pytest
 from fakes import FakeReciter, Held, answering
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-from processes import eventually, free_port
+from ports import free_port
+from processes import eventually
 from replies import ask
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"

@@ -16,7 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fakes import Held, chunk, read_until
-from processes import QUESTION, TAZUNA, bearer, eventually, fetch, free_port
+from ports import free_port
+from processes import QUESTION, TAZUNA, bearer, eventually, fetch
 from replies import ask, error_of, says
 
 CHAT = "/v1/chat/completions"
