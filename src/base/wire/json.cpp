@@ -231,6 +231,8 @@ std::expected<Json, std::string> Json::parse(std::string text) {
   }
   if (!problem.empty()) return std::unexpected(problem);
   if (scalar && document->nodes.size() != 2) return std::unexpected("more text follows the value");
+  // Prose has far fewer values than were reserved, and a request is kept as long as its stream.
+  if (document->nodes.size() < document->nodes.capacity() / 4) document->nodes.shrink_to_fit();
   const Node* root = &document->nodes[scalar ? 1 : 0];
   return Json({std::move(document), root});
 }

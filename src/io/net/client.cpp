@@ -21,7 +21,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t max_idle_connections = 256;
 constexpr std::size_t max_reply_head_bytes = std::size_t{64} << 10;
 constexpr std::uint64_t max_reply_bytes = std::uint64_t{1} << 30;
-constexpr std::size_t reply_read_bytes = std::size_t{8} << 10;
+constexpr std::size_t min_read_bytes = std::size_t{1} << 10;
+constexpr std::size_t max_read_bytes = std::size_t{16} << 10;
 constexpr Duration max_connect_time = 5s;
 constexpr Duration max_idle_time = 60s;  // Firewalls forget older ones without a word.
 constexpr Duration max_finish_time = 200ms;
@@ -37,12 +38,13 @@ struct PooledConnection {
     parser->eager(true);
   }
 
-  auto read_some() { return socket.read_some(unread.prepare(reply_read_bytes)); }
+  auto read_some() { return socket.read_some(unread.prepare(read_bytes)); }
 
   // Parses all that it can of what was read.
   error_code advance(std::tuple<error_code, std::size_t> read) {
     auto [error, size] = read;
     unread.commit(size);
+    if (size == read_bytes) read_bytes = std::min(2 * read_bytes, max_read_bytes);
     if (error == boost::asio::error::eof && parser->is_header_done()) {
       parser->put_eof(error);
       return error;
@@ -57,6 +59,7 @@ struct PooledConnection {
 
   ClientSocket socket;
   boost::beast::flat_buffer unread;
+  std::size_t read_bytes = min_read_bytes;  // Grows as reads fill it. A slow stream needs little.
   std::optional<http::response_parser<http::string_body>> parser;
   SteadyClock::time_point idle_since;
 };
