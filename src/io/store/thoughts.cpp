@@ -72,8 +72,11 @@ Stored<> add_to_thought_totals(Database& database, std::span<const LedgerRow* co
         was_cut ? ceiling_reason_names.of(tally.ceiling_reason.value_or(CeilingReason::profile))
                 : "";
     ++lengths[{minute, row->user, bin, was_cut ? tally.ceiling : 0}];
-    ThoughtSums& sums = settings[{minute, row->user, row->end_user, row->profile, row->model,
-                                  row->thinking_max, tally.context_size.value_or(0), bin, reason}];
+    // Only advice and an end user's chart read lengths from here, and fewer rows read faster.
+    const std::int64_t needed_bin = was_cut || !row->end_user.empty() ? bin : 0;
+    ThoughtSums& sums =
+        settings[{minute, row->user, row->end_user, row->profile, row->model, row->thinking_max,
+                  tally.context_size.value_or(0), needed_bin, reason}];
     ++sums.thoughts;
     sums.tokens += tally.thinking_tokens;
     sums.last_id = std::max<Text>(sums.last_id, row->id);
