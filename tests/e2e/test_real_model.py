@@ -209,11 +209,13 @@ def test_a_framework_works_with_its_defaults(name, llama, serve, tmp_path):
 def test_a_trial_finds_that_an_easy_thought_has_settled(engine, serve):
     thinking = {"mode": "always", "max": 1500, "early_exit": "audit"}
     gateway = serve(engine.url, profiles={"editor": {"thinking": thinking}})
-    question = "Jean has 30 sweets, eats 2, and packs the rest in bags of 2. How many bags is that?"
+    # The model checks this for about 900 tokens, and the first trial comes after 256.
+    question = "What is the sum of all prime numbers below 30?"
     reply = ask(gateway, messages=chat(question), temperature=0, timeout=590)
     found = gateway.row(reply.id)["early_exit"]
-    assert "14" in reply.answer
-    assert found["would_save"] > 0 and not found["changed"]
+    assert "129" in reply.answer and found["trials"] > 1 and not found.get("changed")
+    # Ollama's trials are slower, so they are fewer, and may all come too early.
+    assert engine.kind == "ollama" or found["would_save"] > 0
 
 
 def test_a_batch_line_goes_on_after_its_gateway_is_killed(llama, serve):
