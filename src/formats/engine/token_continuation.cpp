@@ -117,6 +117,7 @@ void TokenContinuation::on_rendering(const HttpReply& reply) {
   } else if (!rendered_ids_ && ids_in(body)) {
     rendered_ids_ = ids_in(body);
     if (!context_size_) context_size_ = token_count(body["max_model_len"]);
+    if (room() <= 0) end(prompt_too_long(context_size_));
   } else {
     end(read_engine_error(400, body, context(), false));
   }
@@ -126,12 +127,15 @@ void TokenContinuation::on_addition_tokenized(const Json& reply) {
   const auto ids = ids_in(reply);
   if (!ids) {
     end(read_engine_error(400, reply, context(), false));
-  } else if (context_size_ &&
-             rendered_ids_->count + ids->count + routes_.reserved_tokens >= context_size_) {
-    end(prompt_too_long(context_size_));
-  } else {
-    addition_ids_ = *ids;
+    return;
   }
+  addition_ids_ = *ids;
+  if (room() <= 0) end(prompt_too_long(context_size_));
+}
+
+Tokens TokenContinuation::room() const {
+  if (!context_size_) return max_tokens_in_unknown_context;
+  return *context_size_ - rendered_ids_->count - addition_ids_.count - routes_.reserved_tokens;
 }
 
 HttpCall TokenContinuation::continuing_call(const std::string& addition, Expectation expectation) {
@@ -144,10 +148,8 @@ HttpCall TokenContinuation::continuing_call(const std::string& addition, Expecta
   if (!is_on_raw_route()) return chat_call_with(ids);
 
   // The raw route stops at 16 tokens unless given a limit, and refuses one that does not fit.
-  const Tokens used = rendered_ids_->count + addition_ids_.count + routes_.reserved_tokens;
-  const Tokens room = context_size_ ? *context_size_ - used : max_tokens_in_unknown_context;
   JsonObject body = base_body();
-  body.raw("prompt", ids).number("max_tokens", std::min(room, leg().max_tokens.value_or(room)));
+  body.raw("prompt", ids).number("max_tokens", std::min(room(), leg().max_tokens.value_or(room())));
   keep_special_tokens(body);
   if (prompt().top_logprobs) body.number("logprobs", *prompt().top_logprobs);
   return generate("/v1/completions", body, std::move(expectation));

@@ -36,6 +36,8 @@ class TokenContinuation : public RawContinuation {
   void on_rendering(const HttpReply& reply) final;
   HttpCall continuing_call(const std::string& addition, Expectation expectation) final;
   void on_addition_tokenized(const Json& reply);
+  // How many tokens a call may generate after the ids that are known so far.
+  Tokens room() const;
   // In these cases the thought can arrive as content, with no opening marker to show it.
   bool may_mislabel_thought();
 

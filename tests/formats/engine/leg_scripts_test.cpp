@@ -245,6 +245,24 @@ TEST(LegScript, SaysWhichLimitCutIt) {
   EXPECT_EQ(ending_at(95, 5), Ending::Kind::too_long);
 }
 
+TEST(LegScript, ARawPromptThatLeavesNoRoomIsNotSent) {
+  // The context holds 100 tokens, and SGLang keeps 32 of them for itself.
+  const auto play_after = [](int rendered_tokens, const LegOrder& leg) {
+    return play_leg(sglang, leg, prompt_with(), [&](const SentCall& call) {
+      if (!call.body["messages"].given()) return usual_engine(call);
+      return HttpReply{200, fmt::format(R"({{"tokens":[80],"count":{}}})", rendered_tokens)};
+    });
+  };
+  const LegOrder adds_nothing{.goal = Goal::answer};
+  const LegOrder adds_two{.goal = Goal::answer, .answer = "It"};
+  EXPECT_EQ(play_after(67, adds_nothing).last_body()["max_tokens"].integer(), 1);
+  EXPECT_EQ(play_after(65, adds_two).last_body()["max_tokens"].integer(), 1);
+  for (const Played& played : {play_after(68, adds_nothing), play_after(66, adds_two)}) {
+    EXPECT_EQ(played.ending.kind, Ending::Kind::too_long);
+    EXPECT_EQ(played.calls.back().path, "/v1/tokenize");
+  }
+}
+
 TEST(LegScript, WhatAnEngineCannotDoIsRefusedBeforeAnyCall) {
   for (const auto& [kind, members, field] :
        std::initializer_list<std::tuple<EngineKind, const char*, const char*>>{
