@@ -114,12 +114,26 @@ EventCondition condition_of(std::optional<TurnEvent> event) {
   std::unreachable();
 }
 
-// Words can be part of an end user's name, which only one table has.
-std::string totals_to_search(const Search& search) {
-  const std::string_view one = totals_for({.end_user = search.end_user, .team = search.team});
-  if (search.words.empty()) return std::string(one);
-  return fmt::format("(SELECT * FROM {} UNION ALL SELECT * FROM member_totals) AS both_totals",
-                     one);
+// The latest days or hours that hold a match, with their first and last ids.
+std::string select_parts(const Search& search) {
+  const auto parts_in = [&](std::string_view totals) {
+    return fmt::format(
+        R"sql(SELECT start_unix_ms, min(first_id) AS first_id, max(last_id) AS last_id FROM {}
+              WHERE span_ms = ?8 AND start_unix_ms >= ?9 AND start_unix_ms < ?10
+                AND last_id >= ?12 AND first_id <= ?15 AND first_id < ?7
+                AND max_took_ms > ?6 AND {} AND {} AND {}
+              GROUP BY 1 ORDER BY 1 DESC LIMIT ?11)sql",
+        totals, has_fields, has_words, condition_of(search.event).of_totals);
+  };
+  std::string parts = parts_in(totals_for({.end_user = search.end_user, .team = search.team}));
+  if (search.words.empty()) return parts;
+  // Words can be part of an end user's name, which only one table has. Each table has its own
+  // limit, so that its scan ends early.
+  return fmt::format(
+      R"sql(SELECT start_unix_ms, min(first_id), max(last_id)
+            FROM (SELECT * FROM ({}) AS of_users UNION ALL SELECT * FROM ({}) AS of_members) AS parts
+            GROUP BY 1 ORDER BY 1 DESC LIMIT ?11)sql",
+      parts, parts_in("member_totals"));
 }
 
 std::string as_like_pattern(std::string_view words) {
@@ -170,13 +184,7 @@ Stored<> collect(Database& database, const Search& search, const Stretch& stretc
   const std::int64_t span = finer_spans.front().count();
   for (std::int64_t end = stretch.end_unix_ms; wanted() > 0;) {
     const auto parts = database.query(
-        fmt::format(R"sql(SELECT start_unix_ms, min(first_id), max(last_id) FROM {}
-                          WHERE span_ms = ?8 AND start_unix_ms >= ?9 AND start_unix_ms < ?10
-                            AND last_id >= ?12 AND first_id <= ?15 AND first_id < ?7
-                            AND max_took_ms > ?6 AND {} AND {} AND {}
-                          GROUP BY 1 ORDER BY 1 DESC LIMIT ?11)sql",
-                    totals_to_search(search), has_fields, has_words,
-                    condition_of(search.event).of_totals),
+        select_parts(search),
         {search.user, search.model, search.status, search.thought_end, search.words,
          search.slower_than_ms, search.before_id, span,
          std::max(stretch.start_unix_ms, search.since_unix_ms - span + 1), end, parts_at_once,
