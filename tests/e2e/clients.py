@@ -3,11 +3,11 @@
 import json
 import platform
 import shlex
-import socket
 import subprocess
 from pathlib import Path
 
 from engines import program
+from ports import free_port
 from processes import ROOT, tazuna
 
 FILE_TEXT = "[[tool=0]]"  # Once it has read this, the scripted model answers.
@@ -24,20 +24,18 @@ class Sandbox:
 
     def run(self, *command, **variables):
         """What it printed. Whatever it sends past loopback goes to a port that takes nothing."""
-        with socket.socket() as closed:
-            closed.bind(("127.0.0.1", 0))
-            proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-            env = {"HOME": self.home, "PATH": "/usr/bin:/bin", "DO_NOT_TRACK": "1"}
-            env |= {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1"}
-            done = subprocess.run(
-                command,
-                env=env | variables,
-                cwd=self.home,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                timeout=240,
-            )
+        proxy = f"http://127.0.0.1:{free_port()}"
+        env = {"HOME": self.home, "PATH": "/usr/bin:/bin", "DO_NOT_TRACK": "1"}
+        env |= {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1"}
+        done = subprocess.run(
+            command,
+            env=env | variables,
+            cwd=self.home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
         self.errors = done.stderr
         return done.stdout
 

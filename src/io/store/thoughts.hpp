@@ -12,7 +12,8 @@
 #include "io/store/period.hpp"
 
 // The totals of thoughts: `thought_totals` by user and length, and `ceiling_totals` also by person
-// and by the settings that they ran under.
+// and by the settings that they ran under. The second keeps a length only for a thought that was
+// cut or is an end user's; all others are in bin 0.
 
 namespace tazuna {
 
