@@ -1,11 +1,13 @@
 """Starts the programs under test: the gateway and the real engines."""
 
+import contextlib
 import http.client
 import json
 import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -157,6 +159,11 @@ class Gateway(Process):
             return found.status == 200 and json.loads(found.text)
 
         return eventually(find)
+
+    def audits(self):
+        """Early exit's counts in the SQLite store: those of all users, and then each user's."""
+        with contextlib.closing(sqlite3.connect(self.folder / "tazuna.db")) as store:
+            return store.execute("SELECT username, counts FROM audits ORDER BY 1").fetchall()
 
     def rows(self, count):
         """The ledger's rows in the order that their turns ended, once there are that many."""

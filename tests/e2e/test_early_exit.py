@@ -11,7 +11,6 @@ from replies import ask, recited, recited_answer, tool
 
 WORDS, PARAGRAPH = 420, 200
 THOUGHT = f"So{recited('th', PARAGRAPH)}!\n\n{recited('th', WORDS)[6 * PARAGRAPH :]}."
-WITH_LOGPROBS = ("llama.cpp", "ollama", "vllm")  # The other scripted engines give none.
 
 
 def profile(mode):
@@ -38,14 +37,9 @@ def until_cut(gateway, text, tries=100, **fields):
     pytest.fail("no thought was cut")
 
 
-def audits_in(gateway):
-    with contextlib.closing(sqlite3.connect(gateway.folder / "tazuna.db")) as store:
-        return store.execute("SELECT username, counts FROM audits ORDER BY 1").fetchall()
-
-
 def make_safe(gateway):
     """Stops the gateway, and turns its one audit into a thousand."""
-    eventually(lambda: audits_in(gateway))
+    eventually(gateway.audits)
     gateway.stop()
     rule = {"stops": 1000, "changes": 0, "remainder_tokens": 200_000}
     counts = json.dumps({"audits": 1000, "rules": [rule] * 12})
@@ -64,9 +58,6 @@ def test_an_audit_changes_no_reply_and_says_what_a_cut_would_save(kind, settling
     row = gateway.row(audited.id)
     assert gateway.row(plain.id)["early_exit"] is None
     assert (row["thought_end"], row["extensions"]) == ("natural", 0)
-    if kind not in WITH_LOGPROBS:
-        assert "would_save" not in row["early_exit"]
-        return
     assert [leg["end"] for leg in row["legs"]] == ["paused", "trial", "finished", "trial"]
     found = row["early_exit"]
     assert (found["audit"], found["changed"]) == (True, False)
@@ -75,7 +66,6 @@ def test_an_audit_changes_no_reply_and_says_what_a_cut_would_save(kind, settling
     assert row["generated_tokens"] >= WORDS + found["trial_tokens"]
 
 
-@pytest.mark.parametrize("kind", WITH_LOGPROBS)
 def test_a_settled_thought_is_closed_with_its_answer(kind, settling, serve):
     recital = settling(kind)
     first = serve(recital.tap.url, profiles={"editor": profile("on")})
@@ -110,7 +100,7 @@ def test_it_calibrates_itself_and_keeps_that_over_a_restart(settling, serve):
     restarted.logged("is up")
     assert until_cut(restarted, recital.text)[1] < 20
     assert restarted.command("forget", "editor").returncode == 0
-    assert [user for user, _ in audits_in(restarted)] == [""]
+    assert [user for user, _ in restarted.audits()] == [""]
 
 
 def test_gateways_on_one_store_share_their_audits(settling, pair):

@@ -107,7 +107,6 @@ def test_a_client_that_leaves_cancels_its_embedding(fake, serve):
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("cut", [99, 5, 15], ids=["whole", "cut-in-thought", "cut-in-answer"])
-@pytest.mark.parametrize("kind", ["llama.cpp", "ollama", "vllm"])
 def test_logprobs_spell_the_answer_and_no_hidden_thought(kind, recite, serve, cut, stream):
     r = recite(kind)
     gateway = serve(r.tap.url, profiles={"editor": {"thinking": {"show": False}}})

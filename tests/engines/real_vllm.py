@@ -25,11 +25,15 @@ class Sequence:
         self.tokens, sampling = list(request.prompt_token_ids), request.sampling_params
         self.url = f"http://127.0.0.1:{llama_port}/completion"
         self.options = {"temperature": sampling.temperature, "top_p": sampling.top_p}
+        self.options["n_probs"] = int(sampling.logprobs is not None)
 
     def step(self):
         body = self.options | {"prompt": self.tokens, "n_predict": 1, "return_tokens": True}
         with urllib.request.urlopen(self.url, json.dumps(body).encode()) as reply:
-            self.tokens.append(json.load(reply)["tokens"][0])
+            sampled = json.load(reply)
+        self.tokens.append(sampled["tokens"][0])
+        for token in sampled.get("completion_probabilities", []):
+            self.logprob = token["logprob"]
         return self.tokens[-1:]
 
 

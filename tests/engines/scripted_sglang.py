@@ -61,6 +61,11 @@ def output_of(running, tokens, finish):
         reasoning_tokens=[0],
         completion_tokens=[running.generated],
         request_stats=[stats],
+        # Each token is certain.
+        output_token_logprobs_val=[[0.0 for _ in tokens]],
+        output_token_logprobs_idx=[tokens],
+        output_top_logprobs_val=[[[0.0] for _ in tokens]],
+        output_top_logprobs_idx=[[[token] for token in tokens]],
     )
 
 

@@ -1,5 +1,6 @@
 """Puts another forward pass under the vLLM of requirements-vllm.txt."""
 
+import itertools
 import os
 from concurrent.futures import Future
 
@@ -30,6 +31,22 @@ def import_server():
 
     # There is no GPU, whatever an import has asked of its library.
     vllm.utils.system_utils.cuda_is_in_bad_fork = lambda: False
+
+
+def logprobs_of(sampled, sequences):
+    """Each token is the likeliest one. It is certain, unless its sequence has a `logprob`."""
+    import numpy
+    from vllm.v1.outputs import LogprobsLists
+
+    ids = [[token] * 2 for tokens in sampled.values() for token in tokens]
+    values = [[getattr(sequences[r], "logprob", 0.0)] * 2 for r in sampled for _ in sampled[r]]
+    starts = [0, *itertools.accumulate(map(len, sampled.values()))]
+    return LogprobsLists(
+        numpy.array(ids, int).reshape(-1, 2),
+        numpy.array(values, float).reshape(-1, 2),
+        numpy.ones(len(ids), int),
+        starts,
+    )
 
 
 def serve(forward_pass, kv_tokens, flags):
@@ -67,7 +84,8 @@ def serve(forward_pass, kv_tokens, flags):
 
         def execute_model(self, batch, non_block=False):
             sampled, future = forward_pass(batch), Future()
-            future.set_result(ModelRunnerOutput(list(sampled), list(sampled.values())))
+            logprobs = logprobs_of(sampled, forward_pass.sequences)
+            future.set_result(ModelRunnerOutput(list(sampled), list(sampled.values()), logprobs))
             return future if non_block else future.result()
 
     args = cli_args.make_arg_parser(FlexibleArgumentParser()).parse_args(flags)
