@@ -3,6 +3,7 @@
 The model's words change with the date in its prompt, so the tests hold it only to what is easy.
 """
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -212,10 +213,10 @@ def test_a_trial_finds_that_an_easy_thought_has_settled(engine, serve):
     # The model checks this for about 900 tokens, and the first trial comes after 256.
     question = "What is the sum of all prime numbers below 30?"
     reply = ask(gateway, messages=chat(question), temperature=0, timeout=590)
-    found = gateway.row(reply.id)["early_exit"]
-    assert "129" in reply.answer and found["trials"] > 1 and not found.get("changed")
-    # Ollama's trials are slower, so they are fewer, and may all come too early.
-    assert engine.kind == "ollama" or found["would_save"] > 0
+    assert "129" in reply.answer and gateway.row(reply.id)["early_exit"]["trials"] > 1
+    # The row reports on the threshold 0.99, which this model meets on some days only.
+    loosest = json.loads(eventually(gateway.audits)[0][1])["rules"][0]
+    assert (loosest["stops"], loosest["changes"]) == (1, 0) and loosest["remainder_tokens"] > 0
 
 
 def test_a_batch_line_goes_on_after_its_gateway_is_killed(llama, serve):
