@@ -1,8 +1,10 @@
 #include "gateway/api/open_turns.hpp"
 
 #include <boost/asio/ip/host_name.hpp>
+#include <map>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "base/wire/json_writer.hpp"
@@ -59,6 +61,20 @@ std::string turn_json(const Services& services, const LiveTurn& live,
       .close();
 }
 
+// Turns that a limit holds back go last. Equal ones keep their order.
+std::vector<const LiveTurn*> by_priority(const std::vector<const LiveTurn*>& turns) {
+  std::multimap<std::pair<bool, Priority>, const LiveTurn*> ranked;
+  for (const LiveTurn* live : turns) {
+    const std::optional<WaitCause> cause = live->waits.cause();
+    const bool is_held_back = cause == WaitCause::user_limit || cause == WaitCause::team_limit;
+    ranked.emplace(std::pair(is_held_back, live->turn->plan().priority), live);
+  }
+  std::vector<const LiveTurn*> ordered;
+  ordered.reserve(ranked.size());
+  for (const auto& [rank, live] : ranked) ordered.push_back(live);
+  return ordered;
+}
+
 }  // namespace
 
 std::string open_turns_json(const Services& services, std::size_t limit) {
@@ -67,9 +83,10 @@ std::string open_turns_json(const Services& services, std::size_t limit) {
   const std::set<const LiveTurn*> queued(waiting.begin(), waiting.end());
   std::vector<const LiveTurn*> running;
   for (const auto& [id, live] : services.turns.all()) {
-    // One that pauses after a failure is not in the queue yet.
+    // One that has just arrived, or pauses after a failure, is not in the queue yet.
     if (!queued.contains(live)) (live->is_waiting() ? waiting : running).push_back(live);
   }
+  waiting = by_priority(waiting);
 
   JsonArray turns;
   for (std::size_t i = 0; i < std::min(running.size(), limit); ++i) {
