@@ -65,9 +65,8 @@ def test_a_history_and_what_was_learned_are_shared(pair, fake):
     eventually(lambda: "learned from 10" in gateways[0].command("explain", "editor", "Hi").stdout)
 
     def learned_by_second():
-        fake.replies.append(answering("Hi", thought="So"))
-        reason = gateways[1].row(ask(gateways[1]).id)["thinking_reason"]
-        return int(re.search(r"from (\d+)", reason)[1]) > gateways[1].log.count(" turn id=")
+        fake.replies.append(answering("Hi"))  # With no thought, it adds nothing to learn from.
+        return "learned from 10" in gateways[1].row(ask(gateways[1]).id)["thinking_reason"]
 
     eventually(learned_by_second)
 
