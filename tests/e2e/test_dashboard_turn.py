@@ -86,6 +86,7 @@ def test_a_slow_upload_is_not_a_wait_for_a_slot(gateway, visit):
         time.sleep(0.5)  # The fault itself.
         yield body[10:]
 
+    gateway.logged("gpu is up")
     headers = bearer("editor-key") | {"Content-Length": len(body)}
     assert fetch(gateway.port, "/v1/chat/completions", slowly(), headers).status == 200
     tab = visit(gateway)
@@ -101,6 +102,7 @@ def test_a_slow_reader_is_not_a_wait_for_a_slot(fake, serve, visit):
     fake.replies = [[*thought, chunk(content="End"), chunk("stop")]]
     thinking = {"budget": 10_000_000, "break_loops": False}
     gateway = serve(fake.url, profiles={"editor": {"thinking": thinking}})
+    gateway.logged("gpu is up")  # Or the turn may wait for that.
     with gateway.open(stream=True) as client:
         eventually(lambda: fake.bodies and not gateway.get("/api/now")["running"])
         tab = visit(gateway)
